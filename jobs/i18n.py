@@ -1,0 +1,132 @@
+"""The reader's language: choosing it, and writing text, times and numbers in it."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from datetime import datetime, timedelta, tzinfo
+from functools import cache
+
+from babel import Locale, UnknownLocaleError
+from babel.dates import format_datetime
+from babel.lists import format_list
+from babel.messages import Catalog
+from babel.messages.mofile import write_mo
+from babel.messages.pofile import read_po
+from babel.numbers import format_decimal
+from babel.support import Translations
+from babel.units import format_unit
+
+from jobs.resources import resource_folder
+
+ENGLISH = "en"
+CATALOG_PATH = "LC_MESSAGES/jobclock.po"
+
+_language: ContextVar[str | None] = ContextVar("language", default=None)
+_zone: ContextVar[tzinfo | None] = ContextVar("zone", default=None)
+
+
+@cache
+def languages() -> tuple[str, ...]:
+    catalogs = resource_folder("locales").glob(f"*/{CATALOG_PATH}")
+    return tuple(sorted(path.parent.parent.name for path in catalogs))
+
+
+def read_catalog(language: str) -> Catalog:
+    with (resource_folder("locales") / language / CATALOG_PATH).open("rb") as file:
+        return read_po(file, locale=language)
+
+
+@cache
+def translations(language: str) -> Translations:
+    if language == ENGLISH:
+        return Translations()
+    compiled = io.BytesIO()
+    write_mo(compiled, read_catalog(language))
+    compiled.seek(0)
+    return Translations(compiled)
+
+
+def best_language(wanted: Iterable[str]) -> str:
+    """The first of the wanted tags (`de-AT`, `ja_JP.UTF-8`) that has a catalog, else English."""
+    for tag in wanted:
+        name = tag.partition(".")[0].partition("@")[0].replace("-", "_")
+        with suppress(ValueError, UnknownLocaleError):
+            locale = Locale.parse(name)
+            ours = [own for own in languages() if own.partition("_")[0] == locale.language]
+            # Hong Kong reads the script of Taiwan, not that of its nearest territory.
+            same_script = [own for own in ours if Locale.parse(own).script == locale.script]
+            if ours:
+                return (same_script or ours)[0]
+    return ENGLISH
+
+
+def accepted_language(header: str) -> str:
+    """The best language for an Accept-Language header."""
+    weights: dict[str, float] = {}
+    for part in header.split(",")[:20]:
+        tag, _, weight = part.replace(" ", "").partition(";q=")
+        with suppress(ValueError):
+            weights.setdefault(tag, float(weight or 1))
+    accepted = (tag for tag, weight in weights.items() if weight > 0)
+    return best_language(sorted(accepted, key=lambda tag: -weights[tag]))
+
+
+def current_language() -> str:
+    """The language set by `reading_in`, else that of the process's locale."""
+    if chosen := _language.get():
+        return chosen
+    variables = (os.environ.get(name) for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))
+    return _locale_language(next(filter(None, variables), ENGLISH))
+
+
+@cache
+def _locale_language(setting: str) -> str:
+    return best_language(setting.split(":"))
+
+
+@contextmanager
+def reading_in(language: str, zone: tzinfo | None = None) -> Iterator[None]:
+    """Write for one reader. Without a zone, each time is shown in its own."""
+    language_token, zone_token = _language.set(language), _zone.set(zone)
+    try:
+        yield
+    finally:
+        _language.reset(language_token)
+        _zone.reset(zone_token)
+
+
+def gettext(text: str) -> str:
+    return translations(current_language()).gettext(text)
+
+
+def ngettext(one: str, other: str, count: int) -> str:
+    return translations(current_language()).ngettext(one, other, count)
+
+
+_ = gettext
+
+
+def format_number(number: float) -> str:
+    return format_decimal(number, locale=current_language())
+
+
+def format_moment(moment: datetime) -> str:
+    local = moment.astimezone(_zone.get() or moment.tzinfo)
+    return f"{format_datetime(local, 'medium', locale=current_language())} {local.tzname()}"
+
+
+def format_duration(duration: timedelta) -> str:
+    """The exact length: Babel's own `format_timedelta` would round 90 seconds to 2 minutes."""
+    language = current_language()
+    minutes, seconds = divmod(round(duration.total_seconds(), 3), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    amounts = {"day": days, "hour": hours, "minute": minutes, "second": seconds}
+    shown = {unit: amount for unit, amount in amounts.items() if amount} or {"second": 0}
+    parts = [
+        format_unit(round(amount, 3), f"duration-{unit}", locale=language)
+        for unit, amount in shown.items()
+    ]
+    return format_list(parts, style="unit", locale=language)

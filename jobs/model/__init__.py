@@ -1,0 +1,1 @@
+"""Jobs, runs and their rules, as Pydantic models and plain functions. No I/O."""

@@ -1,0 +1,44 @@
+"""What the models of requests and of answers have in common."""
+
+from typing import Generic, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from jobs.messages import Message
+
+T = TypeVar("T")
+
+
+class Input(BaseModel):
+    """Something that a person wrote, where an unknown field is probably a typing error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+class Output(BaseModel):
+    """Something that the service answers. A client ignores the fields of a later release."""
+
+    model_config = ConfigDict(extra="ignore", frozen=True, use_attribute_docstrings=True)
+
+
+class Notice(Output):
+    """A reason, error or warning."""
+
+    code: str = Field(examples=["timed_out"])
+    """Stable, for programs."""
+    detail: str = Field(examples=["The attempt ran longer than its timeout of 1 hour."])
+    """In the reader's language."""
+
+    @classmethod
+    def of(cls, message: Message) -> Self:
+        return cls(code=message.code, detail=str(message))
+
+    @classmethod
+    def maybe(cls, message: Message | None) -> Self | None:
+        return cls.of(message) if message else None
+
+
+class Page(Output, Generic[T]):
+    items: list[T]
+    next_cursor: str | None = None
+    """Pass it as `cursor` to get the next page; null on the last one."""

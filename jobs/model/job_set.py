@@ -1,0 +1,108 @@
+"""A set of jobs to apply, as a job file or a request holds them, and what applying changed."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from jobs.errors import Problem
+from jobs.messages import message
+from jobs.model import limits
+from jobs.model.base import Input, Notice, Output
+from jobs.model.definition import JobDefinition
+from jobs.model.fields import WHOLE, Instant, Key, Line, Moment, Name, Prose, Timestamp
+from jobs.model.validation import BrokenRulesError
+
+PoolLimit = Annotated[int, Field(ge=0, le=limits.INTEGER), WHOLE]
+
+
+class JobEntry(JobDefinition):
+    """A job in a set: its definition, and what only applying it needs to know."""
+
+    renamed_from: Name | None = None
+    """The job's earlier name. It keeps its id and its history."""
+    pause_reason: Prose | None = None
+    """Why the job has `enabled: false`."""
+    id: Key | None = None
+    """For a job imported from another system: the id to keep."""
+    created_by: Name | None = None
+    """With `id` only, like the next three: what the other system recorded."""
+    created_at: Instant | None = None
+    updated_by: Name | None = None
+    updated_at: Instant | None = None
+
+
+class PoolSetting(Input):
+    limit: PoolLimit = Field(examples=[4])
+    """How many attempts may run at once, across all nodes."""
+
+
+def _pool_setting(value: object) -> object:
+    """Lets people write `crawler: 4` for `crawler: {limit: 4}`."""
+    return value if isinstance(value, dict) else {"limit": value}
+
+
+class JobSet(Input):
+    jobs: list[JobEntry] = Field(max_length=limits.JOBS_PER_APPLY)
+    pools: dict[
+        Key, Annotated[PoolSetting, BeforeValidator(_pool_setting, PoolSetting | PoolLimit)]
+    ] = Field(default_factory=dict, max_length=limits.VARIABLES)
+
+    @model_validator(mode="after")
+    def _each_job_once(self) -> Self:
+        if problems := list(self._repeats()):
+            raise BrokenRulesError(problems)
+        return self
+
+    def _repeats(self) -> Iterator[Problem]:
+        for field in ("name", "id", "renamed_from"):
+            seen = set()
+            for index, job in enumerate(self.jobs):
+                value = getattr(job, field)
+                if value is not None and value in seen:
+                    yield Problem(
+                        message("repeated_job", "An earlier job has “{value}” too.", value=value),
+                        f"jobs.{index}.{field}",
+                    )
+                seen.add(value)
+
+
+class ApplyRequest(JobSet):
+    source: Line | None = Field(None, examples=["deploy/jobs.yaml"])
+    """Where the jobs come from. Pruning touches only jobs of the same source."""
+    prune: bool = False
+    """Remove the jobs of this source that are not in the set."""
+    dry_run: bool = False
+    not_before: Moment | None = None
+    """Given to each new job that has none of its own, to take over from cron at one instant."""
+
+
+class Action(StrEnum):
+    CREATE = "create"
+    UPDATE = "update"
+    REMOVE = "remove"
+
+
+class FieldChange(Output):
+    field: str
+    before: Any
+    after: Any
+
+
+class JobChange(Output):
+    name: str
+    action: Action
+    fields: list[FieldChange] = Field(default_factory=list)
+    next_before: list[Timestamp] | None = None
+    """The next due times before and after, where an update moves them."""
+    next_after: list[Timestamp] | None = None
+    warnings: list[Notice] = Field(default_factory=list)
+
+
+class ApplyResult(Output):
+    changes: list[JobChange]
+    unchanged: int
+    pools: list[FieldChange] = Field(default_factory=list)
+    """The pools whose limits changed."""
+    dry_run: bool

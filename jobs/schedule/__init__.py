@@ -1,0 +1,1 @@
+"""When jobs are due: cron, intervals and single times, and what they mean in words."""

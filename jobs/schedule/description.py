@@ -1,0 +1,62 @@
+"""A schedule in words, in the reader's language."""
+
+from functools import lru_cache
+
+from cron_descriptor import ExpressionDescriptor, FormatError, Options
+
+from jobs.i18n import _, current_language, format_duration, format_moment
+from jobs.schedule.cron import REBOOT, START, Cron
+from jobs.schedule.triggers import Schedule
+
+# cron-descriptor wants full locale names, and silently answers in English to any other.
+_DESCRIPTOR_LOCALES = {
+    **{language: f"{language}_{language.upper()}" for language in ("de", "es", "fr", "it")},
+    **{language: f"{language}_{language.upper()}" for language in ("nl", "pl", "ru", "tr")},
+    "ja": "ja_JP",
+    "ko": "ko_KR",
+    "pt_BR": "pt_PT",
+    "zh_CN": "zh_CN",
+    "zh_TW": "zh_TW",
+}
+
+
+def describe(schedule: Schedule) -> str:
+    if schedule.every:
+        return _("Every {interval}").format(interval=format_duration(schedule.every))
+    if schedule.at:
+        return _("Once, at {time}").format(
+            time=format_moment(schedule.at.astimezone(schedule.zone))
+        )
+    parts = [_describe_cron(cron) for cron in schedule.crons]
+    if REBOOT in schedule.events:
+        parts.append(_("Once each time a node's machine boots"))
+    if START in schedule.events:
+        parts.append(_("Each time a node starts"))
+    return "; ".join(parts) or _("On demand only")
+
+
+def _describe_cron(cron: Cron) -> str:
+    second, minute, hour, day, month, weekday = cron.plain
+    if not cron.either_day:
+        return _describe_fields(cron.plain, current_language())
+    # cron-descriptor reads the two day fields as "and".
+    return _("{by_date}; and also: {by_weekday}").format(
+        by_date=_describe_fields((second, minute, hour, day, month, "*"), current_language()),
+        by_weekday=_describe_fields(
+            (second, minute, hour, "*", month, weekday), current_language()
+        ),
+    )
+
+
+@lru_cache(maxsize=1024)
+def _describe_fields(fields: tuple[str, ...], language: str) -> str:
+    options = Options(
+        locale_code=_DESCRIPTOR_LOCALES.get(language, "en_US"),
+        use_24hour_time_format=True,
+        six_field_expression_has_seconds=True,
+    )
+    expression = " ".join(fields[1:] if fields[0] == "0" else fields)
+    try:
+        return str(ExpressionDescriptor(expression, options).get_description())
+    except FormatError:  # It has no words for a few forms, such as L inside a list.
+        return expression

@@ -1,0 +1,109 @@
+"""A job's schedule as APScheduler triggers, and the questions that we ask of it."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from itertools import islice, takewhile
+from zoneinfo import ZoneInfo
+
+from apscheduler.triggers.base import BaseTrigger
+from apscheduler.triggers.combining import OrTrigger
+from apscheduler.triggers.date import DateTrigger
+from apscheduler.triggers.interval import IntervalTrigger
+
+from jobs.schedule.cron import Cron, event_of, parse_cron
+from jobs.schedule.zones import find_zone, next_fixed_time, next_on_the_clock
+
+TICK = timedelta(microseconds=1)
+
+
+class DebianCronTrigger(BaseTrigger):  # type: ignore[misc]
+    """Stands in for APScheduler's CronTrigger, whose weekday, day and DST rules are not cron's."""
+
+    def __init__(self, cron: Cron, zone: ZoneInfo) -> None:
+        self._cron = cron
+        self._zone = zone
+
+    def get_next_fire_time(
+        self, previous_fire_time: datetime | None, now: datetime
+    ) -> datetime | None:
+        # Always UTC: Python compares times of one zone by the wall clock, so OrTrigger would
+        # misorder a repeated hour.
+        after = (
+            previous_fire_time.astimezone(UTC) if previous_fire_time else now.astimezone(UTC) - TICK
+        )
+        next_time = next_fixed_time if self._cron.fixed_time else next_on_the_clock
+        return next_time(self._cron.wall_times, self._zone, after)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Everything that decides a job's due times. With no cron, every or at, there are none."""
+
+    timezone: str = "UTC"
+    cron: tuple[str, ...] = ()
+    both_days: bool = False
+    seed: str = ""
+    every: timedelta | None = None
+    anchor: datetime | None = None
+    at: datetime | None = None
+    not_before: datetime | None = None
+    not_after: datetime | None = None
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return find_zone(self.timezone)
+
+    @property
+    def events(self) -> set[str]:
+        """Which of `@reboot` and `@start` it has."""
+        return {event for text in self.cron if (event := event_of(text))}
+
+    @cached_property
+    def crons(self) -> list[Cron]:
+        timed = (text for text in self.cron if not event_of(text))
+        return [parse_cron(text, self.seed, both_days=self.both_days) for text in timed]
+
+    @cached_property
+    def trigger(self) -> BaseTrigger:
+        if self.every:
+            seconds = self.every.total_seconds()
+            return IntervalTrigger(seconds=seconds, start_date=self.anchor, timezone=UTC)
+        if self.at:
+            return DateTrigger(self.at, timezone=UTC)
+        return OrTrigger([DebianCronTrigger(cron, self.zone) for cron in self.crons])
+
+    def next_after(self, moment: datetime) -> datetime | None:
+        """The first due time strictly after `moment`, in UTC."""
+        earliest = moment.astimezone(UTC) + TICK
+        if self.not_before:
+            earliest = max(earliest, self.not_before.astimezone(UTC))
+        found: datetime | None = self.trigger.get_next_fire_time(None, earliest)
+        if found is None:
+            return None
+        found = found.astimezone(UTC)
+        # DateTrigger offers its time even when that has passed.
+        if found < earliest or (self.not_after and found > self.not_after):
+            return None
+        return found
+
+    def times_after(self, moment: datetime) -> Iterator[datetime]:
+        while (following := self.next_after(moment)) is not None:
+            yield following
+            moment = following
+
+    def times_between(self, after: datetime, until: datetime) -> Iterator[datetime]:
+        return takewhile(lambda time: time <= until, self.times_after(after))
+
+    def last_times(self, after: datetime, until: datetime, count: int) -> list[datetime]:
+        """The last `count` of `times_between`, oldest first, without walking all of them."""
+        start, too_late = after, until
+        while too_late - start > timedelta(seconds=1):
+            middle = start + (too_late - start) / 2
+            found = list(islice(self.times_between(middle, until), count + 1))
+            if len(found) == count:
+                return found
+            start, too_late = (middle, too_late) if len(found) > count else (start, middle)
+        return list(deque(self.times_between(start, until), maxlen=count))
