@@ -1,0 +1,48 @@
+"""`jobclock convert` and `jobclock schema`: job files, without a service."""
+
+from typing import Annotated
+
+import typer
+
+from jobs.cli.file_options import FormatOption, UserOption
+from jobs.cli.terminal import JsonOption, print_json, warn
+from jobs.i18n import _
+
+commands = typer.Typer()
+
+
+@commands.command(help=_("Check crontabs or job files, and write them as one job file."))
+def convert(
+    paths: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE...", help=_("Files, folders, or - for standard input.")),
+    ],
+    file_format: FormatOption = None,
+    user: UserOption = None,
+    timezone: Annotated[
+        str | None, typer.Option(help=_("An IANA time zone. The default is this machine's."))
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    from jobs.formats.files import read_job_files
+    from jobs.formats.job_file import JobFile, ReadOptions
+    from jobs.formats.yaml_writer import write_yaml
+    from jobs.model.definition import Timing
+    from jobs.model.validation import validated
+
+    zone = validated(Timing, {"timezone": timezone}).timezone
+    files = read_job_files(paths, ReadOptions(format=file_format, user=user, timezone=zone))
+    whole = JobFile.joining(files, source=files[0].source)
+    if as_json:
+        print_json(whole.to_data())
+    else:
+        print(write_yaml(whole.to_data()), end="")
+    for warning in whole.warnings:
+        warn(warning)
+
+
+@commands.command(help=_("Write the JSON Schema of job files, for editors."))
+def schema() -> None:
+    from jobs.formats.schema import job_file_schema
+
+    print_json(job_file_schema())

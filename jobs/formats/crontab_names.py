@@ -1,0 +1,92 @@
+"""Names for a crontab's jobs: readable, and the same in whatever order the lines stand."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import dropwhile
+from pathlib import PurePath
+from typing import Any
+
+from jobs.model.fields import normal_name
+
+# Commands that prepare for the real one, and programs that only start it.
+_PRELUDES = frozenset({"cd", "test", "[", "[[", "sleep", "command", "export", "source", ".", "if"})
+_LAUNCHER = re.compile(
+    r"(?:(?:ba|da|z)?sh|python|php|perl|ruby|node|env|exec|nice|ionice|nohup|sudo|time|timeout"
+    r"|flock|ch?ronic|run-parts|run-one|bundle|then)[\d.]*"
+)
+_EVERYDAY_PROGRAMS = frozenset(
+    {"echo", "printf", "cat", "date", "touch", "find", "rm", "cp", "mv", "tar", "rsync", "curl"}
+    | {"wget", "docker", "systemctl", "make", "pg_dump", "mysqldump"}
+)
+_COMMAND_END = re.compile(r"&&|\|\||[;|(){}]")
+_REDIRECTION = re.compile(r"\d?[<>]")
+_NOT_A_PROGRAM = re.compile(r"-.*|\w+=.*|[\d.]+[smhd]?|.*\.lock|.*/lock/.*")
+_SCRIPT_SUFFIX = re.compile(r"\.(?:sh|bash|py|php|pl|rb|js)$")
+_SUBCOMMAND = re.compile(r"[a-z][a-z:_-]+")
+_PART_LENGTH = 40
+
+
+def name_jobs(jobs: Sequence[Mapping[str, Any]], prefix: str) -> list[str]:
+    """A job is named after its program. Jobs of one program also get a digest of their line."""
+    labels = [_prefixed(_label(job["script"]), _slug(prefix)) for job in jobs]
+    uses = Counter(labels)
+    names = [
+        label if uses[label] == 1 else f"{label}-{_digest(job)}"
+        for label, job in zip(labels, jobs, strict=True)
+    ]
+    # Cron runs identical lines as separate jobs. Only their variables can tell them apart.
+    uses = Counter(names)
+    twins = [index for index, name in enumerate(names) if uses[name] > 1]
+    seen: Counter[str] = Counter()
+    for index in sorted(twins, key=lambda index: sorted(jobs[index].get("env", {}).items())):
+        name = names[index]
+        seen[name] += 1
+        if seen[name] > 1:
+            names[index] = f"{name}-{seen[name]}"
+    return names
+
+
+def prefix_of(path: PurePath) -> str:
+    """The file's name, which keeps its jobs apart from those of other files."""
+    return re.sub(r"(?i)(?:^|[._-])(?:crontab|cron|txt)(?=\.|$)", "", path.name)
+
+
+def is_known_program(word: str) -> bool:
+    return word in _PRELUDES or word in _EVERYDAY_PROGRAMS or bool(_LAUNCHER.fullmatch(word))
+
+
+def _label(script: str) -> str:
+    for command in _COMMAND_END.split(script[:1000].partition(" #")[0]):
+        words = re.sub("['\"]", "", _REDIRECTION.split(command)[0]).split()
+        match list(dropwhile(_comes_before_the_program, words)):
+            case [program, *arguments] if program not in _PRELUDES:
+                parts = [_SCRIPT_SUFFIX.sub("", _file_name(program))]
+                parts += filter(_SUBCOMMAND.fullmatch, arguments[:1])
+                if label := _slug("-".join(parts)):
+                    return label
+    return _slug(script[:_PART_LENGTH]) or "job"
+
+
+def _comes_before_the_program(word: str) -> bool:
+    return bool(_NOT_A_PROGRAM.fullmatch(word) or _LAUNCHER.fullmatch(_file_name(word)))
+
+
+def _file_name(path: str) -> str:
+    return path.rstrip("/").rpartition("/")[2]
+
+
+def _slug(text: str) -> str:
+    # Not \W, which would also take the vowel signs out of Hindi or Thai.
+    words = re.split(r"[\s!-,/:-@\[-^`{-~]+", normal_name(text))
+    return "".join(filter(str.isprintable, "-".join(words)))[:_PART_LENGTH].strip("-.")
+
+
+def _prefixed(label: str, prefix: str) -> str:
+    return label if not prefix or f"{label}-".startswith(f"{prefix}-") else f"{prefix}-{label}"
+
+
+def _digest(job: Mapping[str, Any]) -> str:
+    line = "\0".join(job.get(field, "") for field in ("cron", "user", "script", "stdin"))
+    return hashlib.sha256(line.encode()).hexdigest()[:6]

@@ -1,0 +1,166 @@
+"""Reads a crontab as jobs that behave as they did under cron."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from jobs.errors import BadValueError, Problem
+from jobs.formats.crontab_names import name_jobs, prefix_of
+from jobs.formats.crontab_syntax import (
+    Entry,
+    Variable,
+    is_job,
+    numbered_lines,
+    owner_by_place,
+    parse_line,
+)
+from jobs.formats.job_file import (
+    Document,
+    Draft,
+    ReadOptions,
+    check_expanded_size,
+    check_job_count,
+    locator_by_job,
+)
+from jobs.messages import Message, message
+from jobs.model import limits
+from jobs.model.validation import MOST_PROBLEMS
+from jobs.schedule.zones import find_zone
+
+AS_UNDER_CRON = {"overlap": "allow", "catch_up": "none", "keep_children": True}
+
+_COLUMN_HEADINGS = re.compile(r"(?i)m\w*\s+h\w*\s+d\S*\s+mon\w*\s+(?:d|w)")
+_DATE_FORMAT_OR_URL = re.compile(r"\+|.*://")
+
+
+def read_crontab(document: Document, options: ReadOptions, *, system: bool) -> Draft:
+    owner = None if system else options.user or owner_by_place(document.path)
+    crontab = _Crontab(options, owner)
+    errors: list[Problem] = []
+    for number, line, description in _described_lines(document.text):
+        try:
+            match parse_line(line, system=system):
+                case Variable() as variable:
+                    crontab.set(variable, number)
+                case Entry() as entry:
+                    crontab.add(entry, number, description)
+        except BadValueError as error:
+            errors.append(Problem(error.message, line=number))
+            if len(errors) == MOST_PROBLEMS:
+                break
+        check_job_count(len(crontab.jobs))
+        check_expanded_size(crontab.size_of_variables)
+
+    if crontab.jobs and not system and not owner and options.service_is_root:
+        crontab.warnings.append(Problem(_runs_as_root()))
+    names = name_jobs(crontab.jobs, (document.path and prefix_of(document.path)) or owner or "")
+    jobs = [{"name": name, **job} for name, job in zip(names, crontab.jobs, strict=True)]
+    return Draft({"jobs": jobs}, locator_by_job(crontab.lines), errors, crontab.warnings)
+
+
+class _Crontab:
+    """The jobs so far, and the variables that the next one will get."""
+
+    def __init__(self, options: ReadOptions, owner: str | None) -> None:
+        self.jobs: list[dict[str, Any]] = []
+        self.lines: list[int] = []
+        self.warnings: list[Problem] = []
+        self.size_of_variables = 0
+        self._owner = owner
+        self._host = options.host
+        self._host_zone = self._zone = options.zone_name()
+        self._env: dict[str, str] = {}
+
+    def set(self, variable: Variable, line: int) -> None:
+        if variable.name == "CRON_TZ":
+            self._zone = find_zone(variable.value).key if variable.value else self._host_zone
+        self._env[variable.name] = variable.value
+        self.warnings += [Problem(warning, line=line) for warning in _variable_warnings(variable)]
+
+    def add(self, entry: Entry, line: int, description: str) -> None:
+        job = {
+            "description": description,
+            "cron": entry.cron,
+            "timezone": self._zone,
+            "script": entry.script,
+            "stdin": entry.stdin,
+            "env": dict(self._env),
+            "workdir": self._env.get("HOME") or "~",
+            "user": entry.user or self._owner,
+            "target": self._host,
+            **AS_UNDER_CRON,
+        }
+        self.jobs.append({field: value for field, value in job.items() if value})
+        self.lines.append(line)
+        self.size_of_variables += sum(len(f'"{k}":"{v}",') for k, v in self._env.items())
+        self.warnings += [Problem(warning, line=line) for warning in _command_warnings(entry)]
+
+
+def _described_lines(text: str) -> Iterator[tuple[int, str, str]]:
+    """Each line that says something, with the paragraph of comments right above it."""
+    paragraph: list[str] = []
+    paragraph_ended = False
+    for number, line in numbered_lines(text):
+        if not line.startswith("#"):
+            if line:
+                yield number, line, "\n".join(paragraph)[: limits.DESCRIPTION_LENGTH]
+            paragraph = []
+            continue
+        comment = line.strip("#").strip()
+        if not any(map(str.isalnum, comment)):  # A bare # or a ruler.
+            paragraph_ended = True
+        elif _COLUMN_HEADINGS.match(comment) or is_job(comment):
+            paragraph = []
+        elif paragraph_ended:
+            paragraph, paragraph_ended = [comment], False
+        else:
+            paragraph.append(comment)
+
+
+def _variable_warnings(variable: Variable) -> Iterator[Message]:
+    if variable.name == "MAILTO" and variable.value:
+        yield _mail_is_not_sent()
+    if variable.name == "RANDOM_DELAY":
+        yield message(
+            "crontab_random_delay",
+            "RANDOM_DELAY does not carry over. To spread jobs out, write H as their minute.",
+        )
+
+
+def _mail_is_not_sent() -> Message:
+    return message(
+        "crontab_mailto", "MAILTO does not carry over: output is kept with each run, not mailed."
+    )
+
+
+def _command_warnings(entry: Entry) -> Iterator[Message]:
+    if entry.stdin and _is_cut_short(entry.script):
+        yield message(
+            "crontab_bare_percent",
+            "As under cron, the command ends at the first % and the rest is its input. "
+            "If you meant a percent sign, write \\%.",
+        )
+    if "\\\\" in entry.script:
+        yield message(
+            "crontab_double_backslash",
+            "Both backslashes of \\\\ are kept, as cronie keeps them. Debian's cron drops one.",
+        )
+
+
+def _is_cut_short(script: str) -> bool:
+    """Whether the % after `script` stood inside quotes, brackets, a date format or a URL."""
+    try:
+        words = shlex.split(script[: limits.LINE_LENGTH], comments=True)
+    except ValueError:
+        return True
+    unclosed = script.count("(") > script.count(")") or script.count("`") % 2 == 1
+    return unclosed or any(map(_DATE_FORMAT_OR_URL.match, words[-1:]))
+
+
+def _runs_as_root() -> Message:
+    return message(
+        "crontab_runs_as_root",
+        "These jobs name no user, so a service started by root runs them as root. "
+        "Give the crontab's owner with --user.",
+    )

@@ -1,0 +1,135 @@
+"""The lines of a crontab, read as cron reads them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import PurePath
+from typing import NamedTuple
+
+from jobs.errors import BadValueError
+from jobs.formats.yaml_mistakes import unclosed_quote
+from jobs.messages import excerpt, message
+from jobs.model import limits
+from jobs.schedule.cron import event_of, parse_cron
+
+LOGIN = re.compile(r"(?!\d+$)\w[\w.@-]*\$?")
+
+_VARIABLE = re.compile(r"""("[^"=]++"|'[^'=]++'|[^\s=]++)\s*+=\s*+(.*)""")
+# cronie takes a leading - to mean "keep this out of syslog".
+_JOB = re.compile(r"-?(@\S++|(?:[\d*?Hh~]\S*+\s++)(?:\S++\s++){3}\S++)\s*+(.*)")
+_CRON_FIELD = re.compile(r"(?:[*?]|[0-7](?:[-,][0-7])*+)(?:/\d++)?(?:\s|$)")
+_MAIL_OPTIONS = re.compile(r"(?:-[nq]\s++)*+")
+_ESCAPE_OR_PERCENT = re.compile(r"(\\.|%)")
+_SPOOLS = {
+    ("cron", "crontabs"),  # Debian
+    ("spool", "cron"),  # Red Hat
+    ("etc", "crontabs"),  # Alpine
+    ("cron", "tabs"),  # SUSE, BSD
+    ("at", "tabs"),  # macOS
+}
+
+
+class Variable(NamedTuple):
+    name: str
+    value: str
+
+
+class Entry(NamedTuple):
+    cron: str
+    user: str | None
+    script: str
+    stdin: str | None
+
+
+def parse_line(line: str, *, system: bool) -> Variable | Entry:
+    """A stripped line that is neither empty nor a comment."""
+    if variable := _VARIABLE.fullmatch(line):
+        return Variable(_unquoted(variable[1]), _unquoted(variable[2]))
+    job = _JOB.fullmatch(line)
+    if job is None:
+        raise BadValueError(
+            message(
+                "crontab_bad_line",
+                "This line is neither a job (five time fields and a command), "
+                "nor a variable (NAME=value), nor a comment.",
+            )
+        )
+    cron, command = _schedule(job[1]), job[2]
+    if _CRON_FIELD.match(command):
+        raise BadValueError(
+            message(
+                "crontab_sixth_field",
+                "A crontab has five time fields, and this line has more. "
+                "For seconds, use a job file.",
+            )
+        )
+    user, command = _user_and_command(command) if system and command else (None, command)
+    script, stdin = _script_and_stdin(_MAIL_OPTIONS.sub("", command, count=1))
+    if not script.strip():
+        raise BadValueError(message("crontab_no_command", "This line has no command."))
+    return Entry(cron, user, script, stdin)
+
+
+def is_job(line: str) -> bool:
+    with suppress(BadValueError):
+        return isinstance(parse_line(line, system=False), Entry)
+    return False
+
+
+def commands_in(text: str) -> Iterator[str]:
+    """What follows the schedule on each job line, a user's name included."""
+    jobs = filter(None, (_JOB.fullmatch(line) for _, line in numbered_lines(text)))
+    return (job[2] for job in islice(jobs, limits.JOBS_PER_APPLY) if job[2])
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    # Not splitlines(), which would also break a command at a form feed or U+2028.
+    return enumerate(map(str.strip, text.split("\n")), start=1)
+
+
+def owner_by_place(path: PurePath | None) -> str | None:
+    """Cron keeps each user's crontab under that user's name."""
+    if path and path.parent.parts[-2:] in _SPOOLS and LOGIN.fullmatch(path.name):
+        return path.name
+    return None
+
+
+def _schedule(text: str) -> str:
+    cron = " ".join(text.split())
+    if len(cron) > limits.CRON_LENGTH:
+        raise BadValueError(
+            message("too_long", "This can be {limit} characters at most.", limit=limits.CRON_LENGTH)
+        )
+    if not event_of(cron):
+        parse_cron(cron)
+    return cron
+
+
+def _unquoted(text: str) -> str:
+    if not text.startswith(("'", '"')):
+        return text
+    if len(text) < 2 or text[-1] != text[0]:
+        raise BadValueError(unclosed_quote())
+    return text[1:-1]
+
+
+def _user_and_command(text: str) -> tuple[str, str]:
+    user, *command = text.split(maxsplit=1)
+    if not LOGIN.fullmatch(user):
+        raise BadValueError(
+            message(
+                "crontab_bad_user",
+                "In a system crontab a user name follows the schedule, and “{value}” is not one.",
+                value=excerpt(user),
+            )
+        )
+    return user, "".join(command)
+
+
+def _script_and_stdin(command: str) -> tuple[str, str | None]:
+    """The first bare % ends the command, and each further one ends a line of its input."""
+    pieces = _ESCAPE_OR_PERCENT.split(command)
+    text = "".join({"%": "\n", r"\%": "%"}.get(piece, piece) for piece in pieces)
+    script, _, stdin = text.partition("\n")
+    return script, stdin.removesuffix("\n") + "\n" if stdin else None

@@ -1,0 +1,159 @@
+"""Writes jobs as a crontab, and names all that cron cannot do for them."""
+
+import getpass
+import re
+import socket
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
+
+from jobs.errors import BadValueError, Problem
+from jobs.formats.crontab_command import command_of, shared_variables
+from jobs.formats.crontab_reader import AS_UNDER_CRON
+from jobs.formats.crontab_syntax import LOGIN
+from jobs.messages import Message, message
+from jobs.model.definition import EVERY_NODE, JobDefinition
+from jobs.schedule.cron import REBOOT, event_of
+from jobs.schedule.zones import local_zone_name
+
+# Debian's cron refuses a longer command.
+_COMMAND_BYTES = 998
+_EXPRESSED = frozenset(
+    {"name", "description", "enabled", "cron", "cron_days", "every", "timezone", "script"}
+    | {"env", "params", "stdin", "workdir"}
+)
+# These change nothing that a job does, or only refine a field that is reported itself.
+_NOT_WORTH_A_WORD = frozenset({"sort_order", "stop_grace", "catch_up_window"})
+
+
+def write_crontab(
+    jobs: Sequence[JobDefinition], *, system: bool = False, timezone: str | None = None
+) -> tuple[str, list[Problem]]:
+    """The text, and warnings whose field is a job's name. `timezone` is that of cron's machine."""
+    home_zone = zone = timezone or local_zone_name()
+    shared = shared_variables(jobs)
+    blocks = [[f'{name}="{value}"' for name, value in shared.items()]]
+    problems = []
+    # CRON_TZ cannot be unset, so the jobs that need none come first.
+    for job in sorted(jobs, key=lambda job: job.timezone not in (None, home_zone)):
+        block = [f"# {line}".rstrip() for line in (job.name, *(job.description or "").splitlines())]
+        try:
+            lines = _lines(job, shared, system=system)
+        except BadValueError as error:
+            problems.append(Problem(error.message, job.name))
+            blocks.append([*block, f"# {error.message}"])
+            continue
+        problems += [Problem(loss, job.name) for loss in _losses(job, home_zone, system=system)]
+        if (job.timezone or home_zone) != zone:
+            zone = job.timezone or home_zone
+            blocks.append([f"CRON_TZ={zone}"])
+        blocks.append(block + [line if job.enabled else f"#{line}" for line in lines])
+    return "\n".join("\n".join(block) + "\n" for block in blocks if block), problems
+
+
+def _lines(job: JobDefinition, shared: Mapping[str, str], *, system: bool) -> list[str]:
+    if job.script_type != "shell":
+        raise _left_out("script_type")
+    schedules = list(_schedules(job))
+    command = command_of(job, shared)
+    if len(command.encode()) > _COMMAND_BYTES:
+        raise BadValueError(
+            message(
+                "crontab_command_too_long",
+                "This job is left out: cron takes commands of up to {limit} bytes. "
+                "Move the script into a file.",
+                limit=_COMMAND_BYTES,
+            )
+        )
+    if system:
+        user = job.user or getpass.getuser()
+        if not LOGIN.fullmatch(user):
+            raise _left_out("user")
+        command = f"{user} {command}"
+    return [f"{schedule} {command}" for schedule in schedules]
+
+
+def _schedules(job: JobDefinition) -> Iterator[str]:
+    if job.every:
+        yield _nearest_cron(job.every)
+        return
+    if job.at:
+        raise _left_out("at")
+    if not job.cron:
+        raise BadValueError(
+            message("crontab_no_schedule", "This job is left out: it has no schedule.")
+        )
+    schedule = job.schedule(anchor=None)
+    for event in filter(None, map(event_of, schedule.cron)):
+        if event != REBOOT:
+            raise _left_out("cron")
+        yield event
+    for cron in schedule.crons:
+        second, *fields = cron.plain
+        if second != "0" or re.search("[L#]", "".join(fields)):
+            raise _left_out("cron")
+        if not (cron.either_day or fields[2].startswith("*") or fields[4].startswith("*")):
+            raise _left_out("cron_days")
+        yield " ".join(fields)
+
+
+def _nearest_cron(every: timedelta) -> str:
+    """Cron can keep only an interval that divides an hour or a day."""
+    minutes, seconds = divmod(every, timedelta(minutes=1))
+    hours, odd_minutes = divmod(minutes, 60)
+    if not seconds and not hours and 60 % minutes == 0:
+        return f"*/{minutes} * * * *"
+    if not seconds and not odd_minutes and 24 % hours == 0:
+        return "0 0 * * *" if hours == 24 else f"0 */{hours} * * *"
+    raise _left_out("every")
+
+
+def _left_out(field: str) -> BadValueError:
+    return BadValueError(
+        message(
+            "crontab_job_left_out",
+            "This job is left out: cron cannot express its {field}.",
+            field=field,
+        )
+    )
+
+
+def _losses(job: JobDefinition, home_zone: str, *, system: bool) -> Iterator[Message]:
+    if fields := _lost_fields(job, system=system):
+        yield message(
+            "crontab_fields_lost",
+            "Cron will not follow these fields: {fields}.",
+            fields=", ".join(fields),
+        )
+    if job.every:
+        yield message(
+            "crontab_interval_moved",
+            "The interval is written as “{cron}”, which counts from midnight.",
+            cron=_nearest_cron(job.every),
+        )
+    if job.timezone not in (None, home_zone):
+        yield message(
+            "crontab_needs_cron_tz",
+            "The zone {zone} needs CRON_TZ, which cronie follows and Debian's cron ignores.",
+            zone=job.timezone or "",
+        )
+    if system and not job.user:
+        yield message(
+            "crontab_user_assumed",
+            "This job names no user, so its line names {user}.",
+            user=getpass.getuser(),
+        )
+    if not job.enabled:
+        yield message("crontab_job_paused", "This job is paused, so its line is a comment.")
+
+
+def _lost_fields(job: JobDefinition, *, system: bool) -> list[str]:
+    """Every field is lost unless known not to be, so that a new one is never dropped silently."""
+    lost = job.to_data().keys() - _EXPRESSED - _NOT_WORTH_A_WORD - AS_UNDER_CRON.keys()
+    lost |= {
+        field for field in ("overlap", "catch_up") if getattr(job, field) != AS_UNDER_CRON[field]
+    }
+    if system:
+        lost.discard("user")
+    if job.target in (EVERY_NODE, socket.gethostname()):
+        lost.discard("target")
+    return [field for field in JobDefinition.model_fields if field in lost]

@@ -1,0 +1,110 @@
+"""Reads files, folders and piped or pasted text as jobs, or lists all that is wrong with them."""
+
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePath
+
+from jobs.errors import BadValueError, InvalidInputError, Problem
+from jobs.formats.detection import format_by_suffix
+from jobs.formats.job_file import STDIN, JobFile, ReadOptions
+from jobs.formats.reading import Reading, check_file_size, not_utf8
+from jobs.messages import Message, message
+from jobs.model import limits
+
+# Cron's own rule, which keeps out job.bak, job~, job.dpkg-old and the like.
+_NAME_THAT_CRON_READS = re.compile(r"[A-Za-z0-9_-]+")
+
+
+def read_job_files(paths: Sequence[str], options: ReadOptions) -> list[JobFile]:
+    """One `JobFile` for each path, which is a file, a folder, or "-" for standard input."""
+    reading = Reading()
+    files = [_read_path(path, options, reading) for path in paths]
+    if reading.errors:
+        raise InvalidInputError(reading.errors)
+    return [file for file in files if file]
+
+
+def read_job_text(text: str, *, name: str, options: ReadOptions) -> JobFile:
+    """`name` stands for a file's name: it appears in messages and may tell the format."""
+    reading = Reading()
+    path = None if name == STDIN else PurePath(name)
+    if file := reading.add(text, name=name, path=path, options=options):
+        return file
+    raise InvalidInputError(reading.errors)
+
+
+def _read_path(name: str, options: ReadOptions, reading: Reading) -> JobFile | None:
+    try:
+        if name == "-":
+            data = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
+            return _read_bytes(data, STDIN, None, options, reading)
+        path = Path(name).absolute()
+        if path.is_dir():
+            return _read_folder(Path(name), options, reading)
+        with path.open("rb") as stream:
+            data = stream.read(limits.FILE_BYTES + 1)
+        # The name of a pipe, as in <(crontab -l), differs each time and says nothing.
+        return _read_bytes(data, name, path if path.is_file() else None, options, reading)
+    except OSError as error:
+        reading.errors.append(Problem(_unreadable(error), file=name))
+        return None
+
+
+def _read_bytes(
+    data: bytes, name: str, path: Path | None, options: ReadOptions, reading: Reading
+) -> JobFile | None:
+    try:
+        check_file_size(len(data))
+        text = data.decode()
+    except BadValueError as error:
+        reading.errors.append(Problem(error.message, file=name))
+        return None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        reading.errors.append(Problem(not_utf8(), file=name, line=line))
+        return None
+    file = reading.add(text, name=name, path=path, options=options)
+    return file and replace(file, source=str(path.resolve()) if path else STDIN)
+
+
+def _read_folder(folder: Path, options: ReadOptions, reading: Reading) -> JobFile:
+    files, warnings = [], []
+    for path in sorted(folder.iterdir()):
+        if not _counts(path):
+            warnings.append(Problem(_passed_over(), file=str(path)))
+            continue
+        # In a folder of several formats, --format is for the files whose names do not tell.
+        own_options = replace(options, format=format_by_suffix(path) or options.format)
+        if file := _read_path(str(path), own_options, reading):
+            files.append(file)
+    whole = JobFile.joining(files, source=str(folder.resolve()))
+    return replace(whole, warnings=warnings + whole.warnings)
+
+
+def _counts(path: Path) -> bool:
+    well_named = _NAME_THAT_CRON_READS.fullmatch(path.name) or format_by_suffix(path)
+    # A broken link counts, and is an error: passing it over would prune its jobs.
+    is_file = path.is_file() or not path.exists()
+    return bool(well_named) and not path.name.startswith(".") and is_file
+
+
+def _passed_over() -> Message:
+    return message(
+        "file_passed_over",
+        "This was passed over. A folder's job files end in .yaml, .yml or .json, and its "
+        "crontabs have only letters, digits, - and _ in their names.",
+    )
+
+
+def _unreadable(error: OSError) -> Message:
+    match error:
+        case FileNotFoundError() | NotADirectoryError():
+            return message("file_not_found", "There is no such file or folder.")
+        case PermissionError():
+            return message("file_forbidden", "You do not have permission to read this.")
+        case _:
+            return message(
+                "file_unreadable", "This cannot be read: {reason}", reason=error.strerror or ""
+            )

@@ -1,0 +1,143 @@
+"""Takes a text of any format through its reader, validation and the checks between files.
+
+A new format needs a member of `Format`, a reader in `_READERS`, and a way to tell it in
+detection.py.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import PurePath
+
+from jobs.errors import BadValueError, InvalidInputError, Problem
+from jobs.formats.crontab_reader import read_crontab
+from jobs.formats.detection import detect_format
+from jobs.formats.format import Format
+from jobs.formats.job_file import Document, Draft, JobFile, Locator, ReadOptions, check_job_count
+from jobs.formats.yaml_reader import read_yaml
+from jobs.messages import Message, excerpt, message, verbatim
+from jobs.model import limits
+from jobs.model.fields import normal_name
+from jobs.model.job_set import JobSet, PoolSetting
+from jobs.model.validation import MOST_PROBLEMS, validated
+from jobs.schedule.warnings import schedule_warnings
+
+_READERS: dict[Format, Callable[[Document, ReadOptions], Draft]] = {
+    Format.YAML: read_yaml,
+    Format.CRONTAB: partial(read_crontab, system=False),
+    Format.SYSTEM_CRONTAB: partial(read_crontab, system=True),
+}
+# NULs are what UTF-16 looks like when it has no byte-order mark.
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+class Reading:
+    """Files that are read together: no two may define the same job."""
+
+    def __init__(self) -> None:
+        self.errors: list[Problem] = []
+        self._job_count = 0
+        self._first_uses: dict[tuple[str, str], tuple[Locator, int]] = {}
+        self._pools: dict[str, tuple[Locator, PoolSetting]] = {}
+
+    def add(
+        self, text: str, *, name: str, path: PurePath | None, options: ReadOptions
+    ) -> JobFile | None:
+        """The text's jobs, or None once its problems are in `errors`."""
+        try:
+            document = _document(text, path)
+            reader = _READERS[options.format or detect_format(document, options)]
+            return self._checked(reader(document, options), name, options)
+        except BadValueError as error:
+            self.errors.append(Problem(error.message, file=name))
+        except InvalidInputError as error:
+            self.errors += _for_people(error.problems, name)
+        return None
+
+    def _checked(self, draft: Draft, name: str, options: ReadOptions) -> JobFile:
+        def locate(problem: Problem) -> Problem:
+            return replace(draft.locate(problem), file=name)
+
+        errors = [*draft.errors, *self._repeated_jobs(draft, locate)]
+        try:
+            job_set = validated(JobSet, draft.data)
+        except InvalidInputError as error:
+            # Our own message for a repeat says where the first one is.
+            errors += [locate(p) for p in error.problems if p.message.code != "repeated_job"]
+            raise InvalidInputError(errors or map(locate, error.problems)) from None
+        if errors := [*errors, *self._contested_pools(job_set, locate)]:
+            raise InvalidInputError(errors)
+        warnings = [*draft.warnings, *map(locate, _warnings(job_set, options))]
+        return JobFile(name, job_set, _for_people(warnings, name), locate)
+
+    def _repeated_jobs(self, draft: Draft, locate: Locator) -> Iterator[Problem]:
+        """Looks at the draft, so that repeats are listed along with the file's other errors."""
+        jobs = draft.data.get("jobs")
+        for index, job in enumerate(jobs if isinstance(jobs, list) else []):
+            self._job_count += 1
+            check_job_count(self._job_count)
+            for field in ("name", "id", "renamed_from"):
+                if not isinstance(job, dict) or not isinstance(value := job.get(field), str):
+                    continue
+                key = (field, normal_name(value.strip()))
+                locate_first, first = self._first_uses.setdefault(key, (locate, index))
+                if (locate_first, first) != (locate, index):
+                    repeat = _repeat(value, locate_first, f"jobs.{first}.{field}")
+                    yield locate(Problem(repeat, f"jobs.{index}.{field}"))
+
+    def _contested_pools(self, job_set: JobSet, locate: Locator) -> Iterator[Problem]:
+        for name, pool in job_set.pools.items():
+            locate_first, first = self._pools.setdefault(name, (locate, pool))
+            if first != pool:
+                field = f"pools.{name}"
+                yield locate(Problem(_repeat(name, locate_first, field), field))
+
+
+def check_file_size(size: int) -> None:
+    if size > limits.FILE_BYTES:
+        raise BadValueError(
+            message("too_many_bytes", "This can be {limit} bytes at most.", limit=limits.FILE_BYTES)
+        )
+
+
+def not_utf8() -> Message:
+    return message("file_not_utf8", "This is not UTF-8 text. Save the file as UTF-8.")
+
+
+def _document(text: str, path: PurePath | None) -> Document:
+    check_file_size(len(text))
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if found := _NOT_TEXT.search(text):
+        raise InvalidInputError([Problem(not_utf8(), line=text.count("\n", 0, found.start()) + 1)])
+    return Document(text, path)
+
+
+def _repeat(value: str, locate_first: Locator, field: str) -> Message:
+    first = locate_first(Problem(verbatim(value), field))
+    return message(
+        "already_defined",
+        "“{value}” is already defined in {file}, line {line}.",
+        value=excerpt(value),
+        file=first.file or "",
+        line=first.line or 1,
+    )
+
+
+def _warnings(job_set: JobSet, options: ReadOptions) -> Iterator[Problem]:
+    if not job_set.jobs and not job_set.pools:
+        yield Problem(message("file_without_jobs", "There are no jobs in this file."))
+    now, default_zone = options.moment(), cache(options.zone_name)
+    warnings_of = cache(partial(schedule_warnings, now=now))
+    for index, job in enumerate(job_set.jobs):
+        if field := next((name for name in ("cron", "every", "at") if getattr(job, name)), None):
+            schedule = job.with_zone(job.timezone or default_zone()).schedule(anchor=now)
+            for warning in warnings_of(schedule):
+                yield Problem(warning, f"jobs.{index}.{field}")
+
+
+def _for_people(problems: Iterable[Problem], file: str) -> list[Problem]:
+    """In the order of the file, and each once, though many jobs may share the line at fault."""
+    distinct = {(each.line, each.field, repr(each.message)): each for each in problems}
+    in_order = sorted(distinct.values(), key=lambda problem: problem.line or 0)
+    return [replace(problem, file=file) for problem in in_order[:MOST_PROBLEMS]]

@@ -1,0 +1,31 @@
+"""The JSON Schema of a job file, for editors."""
+
+from typing import Any
+
+from jobs.model.fields import as_list
+from jobs.model.job_set import JobEntry, JobSet
+
+
+def job_file_schema() -> dict[str, Any]:
+    schema = JobSet.model_json_schema()
+    job = schema["$defs"]["JobEntry"]
+    for name, field in JobEntry.model_fields.items():
+        if any(getattr(rule, "func", None) is as_list for rule in field.metadata):
+            job["properties"][name]["type"] = ["array", "string"]
+
+    # Defaults need no field at all, and a job needs no script where they have one.
+    del job["required"]
+    schema["properties"]["jobs"]["items"]["required"] = ["name"]
+    schema["properties"]["defaults"] = {
+        "$ref": "#/$defs/JobEntry",
+        "description": "Fields for every job of this file that does not give its own.",
+    }
+    schema["properties"]["$schema"] = {"type": "string"}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **schema,
+        "title": "jobclock job file",
+        "patternProperties": {"^x-": {"description": "Ignored: a place for YAML anchors."}},
+        "if": {"required": ["defaults"], "properties": {"defaults": {"required": ["script"]}}},
+        "else": {"properties": {"jobs": {"items": {"required": ["script"]}}}},
+    }

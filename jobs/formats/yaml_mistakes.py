@@ -1,0 +1,93 @@
+"""Turns a YAML parser's complaint into the mistake that probably caused it."""
+
+import re
+
+import yaml
+
+from jobs.errors import Problem
+from jobs.messages import Message, excerpt, message
+
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_BAD_INDENT = re.compile(r"[ -]*+([^\S ])")
+_UNQUOTED_CRON = re.compile(r"[ -]*+cron: ++(\*(?![\w-])|@)")
+_SPECIAL_START = re.compile(
+    r"""[ -]*+(?:[\w.-]++:\ ++)?+  # The key, or the dash of a list item.
+    ( \*(?![\w-]) | [@`%!] | \[(?=\ ) | [>|](?=\ *+[^\s\#+\d-]) )""",
+    re.VERBOSE,
+)
+_COLON_INSIDE = re.compile(r"""[ -]*+[\w.-]++: ++[^"'\[{#].*?(:)(?: |$)""")
+_TEXT_AFTER_QUOTE = re.compile(r"""[ -]*+[\w.-]++: ++(?:(")[^"]*+"|(')[^']*+') *+[^\s#]""")
+
+
+def explain(error: yaml.YAMLError, text: str) -> list[Problem]:
+    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+        return [_unprintable(text)]
+    lines = text.split("\n")
+    marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
+    numbers = [min(mark.line + 1, text.rstrip().count("\n") + 1) for mark in marks]
+    number = numbers[0]
+    if reason := _known_mistake(lines[number - 1]):
+        # The parser stops at the first, but whoever wrote one bare */5 wrote them all so.
+        later = enumerate(lines[number:], start=number + 1)
+        return [Problem(reason, line=number)] + [
+            Problem(needs_quotes(found[1]), line=later_number)
+            for later_number, line in later
+            if (found := _UNQUOTED_CRON.match(line))
+        ]
+    if "quoted scalar" in (error.context or ""):
+        if "escape" in (error.problem or "") or "hex" in (error.problem or ""):
+            return [Problem(_bad_escape(), line=number)]
+        return [Problem(unclosed_quote(), line=numbers[-1])]
+    if "simple key" in (error.context or ""):
+        number = numbers[-1]
+    invalid = message(
+        "yaml_syntax",
+        "This is not valid YAML or JSON. Check the indentation, quotes, colons and commas here "
+        "and just above. The parser says: {reason}",
+        reason=error.problem or "",
+    )
+    return [Problem(invalid, line=number)]
+
+
+def needs_quotes(character: str) -> Message:
+    return message(
+        "yaml_needs_quotes",
+        "YAML gives “{character}” a meaning of its own here. Put the whole value in quotes.",
+        character=character,
+    )
+
+
+def unclosed_quote() -> Message:
+    return message("unclosed_quote", "The quote that opens this value must also end it.")
+
+
+def _known_mistake(line: str) -> Message | None:
+    if found := _BAD_INDENT.match(line):
+        return message(
+            "yaml_bad_indent",
+            "YAML is indented with plain spaces, but this line has “{character}”.",
+            character=excerpt(found[1]),
+        )
+    if found := _SPECIAL_START.match(line) or _COLON_INSIDE.match(line):
+        return needs_quotes(found[1])
+    if found := _TEXT_AFTER_QUOTE.match(line):
+        return needs_quotes(found[1] or found[2])
+    return None
+
+
+def _bad_escape() -> Message:
+    return message(
+        "yaml_bad_escape",
+        "Between double quotes a backslash starts an escape. Write it twice, or use single quotes.",
+    )
+
+
+def _unprintable(text: str) -> Problem:
+    found = _UNPRINTABLE.search(text)
+    position = found.start() if found else 0
+    unprintable = message(
+        "yaml_control_character",
+        "YAML cannot hold the control character “{character}”.",
+        character=excerpt(text[position]),
+    )
+    return Problem(unprintable, line=text.count("\n", 0, position) + 1)

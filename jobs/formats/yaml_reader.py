@@ -1,0 +1,145 @@
+"""Reads a YAML or JSON job file: merges `defaults`, and gives each value its field's type."""
+
+import json
+import re
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from jobs.errors import InvalidInputError, Problem
+from jobs.formats.job_file import Document, Draft, ReadOptions, check_expanded_size
+from jobs.formats.yaml_tree import Node, parse_yaml
+from jobs.messages import excerpt, message
+from jobs.model.validation import unknown_field
+
+_SECTIONS = ("jobs", "defaults", "pools")
+_SCHEDULES = frozenset({"cron", "every", "at"})
+_MAPPINGS = frozenset({"env", "params", "annotations", "kwargs", "retry"})
+_LISTS = frozenset({"tags", "inherit_env", "secrets", "args"})
+_JSON_TYPED = frozenset({"args", "kwargs"})
+
+_NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+_FLAGS = {"true": True, "false": False}
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,999})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
+
+
+def read_yaml(document: Document, options: ReadOptions) -> Draft:
+    root, errors = parse_yaml(document.text)
+    if not isinstance(root.value, dict) or "jobs" not in root.value:
+        errors += _unknown_sections(root)
+        no_jobs = message("not_a_job_file", "A job file has its list of jobs under “jobs:”.")
+        raise InvalidInputError([Problem(no_jobs, line=root.line), *errors])
+    sections = root.value
+    errors += _unknown_sections(root)
+
+    defaults = sections.get("defaults", Node({}, root.line))
+    if not isinstance(defaults.value, dict) and not _is_null(defaults):
+        wrong = message("not_a_mapping", "This must be a mapping of names to values.")
+        errors.append(Problem(wrong, "defaults", line=defaults.line))
+
+    data = {"jobs": _jobs(sections["jobs"], _job(defaults) if _children(defaults) else {})}
+    if (pools := sections.get("pools")) and not _is_null(pools):
+        data["pools"] = _text(pools)
+    return Draft(data, partial(_locate, root), errors)
+
+
+def _unknown_sections(root: Node) -> list[Problem]:
+    return [
+        Problem(unknown_field(name, _SECTIONS), excerpt(name), line=node.line)
+        for name, node in _children(root).items()
+        # As in Compose files, x-anything is a place to put anchors.
+        if name not in (*_SECTIONS, "$schema") and not name.startswith("x-")
+    ]
+
+
+def _jobs(node: Node, defaults: dict[str, Any]) -> Any:
+    if not isinstance(node.value, list):
+        return [] if _is_null(node) else _text(node)
+    check_expanded_size(len(json.dumps(defaults, ensure_ascii=False)) * len(node.value))
+    return [
+        _with_defaults(_job(job), defaults) if isinstance(job.value, dict) else _text(job)
+        for job in node.value
+    ]
+
+
+def _with_defaults(job: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    has_schedule = not _SCHEDULES.isdisjoint(job)
+    for name, default in defaults.items():
+        if name not in job:
+            if not (has_schedule and name in _SCHEDULES):
+                job[name] = default
+        elif isinstance(default, dict) and isinstance(job[name], dict):
+            job[name] = default | job[name]
+    return job
+
+
+def _job(node: Node) -> dict[str, Any]:
+    return {name: _field(name, child) for name, child in _children(node).items()}
+
+
+def _field(name: str, node: Node) -> Any:
+    """Text stays as typed: validation knows whether `no` and `08` are a flag and a number."""
+    if not _is_null(node):
+        return _json(node) if name in _JSON_TYPED else _text(node)
+    if name in _MAPPINGS:
+        return {}
+    if name in _LISTS:
+        return []
+    if name in ("name", "script") or (name, node.value) == ("workdir", "~"):
+        return node.value
+    return None
+
+
+def _text(node: Node) -> Any:
+    if isinstance(node.value, dict):
+        return {key: _text(child) for key, child in node.value.items()}
+    if isinstance(node.value, list):
+        return [_text(child) for child in node.value]
+    return node.value
+
+
+def _json(node: Node) -> Any:
+    if isinstance(node.value, dict):
+        return {key: _json(child) for key, child in node.value.items()}
+    if isinstance(node.value, list):
+        return [_json(child) for child in node.value]
+    if node.value is None or _is_null(node):
+        return None
+    if not node.unquoted:
+        return node.value
+    if _NUMBER.fullmatch(node.value):
+        return json.loads(node.value)
+    return _FLAGS.get(node.value.lower(), node.value)
+
+
+def _is_null(node: Node) -> bool:
+    return node.value is None or (node.unquoted and node.value in _NULLS)
+
+
+def _children(node: Node) -> dict[str, Node]:
+    return node.value if isinstance(node.value, dict) else {}
+
+
+def _locate(root: Node, problem: Problem) -> Problem:
+    path = problem.field.split(".")
+    node, depth = _follow(root, path)
+    if path[0] == "jobs" and 2 <= depth < len(path):
+        inherited = ["defaults", *path[2:]]
+        default, default_depth = _follow(root, inherited)
+        if default_depth + 1 > depth:
+            return replace(problem, field=".".join(inherited), line=default.line)
+    return replace(problem, line=node.line)
+
+
+def _follow(node: Node, path: list[str]) -> tuple[Node, int]:
+    """The last node that exists along the path, and how many steps led to it."""
+    for depth, step in enumerate(path):
+        children = _children(node)
+        if isinstance(node.value, list) and step.isdecimal() and int(step) < len(node.value):
+            node = node.value[int(step)]
+        elif step in children:
+            node = children[step]
+        else:
+            dotted_key = ".".join(path[depth:])
+            return (children[dotted_key], len(path)) if dotted_key in children else (node, depth)
+    return node, len(path)
