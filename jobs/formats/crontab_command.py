@@ -8,7 +8,7 @@ from pathlib import PurePath
 from jobs.model.definition import JobDefinition
 
 _DEFAULT_SHELL = "/bin/sh"
-_POSIX_SHELLS = frozenset({"sh", "bash", "dash", "ksh", "zsh"})
+_POSIX_SHELLS = frozenset({"sh", "bash", "dash", "ksh"})
 # Line ends, and the backslashes on which Debian's cron and cronie disagree.
 _UNSAFE_ON_A_LINE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]|\\(?:[\\%]|$)")
 _MISREAD_AT_THE_START = re.compile(r"[-*?\d]")

@@ -4,10 +4,13 @@ A new format needs a member of `Format`, a reader in `_READERS`, and a way to te
 detection.py.
 """
 
+import gc
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
+from itertools import islice
 from pathlib import PurePath
 
 from jobs.errors import BadValueError, InvalidInputError, Problem
@@ -48,7 +51,8 @@ class Reading:
         try:
             document = _document(text, path)
             reader = _READERS[options.format or detect_format(document, options)]
-            return self._checked(reader(document, options), name, options)
+            with _collector_paused():
+                return self._checked(reader(document, options), name, options)
         except BadValueError as error:
             self.errors.append(Problem(error.message, file=name))
         except InvalidInputError as error:
@@ -59,7 +63,7 @@ class Reading:
         def locate(problem: Problem) -> Problem:
             return replace(draft.locate(problem), file=name)
 
-        errors = [*draft.errors, *self._repeated_jobs(draft, locate)]
+        errors = [*draft.errors, *islice(self._repeated_jobs(draft, locate), MOST_PROBLEMS)]
         try:
             job_set = validated(JobSet, draft.data)
         except InvalidInputError as error:
@@ -103,6 +107,18 @@ def check_file_size(size: int) -> None:
 
 def not_utf8() -> Message:
     return message("file_not_utf8", "This is not UTF-8 text. Save the file as UTF-8.")
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """With a large file, half the time would go into searching new objects for cycles."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _document(text: str, path: PurePath | None) -> Document:

@@ -6,8 +6,10 @@ import yaml
 
 from jobs.errors import Problem
 from jobs.messages import Message, excerpt, message
+from jobs.model import limits
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_ESCAPE_IN_A_TAG = re.compile(r"![^\s!%]*+%")
 _BAD_INDENT = re.compile(r"[ -]*+([^\S ])")
 _UNQUOTED_CRON = re.compile(r"[ -]*+cron: ++(\*(?![\w-])|@)")
 _SPECIAL_START = re.compile(
@@ -19,13 +21,15 @@ _COLON_INSIDE = re.compile(r"""[ -]*+[\w.-]++: ++[^"'\[{#].*?(:)(?: |$)""")
 _TEXT_AFTER_QUOTE = re.compile(r"""[ -]*+[\w.-]++: ++(?:(")[^"]*+"|(')[^']*+') *+[^\s#]""")
 
 
-def explain(error: yaml.YAMLError, text: str) -> list[Problem]:
+def explain(error: Exception, text: str) -> list[Problem]:
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
-        return [_unprintable(text)]
+        return [_unplaced(text)]
     lines = text.split("\n")
     marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
     numbers = [min(mark.line + 1, text.rstrip().count("\n") + 1) for mark in marks]
     number = numbers[0]
+    if "nesting depth" in (error.problem or ""):  # libyaml looks ahead, and has its own limit.
+        return [Problem(too_deep(), line=number)]
     if reason := _known_mistake(lines[number - 1]):
         # The parser stops at the first, but whoever wrote one bare */5 wrote them all so.
         later = enumerate(lines[number:], start=number + 1)
@@ -57,17 +61,25 @@ def needs_quotes(character: str) -> Message:
     )
 
 
+def bad_indent(character: str) -> Message:
+    return message(
+        "yaml_bad_indent",
+        "YAML is indented with plain spaces, but this line has “{character}”.",
+        character=excerpt(character),
+    )
+
+
+def too_deep() -> Message:
+    return message("too_deep", "Values can be nested {limit} deep at most.", limit=limits.NESTING)
+
+
 def unclosed_quote() -> Message:
     return message("unclosed_quote", "The quote that opens this value must also end it.")
 
 
 def _known_mistake(line: str) -> Message | None:
     if found := _BAD_INDENT.match(line):
-        return message(
-            "yaml_bad_indent",
-            "YAML is indented with plain spaces, but this line has “{character}”.",
-            character=excerpt(found[1]),
-        )
+        return bad_indent(found[1])
     if found := _SPECIAL_START.match(line) or _COLON_INSIDE.match(line):
         return needs_quotes(found[1])
     if found := _TEXT_AFTER_QUOTE.match(line):
@@ -82,12 +94,16 @@ def _bad_escape() -> Message:
     )
 
 
-def _unprintable(text: str) -> Problem:
-    found = _UNPRINTABLE.search(text)
-    position = found.start() if found else 0
-    unprintable = message(
-        "yaml_control_character",
-        "YAML cannot hold the control character “{character}”.",
-        character=excerpt(text[position]),
-    )
-    return Problem(unprintable, line=text.count("\n", 0, position) + 1)
+def _unplaced(text: str) -> Problem:
+    """The few mistakes for which the parser names no line."""
+    if found := _UNPRINTABLE.search(text):
+        reason = message(
+            "yaml_control_character",
+            "YAML cannot hold the control character “{character}”.",
+            character=excerpt(found[0]),
+        )
+    elif found := _ESCAPE_IN_A_TAG.search(text):
+        reason = needs_quotes("!")
+    else:
+        reason = _bad_escape()
+    return Problem(reason, line=text.count("\n", 0, found.start()) + 1 if found else None)

@@ -85,9 +85,7 @@ def _field(name: str, node: Node) -> Any:
         return {}
     if name in _LISTS:
         return []
-    if name in ("name", "script") or (name, node.value) == ("workdir", "~"):
-        return node.value
-    return None
+    return "~" if (name, node.value) == ("workdir", "~") else None
 
 
 def _text(node: Node) -> Any:

@@ -12,9 +12,9 @@ from typing import NoReturn
 
 import yaml
 
-from jobs.errors import InvalidInputError, Problem
+from jobs.errors import BadValueError, InvalidInputError, Problem
 from jobs.formats.job_file import check_expanded_size, check_job_count
-from jobs.formats.yaml_mistakes import explain, needs_quotes
+from jobs.formats.yaml_mistakes import bad_indent, explain, needs_quotes, too_deep
 from jobs.messages import Message, excerpt, message
 from jobs.model import limits
 
@@ -37,18 +37,22 @@ class Node:
 
 def parse_yaml(text: str) -> tuple[Node, list[Problem]]:
     """The tree, and the errors that did not prevent reading on."""
-    text = _json_as_yaml(text)
-    builder = _TreeBuilder(yaml.parse(text, _LOADER))
+    if is_json := _is_json(text):
+        text = _ONLY_IN_JSON.sub(_respelt_for_yaml, text)
+    builder = _TreeBuilder(yaml.parse(text, _LOADER), is_json=is_json)
     try:
         return builder.document(), builder.errors
-    except yaml.YAMLError as error:
+    except BadValueError:
+        raise
+    except (yaml.YAMLError, ValueError, OverflowError) as error:  # The last two: broken escapes.
         raise InvalidInputError([*builder.errors, *explain(error, text)]) from None
 
 
 class _TreeBuilder:
-    def __init__(self, events: Iterator[yaml.Event]) -> None:
+    def __init__(self, events: Iterator[yaml.Event], *, is_json: bool) -> None:
         self.errors: list[Problem] = []
         self._events = events
+        self._is_json = is_json
         self._anchors: dict[str, Node] = {}
         self._aliased_nodes = 0
         self._aliased_size = 0
@@ -81,6 +85,8 @@ class _TreeBuilder:
             self.errors.append(Problem(needs_quotes("!"), line=line))
         if isinstance(event, yaml.ScalarEvent):
             node = Node(event.value, line, not (event.style or tag))
+            if self._is_json and node.unquoted and node.value == "null":
+                node.value = None  # In YAML it may be a variable's text, but never in JSON.
         elif isinstance(event, yaml.MappingStartEvent):
             node = Node(self._mapping(depth + 1, in_braces=bool(event.flow_style)), line)
         else:
@@ -104,6 +110,8 @@ class _TreeBuilder:
             node.line = key.line
             if not isinstance(key.value, str):  # As in `script: {{ template }}`.
                 self.errors.append(Problem(needs_quotes("{"), line=key.line))
+            elif key.unquoted and key.value[:1].isspace():  # Copied from a web page.
+                self._refuse(bad_indent(key.value[0]), key.line)
             elif key.value == "<<" and key.unquoted:
                 merged = self._to_merge(node) | merged
             elif key.value in own:
@@ -159,10 +167,7 @@ class _TreeBuilder:
 
     def _check_depth(self, depth: int, line: int) -> None:
         if depth > _DEEPEST:
-            too_deep = message(
-                "too_deep", "Values can be nested {limit} deep at most.", limit=limits.NESTING
-            )
-            self._refuse(too_deep, line)
+            self._refuse(too_deep(), line)
 
     def _refuse(self, reason: Message, line: int) -> NoReturn:
         raise InvalidInputError([*self.errors, Problem(reason, line=line)])
@@ -177,16 +182,15 @@ def _repeated(key: str, first: Node) -> Message:
     )
 
 
-def _json_as_yaml(text: str) -> str:
-    """JSON respelt, line for line, so that a YAML parser reads it right. Other text is kept."""
+def _is_json(text: str) -> bool:
     try:
         json.loads(text)
     except (ValueError, RecursionError):
-        return text
-    return _ONLY_IN_JSON.sub(_respelt, text)
+        return False
+    return True
 
 
-def _respelt(found: re.Match[str]) -> str:
+def _respelt_for_yaml(found: re.Match[str]) -> str:
     match found[0]:
         case "\\\\":
             return found[0]
