@@ -10,7 +10,8 @@ from jobs.model import limits
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 _ESCAPE_IN_A_TAG = re.compile(r"![^\s!%]*+%")
-_BAD_INDENT = re.compile(r"[ -]*+([^\S ])")
+# A tab as indentation, or the no-break spaces of text copied from a web page.
+_ODD_SPACE = re.compile(r"[ -]*+(?:[\w.-]++:(?!\t))?+([^\S \n])")
 _UNQUOTED_CRON = re.compile(r"[ -]*+cron: ++(\*(?![\w-])|@)")
 _SPECIAL_START = re.compile(
     r"""[ -]*+(?:[\w.-]++:\ ++)?+  # The key, or the dash of a list item.
@@ -30,6 +31,9 @@ def explain(error: Exception, text: str) -> list[Problem]:
     number = numbers[0]
     if "nesting depth" in (error.problem or ""):  # libyaml looks ahead, and has its own limit.
         return [Problem(too_deep(), line=number)]
+    # A line that lacks its ": " is noticed only on the next one.
+    if number > 1 and (reason := odd_space(lines[number - 2])) and "\t" not in lines[number - 2]:
+        return [Problem(reason, line=number - 1)]
     if reason := _known_mistake(lines[number - 1]):
         # The parser stops at the first, but whoever wrote one bare */5 wrote them all so.
         later = enumerate(lines[number:], start=number + 1)
@@ -61,11 +65,12 @@ def needs_quotes(character: str) -> Message:
     )
 
 
-def bad_indent(character: str) -> Message:
-    return message(
-        "yaml_bad_indent",
-        "YAML is indented with plain spaces, but this line has “{character}”.",
-        character=excerpt(character),
+def odd_space(text: str) -> Message | None:
+    found = _ODD_SPACE.match(text)
+    return found and message(
+        "yaml_odd_space",
+        "YAML needs plain spaces, but this line has “{character}”.",
+        character=excerpt(found[1]),
     )
 
 
@@ -78,13 +83,11 @@ def unclosed_quote() -> Message:
 
 
 def _known_mistake(line: str) -> Message | None:
-    if found := _BAD_INDENT.match(line):
-        return bad_indent(found[1])
     if found := _SPECIAL_START.match(line) or _COLON_INSIDE.match(line):
         return needs_quotes(found[1])
     if found := _TEXT_AFTER_QUOTE.match(line):
         return needs_quotes(found[1] or found[2])
-    return None
+    return odd_space(line)
 
 
 def _bad_escape() -> Message:

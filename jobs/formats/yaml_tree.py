@@ -14,7 +14,7 @@ import yaml
 
 from jobs.errors import BadValueError, InvalidInputError, Problem
 from jobs.formats.job_file import check_expanded_size, check_job_count
-from jobs.formats.yaml_mistakes import bad_indent, explain, needs_quotes, too_deep
+from jobs.formats.yaml_mistakes import explain, needs_quotes, odd_space, too_deep
 from jobs.messages import Message, excerpt, message
 from jobs.model import limits
 
@@ -85,6 +85,8 @@ class _TreeBuilder:
             self.errors.append(Problem(needs_quotes("!"), line=line))
         if isinstance(event, yaml.ScalarEvent):
             node = Node(event.value, line, not (event.style or tag))
+            if node.unquoted and not event.value.isascii() and (odd := odd_space(event.value)):
+                self._refuse(odd, line)
             if self._is_json and node.unquoted and node.value == "null":
                 node.value = None  # In YAML it may be a variable's text, but never in JSON.
         elif isinstance(event, yaml.MappingStartEvent):
@@ -110,8 +112,6 @@ class _TreeBuilder:
             node.line = key.line
             if not isinstance(key.value, str):  # As in `script: {{ template }}`.
                 self.errors.append(Problem(needs_quotes("{"), line=key.line))
-            elif key.unquoted and key.value[:1].isspace():  # Copied from a web page.
-                self._refuse(bad_indent(key.value[0]), key.line)
             elif key.value == "<<" and key.unquoted:
                 merged = self._to_merge(node) | merged
             elif key.value in own:

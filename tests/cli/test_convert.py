@@ -33,6 +33,11 @@ def test_yaml_and_json_say_the_same_and_convert_to_themselves():
     assert jobclock("convert", "-", "--json", stdin=as_yaml).stdout == as_json
 
 
+def test_writes_utf8_in_any_locale(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "latin-1")
+    assert "script: /opt/größe" in jobclock("convert", "-", stdin="@daily /opt/größe").stdout
+
+
 def test_a_bad_file_gives_its_errors_and_no_jobs():
     result = jobclock("convert", "-", stdin="@daily /fine\n61 * * * * /a\n* 25 * * * /b\n")
     assert (result.returncode, result.stdout) == (2, "")
