@@ -4,7 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from jobs.messages import Message, plural
+from jobs.messages import Message, message, plural
+
+INTERNAL_ERROR = message(
+    "internal_error", "Something went wrong in jobclock. Its log has the details."
+)
 
 
 class JobclockError(Exception):

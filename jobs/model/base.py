@@ -39,6 +39,10 @@ class Notice(Output):
 
 
 class Page(Output, Generic[T]):
+    """Pass `next_cursor` as `cursor` to get the next page. It is null on the last one."""
+
+    # Pydantic would look for the source of each Page[...] in the file that names it.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[T]
     next_cursor: str | None = None
-    """Pass it as `cursor` to get the next page; null on the last one."""

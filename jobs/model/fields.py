@@ -178,6 +178,8 @@ Key = Annotated[str, _SHORT, when_new(_key)]
 Line = Annotated[
     str, StringConstraints(min_length=1, max_length=limits.LINE_LENGTH), when_new(_one_line)
 ]
+SearchText = Annotated[Line, AfterValidator(_one_line)]
+"""Checked wherever it is read, since it never comes from the database."""
 Prose = Annotated[
     str, StringConstraints(max_length=limits.DESCRIPTION_LENGTH), when_new(_text_within(limits.MIB))
 ]

@@ -10,7 +10,7 @@ from jobs.errors import Problem
 from jobs.messages import message
 from jobs.model import limits
 from jobs.model.base import Input, Notice, Output
-from jobs.model.definition import JobDefinition
+from jobs.model.definition import DEFINITION_FIELDS, JobDefinition
 from jobs.model.fields import WHOLE, Instant, Key, Line, Moment, Name, Prose, Timestamp
 from jobs.model.validation import BrokenRulesError
 
@@ -22,6 +22,8 @@ class JobEntry(JobDefinition):
 
     renamed_from: Name | None = None
     """The job's earlier name. It keeps its id and its history."""
+    source: Line | None = None
+    """Its own source, in a set that comes from several."""
     pause_reason: Prose | None = None
     """Why the job has `enabled: false`."""
     id: Key | None = None
@@ -31,6 +33,11 @@ class JobEntry(JobDefinition):
     created_at: Instant | None = None
     updated_by: Name | None = None
     updated_at: Instant | None = None
+
+    def definition(self) -> JobDefinition:
+        return JobDefinition.model_validate(
+            self.model_dump(include=DEFINITION_FIELDS, exclude_unset=True)
+        )
 
 
 class PoolSetting(Input):
@@ -75,7 +82,7 @@ class ApplyRequest(JobSet):
     """Remove the jobs of this source that are not in the set."""
     dry_run: bool = False
     not_before: Moment | None = None
-    """Given to each new job that has none of its own, to take over from cron at one instant."""
+    """Given to each job that has none of its own, to take over from cron at one instant."""
 
 
 class Action(StrEnum):

@@ -16,6 +16,8 @@ Model = TypeVar("Model", bound=BaseModel)
 # Suggesting a field is slow, and nobody reads the thousandth error.
 MOST_PROBLEMS = 1000
 
+_NOT_A_MAPPING = message("not_a_mapping", "This must be a mapping of names to values.")
+
 # What other schedulers call our fields.
 _SYNONYMS = {
     "command": "script",
@@ -37,6 +39,12 @@ def validated(model: type[Model], data: object) -> Model:
         return model.model_validate(data, context=NEW_INPUT)
     except ValidationError as error:
         raise InvalidInputError(problems_of(error.errors(include_url=False), model)) from None
+
+
+def as_mapping(data: object) -> dict[str, Any]:
+    if isinstance(data, dict):
+        return data
+    raise InvalidInputError([Problem(_NOT_A_MAPPING)])
 
 
 def problems_of(
@@ -109,7 +117,7 @@ def _translate(error: ErrorDetails) -> Message:
         case "list_type" | "tuple_type":
             return message("not_a_list", "This must be a list.")
         case "dict_type" | "model_type" | "model_attributes_type":
-            return message("not_a_mapping", "This must be a mapping of names to values.")
+            return _NOT_A_MAPPING
         case "string_too_short" | "too_short":
             return message("empty", "This cannot be empty.")
         case "string_too_long":

@@ -75,6 +75,9 @@ class Schedule:
             return DateTrigger(self.at, timezone=UTC)
         return OrTrigger([DebianCronTrigger(cron, self.zone) for cron in self.crons])
 
+    def is_open_at(self, moment: datetime) -> bool:
+        return (self.not_before or moment) <= moment <= (self.not_after or moment)
+
     def next_after(self, moment: datetime) -> datetime | None:
         """The first due time strictly after `moment`, in UTC."""
         earliest = moment.astimezone(UTC) + TICK

@@ -1,0 +1,72 @@
+"""Who may do what, and the record of who did."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from pydantic import Field
+
+from jobs.errors import ForbiddenError
+from jobs.messages import message
+from jobs.model.base import Output
+from jobs.model.fields import Timestamp
+
+
+class Role(StrEnum):
+    """Each role may do all that the ones before it may."""
+
+    VIEWER = "viewer"
+    OPERATOR = "operator"
+    ADMIN = "admin"
+
+
+@dataclass(frozen=True)
+class Actor:
+    name: str
+    role: Role
+
+    def has(self, role: Role) -> bool:
+        return list(Role).index(self.role) >= list(Role).index(role)
+
+    def require(self, role: Role) -> None:
+        if not self.has(role):
+            raise ForbiddenError(
+                message(
+                    "forbidden",
+                    "This needs the role {needed}, and {name} has the role {role}.",
+                    needed=role.value,
+                    name=self.name,
+                    role=self.role.value,
+                )
+            )
+
+
+class Token(Output):
+    name: str = Field(examples=["deploy"])
+    role: Role
+    created_by: str
+    created_at: Timestamp
+    expires_at: Timestamp | None
+
+
+class NewToken(Token):
+    token: str
+    """Shown this once: only its hash is stored."""
+
+
+class Secret(Output):
+    """A secret's name and history. Its value is never given back."""
+
+    name: str = Field(examples=["DB_PASSWORD"])
+    updated_by: str
+    updated_at: Timestamp
+
+
+class AuditEntry(Output):
+    id: int
+    at: Timestamp
+    actor: str
+    action: str = Field(examples=["job.paused"])
+    subject: str = Field(examples=["nightly-backup"])
+    """The name of the job, token, secret, pool or node."""
+    details: dict[str, Any]

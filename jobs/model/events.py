@@ -1,0 +1,43 @@
+"""What a committed transaction tells the rest of its process."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from jobs.messages import Message
+from jobs.model.lifecycle import AttemptState
+from jobs.model.run import Status
+
+
+class Signal(StrEnum):
+    """A hint to look at the database now. It reaches other nodes too, if it can."""
+
+    SCHEDULES = "schedules"
+    QUEUE = "queue"
+    STOPS = "stops"
+    GANGS = "gangs"
+
+
+class RunEnded(NamedTuple):
+    run_id: int
+    job_id: str
+    job: str
+    status: Status
+    reason: Message | None
+    due_at: datetime
+    started_at: datetime | None
+    finished_at: datetime
+
+
+class RetryPlanned(NamedTuple):
+    job: str
+    failed: AttemptState
+    ready_at: datetime
+
+
+class JobBroke(NamedTuple):
+    job: str
+    reason: Message
+
+
+Event = Signal | RunEnded | RetryPlanned | JobBroke

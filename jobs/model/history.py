@@ -1,0 +1,46 @@
+"""A job's versions as people see them, and what differs between two."""
+
+from typing import Any, Self
+
+from jobs.model.base import Output
+from jobs.model.definition import JobDefinition
+from jobs.model.fields import Timestamp
+from jobs.model.job import PauseInfo, StoredVersion
+from jobs.model.job_set import FieldChange
+
+
+class Version(Output):
+    version: int
+    updated_by: str
+    updated_at: Timestamp
+    definition: dict[str, Any]
+    """The fields that differ from their defaults."""
+    pause: PauseInfo | None
+    changes: list[FieldChange]
+    """From the version before."""
+
+    @classmethod
+    def of(cls, stored: StoredVersion, before: StoredVersion | None) -> Self:
+        return cls(
+            version=stored.version,
+            updated_by=stored.updated_by,
+            updated_at=stored.updated_at,
+            definition=stored.definition.to_data(),
+            pause=PauseInfo.maybe(stored.pause),
+            changes=differences(before.definition, stored.definition) if before else [],
+        )
+
+
+class Difference(Output):
+    before: int
+    after: int
+    changes: list[FieldChange]
+
+
+def differences(before: JobDefinition, after: JobDefinition) -> list[FieldChange]:
+    old, new = before.model_dump(mode="json"), after.model_dump(mode="json")
+    return [
+        FieldChange(field=name, before=old[name], after=new[name])
+        for name in JobDefinition.model_fields
+        if old[name] != new[name]
+    ]

@@ -1,0 +1,160 @@
+"""A stored job: its definition, and what the service has recorded about it."""
+
+import secrets
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property, lru_cache
+from typing import Any, Self
+
+from pydantic import ConfigDict, Field
+
+from jobs.messages import Message
+from jobs.model.base import Notice, Output
+from jobs.model.definition import JobDefinition
+from jobs.model.fields import Timestamp
+from jobs.model.rules import Rules
+from jobs.model.run import Status
+from jobs.schedule.triggers import Schedule
+
+SERVICE = "jobclock"
+"""The author of changes that no person made."""
+
+
+@dataclass(frozen=True)
+class Pause:
+    by: str
+    at: datetime
+    reason: Message | None = None
+    until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class StoredVersion:
+    """A job as it was after one change. Pausing and resuming are changes too."""
+
+    id: str
+    version: int
+    definition: JobDefinition
+    anchor: datetime | None
+    pause: Pause | None
+    updated_by: str
+    updated_at: datetime
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules.of(self.definition, self.anchor)
+
+
+@dataclass(frozen=True)
+class StoredJob(StoredVersion):
+    source: str | None
+    created_by: str
+    created_at: datetime
+    next_run_at: datetime | None
+    takeover_at: datetime | None = None
+    """The `not_before` that an apply gave it, which later applies keep."""
+
+    @classmethod
+    def new(cls, definition: JobDefinition, *, by: str, now: datetime, **fields: Any) -> Self:
+        anchor = _anchor(definition, now)
+        defaults: dict[str, Any] = {
+            "id": secrets.token_hex(8),
+            "version": 1,
+            "source": None,
+            "pause": None if definition.enabled else Pause(by, now),
+            "created_by": by,
+            "created_at": now,
+            "updated_by": by,
+            "updated_at": now,
+        }
+        return cls(
+            definition=definition,
+            anchor=anchor,
+            next_run_at=_first_due(definition, anchor, now),
+            **(defaults | fields),
+        )
+
+    def revised(
+        self, definition: JobDefinition, *, by: str, now: datetime, pause: Pause | None = None
+    ) -> Self:
+        """The next version. A changed schedule counts from now."""
+        same_interval = definition.every == self.definition.every
+        job = replace(
+            self,
+            version=self.version + 1,
+            definition=definition,
+            anchor=self.anchor if same_interval else _anchor(definition, now),
+            pause=None if definition.enabled else pause or self.pause or Pause(by, now),
+            updated_by=by,
+            updated_at=now,
+        )
+        if job.has_times_of(self):
+            return job
+        return replace(job, next_run_at=_first_due(definition, job.anchor, now))
+
+    def paused(self, pause: Pause) -> Self:
+        definition = self.definition.model_copy(update={"enabled": False})
+        return self.revised(definition, by=pause.by, now=pause.at, pause=pause)
+
+    def resumed(self, *, by: str, now: datetime) -> Self:
+        return self.revised(self.definition.model_copy(update={"enabled": True}), by=by, now=now)
+
+    def has_times_of(self, other: StoredVersion) -> bool:
+        same_state = self.definition.enabled == other.definition.enabled
+        return same_state and self.rules.schedule == other.rules.schedule
+
+
+class PauseInfo(Output):
+    by: str
+    at: Timestamp
+    reason: Notice | None
+    until: Timestamp | None
+    """When the job resumes by itself."""
+
+    @classmethod
+    def maybe(cls, pause: Pause | None) -> Self | None:
+        if pause is None:
+            return None
+        return cls(by=pause.by, at=pause.at, reason=Notice.maybe(pause.reason), until=pause.until)
+
+
+class Job(JobDefinition):
+    """A job as the service reports it."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    id: str
+    version: int
+    source: str | None
+    created_by: str
+    created_at: Timestamp
+    updated_by: str
+    updated_at: Timestamp
+    next_run_at: Timestamp | None
+    pause: PauseInfo | None = None
+    active_runs: int = 0
+    """How many of its runs are queued or running."""
+    last_status: Status | None = None
+    """The result of its last run that executed."""
+    schedule_description: str = Field("", examples=["At 02:30"])
+    warnings: list[Notice] = Field(default_factory=list)
+    """About its schedule. Lists of jobs leave them out."""
+
+
+READ_ONLY_FIELDS = Job.model_fields.keys() - JobDefinition.model_fields.keys()
+
+
+def _anchor(definition: JobDefinition, now: datetime) -> datetime | None:
+    return now.replace(microsecond=0) if definition.every else None
+
+
+def _first_due(job: JobDefinition, anchor: datetime | None, now: datetime) -> datetime | None:
+    return _next_after(job.schedule(anchor=anchor), now) if job.enabled else None
+
+
+# An apply of many jobs asks this of few distinct schedules.
+_next_after = lru_cache(maxsize=4096)(Schedule.next_after)

@@ -1,0 +1,55 @@
+"""Nodes run attempts; pools limit how many run at once across them."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from pydantic import Field
+
+from jobs.model.base import Output
+from jobs.model.fields import Timestamp
+
+
+class NodeState(StrEnum):
+    LIVE = "live"
+    DRAINING = "draining"
+    STOPPED = "stopped"
+    LOST = "lost"
+
+
+class Node(Output):
+    id: str
+    """New each time the service starts."""
+    name: str = Field(examples=["worker-1"])
+    host: str
+    labels: list[str]
+    slots: int
+    busy: int = 0
+    """The slots in use."""
+    state: NodeState
+    version: str
+    started_at: Timestamp
+    heartbeat_at: Timestamp
+
+    @property
+    def present(self) -> bool:
+        return self.state in (NodeState.LIVE, NodeState.DRAINING)
+
+    @property
+    def known_as(self) -> set[str]:
+        """Every word by which a target can name this node."""
+        return {word.lower() for word in (self.name, self.host, *self.labels)}
+
+    def takes(self, labels: Iterable[str], pinned_node: str | None = None) -> bool:
+        """Whether it would claim an attempt with that target, given a free slot."""
+        if self.state is not NodeState.LIVE or not self.slots:
+            return False
+        if pinned_node:
+            return pinned_node == self.name
+        return not labels or not self.known_as.isdisjoint(labels)
+
+
+class Pool(Output):
+    name: str = Field(examples=["crawler"])
+    limit: int
+    running: int
+    queued: int

@@ -1,0 +1,74 @@
+"""How lists are filtered and paged."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from jobs.model import limits
+from jobs.model.base import Input
+from jobs.model.fields import Instant, Moment, SearchText, as_list
+from jobs.model.run import Status
+
+
+def _comma_separated(value: object) -> object:
+    items = as_list(value)
+    if isinstance(items, list) and all(isinstance(item, str) for item in items):
+        return [part.strip() for item in items for part in item.split(",")]
+    return items
+
+
+Statuses = Annotated[
+    list[Status], Field(max_length=limits.LIST_ITEMS), BeforeValidator(_comma_separated)
+]
+
+
+class JobState(StrEnum):
+    ENABLED = "enabled"
+    PAUSED = "paused"
+    RUNNING = "running"
+
+
+class PageQuery(Input):
+    limit: int = Field(100, ge=1, le=limits.PAGE_ITEMS)
+    cursor: SearchText | None = None
+    """The `next_cursor` of the page before."""
+
+
+class JobQuery(PageQuery):
+    q: SearchText | None = None
+    """Text in the name, description, tags or the start of the script, in any letter case."""
+    tag: SearchText | None = None
+    state: JobState | None = None
+    """`running` includes jobs with a queued run."""
+    last_status: Statuses = Field(default_factory=list)
+    source: SearchText | None = None
+
+
+class RunQuery(PageQuery):
+    job: SearchText | None = None
+    """An id or a name, also of a deleted job."""
+    status: Statuses = Field(default_factory=list)
+    since: Instant | None = None
+    """Due at or after this time."""
+    until: Instant | None = None
+    """Due before this time."""
+
+
+class AuditQuery(PageQuery):
+    actor: SearchText | None = None
+    action: SearchText | None = None
+    subject: SearchText | None = None
+
+
+class OutputQuery(Input):
+    follow: bool = False
+    """Go on sending until the run has ended."""
+    task: int | None = Field(None, ge=0)
+    attempt: int | None = Field(None, ge=1)
+    """The attempt's number. The default is all of them."""
+
+
+class WhyQuery(Input):
+    at: Moment | None = None
+    """Without an offset, it is read in the job's zone."""

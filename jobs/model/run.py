@@ -1,0 +1,84 @@
+"""A run is the record of a due time; its attempts are the executions of its tasks."""
+
+from enum import StrEnum
+
+from pydantic import Field
+
+from jobs.model.base import Notice, Output
+from jobs.model.fields import Timestamp
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    TIMED_OUT = "timed_out"
+    STOPPED = "stopped"
+    LOST = "lost"
+    SKIPPED = "skipped"
+    MISSED = "missed"
+
+
+ACTIVE = frozenset({Status.QUEUED, Status.RUNNING})
+FAILURES = frozenset({Status.FAILED, Status.TIMED_OUT, Status.LOST})
+NOT_RUN = frozenset({Status.SKIPPED, Status.MISSED})
+
+
+class Trigger(StrEnum):
+    SCHEDULE = "schedule"
+    MANUAL = "manual"
+    RERUN = "rerun"
+    REBOOT = "reboot"
+    START = "start"
+
+
+class Attempt(Output):
+    task: int
+    """From 0."""
+    number: int
+    """From 1, within its task."""
+    node: str | None
+    status: Status
+    exit_code: int | None
+    """Negative if a signal ended the script."""
+    started_at: Timestamp | None
+    finished_at: Timestamp | None
+    error: Notice | None
+    cpu_seconds: float | None
+    max_rss_bytes: int | None
+
+
+class Run(Output):
+    id: int
+    job: str = Field(examples=["nightly-backup"])
+    """The job's name when the run was created."""
+    job_id: str
+    job_version: int
+    trigger: Trigger | str = Field(union_mode="left_to_right")
+    due_at: Timestamp
+    due_until: Timestamp | None
+    """The last due time that this record covers: `due_at`, unless it covers a stretch."""
+    due_count: int | None
+    """How many due times it covers; null above 1,000."""
+    started_at: Timestamp | None
+    """When the script really started."""
+    finished_at: Timestamp | None
+    status: Status
+    reason: Notice | None
+    """Why it did not run or did not succeed, or what it waits for."""
+    params: dict[str, str]
+    started_by: str | None
+    parent_id: int | None
+    """The run that this one repeats or follows."""
+    attempts: list[Attempt]
+    """Oldest first."""
+
+    @property
+    def active(self) -> bool:
+        return self.status in ACTIVE
+
+
+class Explanation(Notice):
+    run: Run | None
+    """The record that it is about, if there is one."""

@@ -1,0 +1,43 @@
+"""Who did what. Entries are written in the transaction of the change that they describe."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sqlalchemy import insert, select
+
+from jobs.model.access import AuditEntry
+from jobs.model.base import Page
+from jobs.model.queries import AuditQuery
+from jobs.store.paging import fetch_page
+from jobs.store.schema import audit
+from jobs.store.transaction import Transaction, in_batches
+
+
+def note(tx: Transaction, actor: str, action: str, subject: str, **details: Any) -> None:
+    note_all(tx, actor, [(action, subject, details)])
+
+
+def note_all(
+    tx: Transaction, actor: str, entries: Iterable[tuple[str, str, Mapping[str, Any]]]
+) -> None:
+    rows = (
+        {
+            "at": tx.now,
+            "actor": actor,
+            "action": action,
+            "subject": subject,
+            "details": details or None,
+        }
+        for action, subject, details in entries
+    )
+    for batch in in_batches(rows):
+        tx.execute_each(insert(audit), batch)
+
+
+def page(tx: Transaction, query: AuditQuery) -> Page[AuditEntry]:
+    filters = query.model_dump(include={"actor", "action", "subject"}, exclude_none=True)
+    rows, cursor = fetch_page(
+        tx, select(audit).filter_by(**filters), query, audit.c.id, descending=True
+    )
+    entries = [AuditEntry(**{**row._mapping, "details": row.details or {}}) for row in rows]
+    return Page(items=entries, next_cursor=cursor)

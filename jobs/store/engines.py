@@ -1,0 +1,106 @@
+"""Connections to SQLite and PostgreSQL, set up as the promises need."""
+
+import sqlite3
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+
+from jobs.errors import SetupError
+from jobs.messages import message
+
+# Short, so that a writer which another program blocks reports it soon. Duties try again.
+_SQLITE_BUSY_SECONDS = 3
+_POOL_WAIT_SECONDS = 10
+# Without these, a connection whose peer has vanished blocks its thread for many minutes.
+_POSTGRES_DEFAULTS = {
+    "application_name": "jobclock",
+    "client_encoding": "utf8",
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "25000",
+}
+
+
+def parse_url(text: str) -> URL:
+    """The error never quotes `text`, which may hold a password."""
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        url = URL.create("unreadable")
+    if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+        return url.set(drivername="postgresql+psycopg", query={**_POSTGRES_DEFAULTS, **url.query})
+    if url.drivername in ("sqlite", "sqlite+pysqlite") and url.database not in (
+        None,
+        "",
+        ":memory:",
+    ):
+        return url
+    raise SetupError(
+        message(
+            "bad_database_url",
+            "The database URL must look like sqlite:///path/to/file.db or "
+            "postgresql+psycopg://user@host/database.",
+        )
+    )
+
+
+def open_engine(url: URL, *, connections: int) -> Engine:
+    try:
+        engine = create_engine(
+            url,
+            pool_size=connections,
+            max_overflow=connections,
+            pool_timeout=_POOL_WAIT_SECONDS,
+            pool_use_lifo=True,
+            hide_parameters=True,
+        )
+    except ImportError:
+        raise SetupError(
+            message(
+                "extra_missing",
+                "This needs the package {package}. Install jobclock with its “{extra}” extra.",
+                package="psycopg",
+                extra="postgres",
+            )
+        ) from None
+    if engine.dialect.name == "sqlite":
+        event.listen(engine, "connect", _set_up_sqlite)
+        event.listen(engine, "begin", _begin_on_sqlite)
+    else:
+        event.listen(engine, "connect", _set_up_postgres)
+    return engine
+
+
+def is_behind_pooler(connection: Any) -> bool:
+    """A pooler such as PgBouncer greets its clients with a process id of its own making."""
+    (server_process,) = connection.execute("SELECT pg_backend_pid()").fetchone()
+    connection.rollback()
+    return bool(server_process != connection.info.backend_pid)
+
+
+def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.isolation_level = None  # We say BEGIN ourselves, below.
+    connection.executescript(
+        f"""
+        PRAGMA busy_timeout = {_SQLITE_BUSY_SECONDS * 1000};
+        PRAGMA journal_mode = WAL;
+        PRAGMA synchronous = FULL;
+        PRAGMA fullfsync = ON;
+        PRAGMA foreign_keys = ON;
+        PRAGMA journal_size_limit = 67108864;
+        """
+    )
+
+
+def _begin_on_sqlite(connection: Connection) -> None:
+    # A reader that turns into a writer fails at once if another has written in between.
+    writes = connection.get_execution_options().get("writes")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+
+def _set_up_postgres(connection: Any, _: object) -> None:
+    if is_behind_pooler(connection):
+        connection.prepare_threshold = None  # The next transaction may get another server.

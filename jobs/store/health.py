@@ -1,0 +1,55 @@
+"""How each job has fared lately, kept up to date so that no list has to search the history."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import case, func, literal_column, select
+
+from jobs.model.events import RunEnded
+from jobs.model.run import FAILURES, NOT_RUN, Status
+from jobs.store.schema import job_health
+from jobs.store.transaction import Transaction, in_batches
+
+
+class Health(NamedTuple):
+    job_id: str
+    last_status: Status
+    last_run_id: int
+    last_success_at: datetime | None
+    failures: int
+    """How many runs have failed since the last success."""
+
+
+def note_results(tx: Transaction, ended: Sequence[RunEnded]) -> None:
+    rows: list[dict[str, Any]] = [
+        {
+            "job_id": run.job_id,
+            "last_status": run.status,
+            "last_run_id": run.run_id,
+            "last_success_at": run.finished_at if run.status is Status.SUCCEEDED else None,
+            "failures": int(run.status in FAILURES),
+        }
+        for run in sorted(ended, key=lambda run: (run.job_id, run.finished_at))
+        if run.status not in NOT_RUN
+    ]
+    statement = tx.insert(job_health)
+    new, old = statement.excluded, job_health.c
+    changes = {
+        "last_status": new.last_status,
+        "last_run_id": new.last_run_id,
+        "last_success_at": func.coalesce(new.last_success_at, old.last_success_at),
+        "failures": case(
+            (new.last_success_at.is_(None), old.failures + new.failures), else_=literal_column("0")
+        ),
+    }
+    tx.execute_each(statement.on_conflict_do_update(index_elements=["job_id"], set_=changes), rows)
+
+
+def of_jobs(tx: Transaction, job_ids: Collection[str]) -> dict[str, Health]:
+    query = select(*job_health.c[Health._fields])
+    return {
+        row.job_id: Health(*row)
+        for batch in in_batches(job_ids)
+        for row in tx.execute(query.where(job_health.c.job_id.in_(batch)))
+    }

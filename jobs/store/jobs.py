@@ -1,0 +1,177 @@
+"""Finding and saving jobs."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Row, bindparam, delete, func, insert, select, update
+
+from jobs.model.events import Signal
+from jobs.model.job import StoredJob
+from jobs.model.queries import JobQuery, JobState
+from jobs.model.rules import write_rules
+from jobs.store import versions
+from jobs.store.paging import fetch_page
+from jobs.store.schema import job_health, job_versions, jobs, run_is_active, runs
+from jobs.store.transaction import Transaction, in_batches
+
+_SEARCHED_SCRIPT_LENGTH = 500
+
+_JOBS = select(
+    *(column for column in job_versions.c if column.name != "name"),
+    *jobs.c[
+        "name", "source", "created_by", "created_at", "takeover_at", "next_run_at", "sort_order"
+    ],
+).join_from(
+    jobs,
+    job_versions,
+    (job_versions.c.job_id == jobs.c.id) & (job_versions.c.version == jobs.c.version),
+)
+_UPDATE = update(jobs).where(jobs.c.id == bindparam("job_id"))
+
+
+def lock_definitions(tx: Transaction) -> None:
+    """Changes to definitions take turns, so that a check across jobs holds until the commit."""
+    tx.lock("definitions")
+
+
+def find(tx: Transaction, id_or_name: str, *, lock: bool = False) -> StoredJob | None:
+    found = where(tx, (jobs.c.id == id_or_name) | (jobs.c.name == id_or_name), lock=lock)
+    return min(found, key=lambda job: job.id != id_or_name, default=None)
+
+
+def find_all(
+    tx: Transaction,
+    key: Literal["id", "name", "source", "pool"],
+    values: Collection[str],
+    *,
+    lock: bool = False,
+) -> list[StoredJob]:
+    return [
+        job for batch in in_batches(values) for job in where(tx, jobs.c[key].in_(batch), lock=lock)
+    ]
+
+
+def whose_pause_is_over(tx: Transaction) -> list[StoredJob]:
+    return where(tx, jobs.c.paused_until <= tx.now, lock=True)
+
+
+def where(
+    tx: Transaction, condition: ColumnElement[bool], *, lock: bool = False
+) -> list[StoredJob]:
+    if lock and tx.on_postgres:
+        # Apart from the read: a join that waited for the lock would look for a version that is
+        # newer than its snapshot, and find no job.
+        tx.execute(
+            select(jobs.c.id).where(condition).order_by(jobs.c.id).with_for_update(key_share=True)
+        )
+    return [_from_row(row) for row in tx.execute(_JOBS.where(condition))]
+
+
+def page(tx: Transaction, query: JobQuery, *, skip: int = 0) -> tuple[list[StoredJob], str | None]:
+    matching = _JOBS.where(*_conditions(query))
+    rows, cursor = fetch_page(tx, matching, query, jobs.c.sort_order, jobs.c.name, skip=skip)
+    return [_from_row(row) for row in rows], cursor
+
+
+def count(tx: Transaction, query: JobQuery) -> int:
+    return int(
+        tx.execute(select(func.count()).select_from(jobs).where(*_conditions(query))).scalar_one()
+    )
+
+
+def add(tx: Transaction, new: Sequence[StoredJob]) -> None:
+    for batch in in_batches(new):
+        rows = [
+            {
+                "id": job.id,
+                "created_by": job.created_by,
+                "created_at": job.created_at,
+                **_to_row(job),
+            }
+            for job in batch
+        ]
+        tx.execute_each(insert(jobs), rows)
+    _add_versions(tx, new)
+
+
+def replace(tx: Transaction, revised: Sequence[StoredJob]) -> None:
+    """Save the next version of jobs that were read with their lock."""
+    for batch in in_batches(revised):
+        tx.execute_each(_UPDATE, [{"job_id": job.id, **_to_row(job)} for job in batch])
+    _add_versions(tx, revised)
+
+
+def set_sources(tx: Transaction, sources: Mapping[str, str | None]) -> None:
+    tx.execute_each(_UPDATE, [{"job_id": id_, "source": source} for id_, source in sources.items()])
+
+
+def vacate_names(tx: Transaction, job_ids: Collection[str]) -> None:
+    """Lets jobs that are about to be renamed swap names. No real name has a newline."""
+    tx.execute_each(_UPDATE, [{"job_id": job_id, "name": f"\n{job_id}"} for job_id in job_ids])
+
+
+def remove(tx: Transaction, job_ids: Collection[str]) -> None:
+    for batch in in_batches(job_ids):
+        tx.execute(delete(jobs).where(jobs.c.id.in_(batch)))
+        tx.execute(delete(job_health).where(job_health.c.job_id.in_(batch)))
+
+
+def _add_versions(tx: Transaction, saved: Sequence[StoredJob]) -> None:
+    versions.add(tx, saved)
+    if saved:
+        tx.events.append(Signal.SCHEDULES)
+
+
+def _conditions(query: JobQuery) -> list[ColumnElement[bool]]:
+    conditions: list[ColumnElement[bool]] = [
+        jobs.c.search_text.contains(word, autoescape=True)
+        for word in (query.q or "").casefold().split()[:10]
+    ]
+    if query.tag:
+        conditions.append(jobs.c.tags.contains(f"\n{query.tag.casefold()}\n", autoescape=True))
+    if query.source:
+        conditions.append(jobs.c.source == query.source)
+    if query.state is JobState.RUNNING:
+        conditions.append(jobs.c.id.in_(select(runs.c.job_id).where(run_is_active)))
+    elif query.state:
+        conditions.append(jobs.c.enabled == (query.state is JobState.ENABLED))
+    if query.last_status:
+        ended_so = select(job_health.c.job_id).where(
+            job_health.c.last_status.in_(query.last_status)
+        )
+        conditions.append(jobs.c.id.in_(ended_so))
+    return conditions
+
+
+def _to_row(job: StoredJob) -> dict[str, Any]:
+    definition = job.definition
+    searched = (
+        *(definition.name, definition.description or "", *definition.tags),
+        definition.script[:_SEARCHED_SCRIPT_LENGTH],
+    )
+    return {
+        "name": definition.name,
+        "version": job.version,
+        "source": job.source,
+        "takeover_at": job.takeover_at,
+        "next_run_at": job.next_run_at,
+        "enabled": definition.enabled,
+        "paused_until": job.pause and job.pause.until,
+        "sort_order": definition.sort_order,
+        "rules": write_rules(job.rules),
+        "runs_at_start": bool(job.rules.schedule.events),
+        "pool": definition.pool,
+        "tags": tuple(tag.casefold() for tag in definition.tags),
+        "search_text": "\n".join(searched).casefold(),
+    }
+
+
+def _from_row(row: Row[*tuple[Any, ...]]) -> StoredJob:
+    return StoredJob(
+        **versions.fields_of(row),
+        source=row.source,
+        created_by=row.created_by,
+        created_at=row.created_at,
+        next_run_at=row.next_run_at,
+        takeover_at=row.takeover_at,
+    )

@@ -1,0 +1,49 @@
+"""Hears the signals of other nodes. They only shorten waits: polling finds the same work."""
+
+from typing import Any
+
+from jobs.model.events import Signal
+from jobs.store.database import CHANNEL, Database
+from jobs.store.engines import is_behind_pooler
+
+_WAIT_SECONDS = 0.5
+
+
+class Listener:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._connection: Any = None
+
+    def step(self) -> float | None:
+        """Pass on the signals of the next moment. None if none can reach us on this database."""
+        if self._database.file:
+            return None
+        try:
+            with self._database.outages_reported():
+                if self._connection is None and not self._listen():
+                    return None
+                for notice in self._connection.notifies(timeout=_WAIT_SECONDS):
+                    sender, *words = notice.payload.split() or [""]
+                    if sender != self._database.sender_id:
+                        self._database.publish([signal for signal in Signal if signal in words])
+        except BaseException:
+            self.close()
+            raise
+        return 0
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+    def _listen(self) -> bool:
+        engine = self._database.engine
+        arguments, options = engine.dialect.create_connect_args(engine.url)
+        self._connection = engine.dialect.connect(*arguments, **options)
+        # A pooler would lend the listening session to its other clients.
+        if is_behind_pooler(self._connection):
+            self.close()
+            return False
+        self._connection.execute(f"LISTEN {CHANNEL}")
+        self._connection.commit()
+        return True

@@ -1,0 +1,36 @@
+"""Which nodes there are, and whether they are alive."""
+
+from sqlalchemy import delete, func, select, update
+
+from jobs.model.events import Signal
+from jobs.model.node import Node, NodeState
+from jobs.store.schema import attempt_is_claimed, attempts, nodes
+from jobs.store.transaction import Transaction
+
+is_present = nodes.c.state.in_([NodeState.LIVE, NodeState.DRAINING])
+
+_busy = select(func.count()).where(attempt_is_claimed, attempts.c.claim == nodes.c.id)
+_NODES = select(nodes, _busy.scalar_subquery().label("busy")).order_by(
+    nodes.c.name, nodes.c.started_at
+)
+
+
+def current(tx: Transaction) -> list[Node]:
+    """Those that are present, and those that have left lately."""
+    return [Node(**row._mapping) for row in tx.execute(_NODES)]
+
+
+def join(tx: Transaction, node: Node) -> None:
+    tx.execute(delete(nodes).where(nodes.c.name == node.name, ~is_present))
+    tx.put(nodes, **node.model_dump(exclude={"busy"}))
+
+
+def beat(tx: Transaction, node_id: str) -> NodeState | None:
+    """The node's state, or None if the others have given it up."""
+    alive = update(nodes).where(nodes.c.id == node_id, is_present).values(heartbeat_at=tx.now)
+    return tx.execute(alive.returning(nodes.c.state)).scalar()
+
+
+def set_state(tx: Transaction, node_id: str, state: NodeState) -> None:
+    tx.execute(update(nodes).where(nodes.c.id == node_id, is_present).values(state=state))
+    tx.events.append(Signal.QUEUE)

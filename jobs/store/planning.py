@@ -1,0 +1,105 @@
+"""Turns due times into runs."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from sqlalchemy import Row, bindparam, func, select, update
+
+from jobs.errors import BadValueError
+from jobs.messages import Message
+from jobs.model import reasons
+from jobs.model.catch_up import DueTimes, Stretch, due_times
+from jobs.model.events import JobBroke
+from jobs.model.job import SERVICE, Pause
+from jobs.model.node import Node
+from jobs.model.rules import read_rules
+from jobs.model.run import Status, Trigger
+from jobs.schedule.cron import START
+from jobs.store import jobs as job_store
+from jobs.store.enqueue import NotRun, QueuedJob, Request, enqueue
+from jobs.store.schema import job_boots, jobs
+from jobs.store.transaction import Transaction, in_batches
+
+_DUE = select(*jobs.c["id", "name", "version", "sort_order", "rules", "next_run_at"]).where(
+    jobs.c.next_run_at <= bindparam("now")
+)
+_NEXT_BATCH = (
+    _DUE.order_by(jobs.c.next_run_at, jobs.c.sort_order)
+    .limit(bindparam("limit"))
+    .with_for_update(key_share=True, skip_locked=True)
+)
+_ADVANCE = update(jobs).where(jobs.c.id == bindparam("job_id"))
+_EARLIEST = select(
+    select(func.min(jobs.c.next_run_at)).scalar_subquery(),
+    select(func.min(jobs.c.paused_until)).where(jobs.c.paused_until.is_not(None)).scalar_subquery(),
+)
+
+
+def earliest_times(tx: Transaction) -> tuple[datetime | None, datetime | None]:
+    """The next due time of any job, and the next end of a pause."""
+    due_at, resume_at = tx.execute(_EARLIEST).one()
+    return due_at, resume_at
+
+
+def plan_due_jobs(tx: Transaction, *, limit: int) -> int:
+    """Plan a batch of the jobs that no other node is planning. Returns how many."""
+    due = tx.execute(_NEXT_BATCH, {"now": tx.now, "limit": limit}).all()
+    broken = _plan(tx, due)
+    paused = [
+        job.paused(Pause(SERVICE, tx.now, broken[job.id]))
+        for job in job_store.find_all(tx, "id", broken)
+    ]
+    job_store.replace(tx, paused)
+    tx.events += [JobBroke(job.name, broken[job.id]) for job in paused]
+    return len(due)
+
+
+def plan_before_change(tx: Transaction, job_ids: Collection[str]) -> None:
+    """Account for the due times that locked jobs have had, before a change forgets them."""
+    for batch in in_batches(job_ids):
+        _plan(tx, tx.execute(_DUE.where(jobs.c.id.in_(batch)), {"now": tx.now}).all())
+
+
+def plan_start_jobs(tx: Transaction, node: Node, boot_id: str) -> None:
+    """Queue the @start jobs for a node that is starting, and the @reboot jobs after a boot."""
+    booted = select(job_boots.c.job_id).filter_by(host=node.host, boot_id=boot_id)
+    candidates = job_store.where(tx, jobs.c.runs_at_start & jobs.c.enabled, lock=True)
+    ran_in_this_boot = set(tx.execute(booted).scalars())
+    requests = []
+    for job in candidates:
+        schedule = job.rules.schedule
+        if not node.takes(job.rules.labels) or not schedule.is_open_at(tx.now):
+            continue
+        if START in schedule.events:
+            requests.append(Request(QueuedJob.of(job), [tx.now], Trigger.START, node=node.name))
+        elif job.id not in ran_in_this_boot:
+            requests.append(Request(QueuedJob.of(job), [tx.now], Trigger.REBOOT, node=node.name))
+            tx.put(job_boots, job_id=job.id, host=node.host, boot_id=boot_id)
+    enqueue(tx, requests)
+
+
+def _plan(tx: Transaction, due: Sequence[Row[*tuple[Any, ...]]]) -> dict[str, Message]:
+    """Returns, by job id, what is wrong with those whose schedule can no longer be read."""
+
+    @cache
+    def times_of(rules: str, first: datetime) -> DueTimes:
+        return due_times(read_rules(rules), first, now=tx.now)
+
+    requests, advances, broken = [], [], {}
+    for job_id, name, version, sort_order, rules, first in due:
+        job = QueuedJob(job_id, name, version, sort_order, read_rules(rules))
+        try:
+            times = times_of(rules, first)
+        except BadValueError as error:
+            broken[job_id] = reasons.broken_schedule(error.message)
+            record = NotRun(Stretch.of([first]), Status.SKIPPED, broken[job_id])
+            requests.append(Request(job, [], passed_over=[record]))
+            continue
+        missed = [NotRun(times.missed, Status.MISSED, reasons.SERVICE_DOWN)] if times.missed else []
+        requests.append(Request(job, times.to_run, backlog=times.backlog, passed_over=missed))
+        advances.append({"job_id": job_id, "next_run_at": times.next_run_at})
+    enqueue(tx, requests)
+    tx.execute_each(_ADVANCE, advances)
+    return broken

@@ -1,0 +1,147 @@
+"""Brings runs in line with their attempts. Whatever changes an attempt's status ends here."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from functools import cache
+from itertools import groupby
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, bindparam, case, insert, literal, select, true, update
+
+from jobs.messages import Message
+from jobs.model import reasons
+from jobs.model.definition import JobDefinition
+from jobs.model.events import RetryPlanned, RunEnded, Signal
+from jobs.model.lifecycle import AttemptState, latest_per_task, retries, run_state
+from jobs.model.run import ACTIVE, FAILURES, Status
+from jobs.store import health, versions
+from jobs.store.schema import (
+    attempt_is_claimed,
+    attempt_is_waiting,
+    attempts,
+    job_versions,
+    run_is_active,
+    runs,
+)
+from jobs.store.transaction import Transaction, in_batches
+
+
+class LockedRun(NamedTuple):
+    id: int
+    job_id: str
+    job_name: str
+    job_version: int
+    due_at: datetime
+    stop_reason: Message | None
+
+
+_LOCK = (
+    select(*runs.c[LockedRun._fields])
+    .where(runs.c.id.in_(bindparam("ids", expanding=True)), run_is_active)
+    .order_by(runs.c.id)
+    .with_for_update(key_share=True)
+)
+_ATTEMPTS = (
+    select(*attempts.c[AttemptState._fields])
+    .where(attempts.c.run_id.in_(bindparam("ids", expanding=True)))
+    .order_by(attempts.c.run_id, attempts.c.task, attempts.c.number)
+)
+_SET_STATE = update(runs).where(runs.c.id == bindparam("run_id"))
+
+_KEPT_IN_A_RETRY = (
+    *("run_id", "task", "job_id", "due_at", "sort_order", "task_count"),
+    *("pool", "labels", "pinned_node", "in_turn"),
+)
+_RETRY = insert(attempts).from_select(
+    [*_KEPT_IN_A_RETRY, "number", "status", "held", "ready_at"],
+    select(
+        *attempts.c[_KEPT_IN_A_RETRY],
+        attempts.c.number + 1,
+        literal(Status.QUEUED.value),
+        case((attempts.c.held.is_not(None), true())),
+        bindparam("retry_at", type_=attempts.c.ready_at.type),
+    ).where(attempts.c.id == bindparam("failed_id")),
+)
+
+
+def lock_runs(tx: Transaction, run_ids: Collection[int]) -> list[LockedRun]:
+    """Those of the runs that are active. Their claimed attempts cannot change under the lock."""
+    batches = in_batches(sorted(run_ids))
+    return [LockedRun(*row) for ids in batches for row in tx.execute(_LOCK, {"ids": ids})]
+
+
+def settle(tx: Transaction, locked: Sequence[LockedRun]) -> list[RunEnded]:
+    """Queue the retries that are due and store each run's state. Returns the runs that ended."""
+
+    @cache
+    def definition(job_id: str, version: int) -> JobDefinition:
+        query = select(job_versions.c.definition).filter_by(job_id=job_id, version=version)
+        return versions.read_definition(tx.execute(query).scalar_one())
+
+    history = _attempts_by_run(tx, [run.id for run in locked])
+    states, ended = [], []
+    for run in locked:
+        tried = history[run.id]
+        if not run.stop_reason and any(last.status in FAILURES for last in latest_per_task(tried)):
+            tried = _answer_failure(tx, run, definition(run.job_id, run.job_version), tried)
+        state = run_state(tried, run.stop_reason)
+        states.append({"run_id": run.id, **state._asdict()})
+        if state.finished_at:
+            ended.append(
+                RunEnded(
+                    run.id,
+                    run.job_id,
+                    run.job_name,
+                    *state[:2],
+                    run.due_at,
+                    state.started_at,
+                    state.finished_at,
+                )
+            )
+    tx.execute_each(_SET_STATE, states)
+    health.note_results(tx, ended)
+    tx.events += ended
+    return ended
+
+
+def cancel_waiting(
+    tx: Transaction, which: ColumnElement[bool], status: Status, reason: Message
+) -> None:
+    """End attempts that no node has claimed."""
+    ended = {"status": status, "error": reason, "finished_at": tx.now}
+    tx.execute(update(attempts).where(which, attempt_is_waiting).values(ended))
+    tx.events.append(Signal.QUEUE)  # Later runs of the job may have been waiting their turn.
+
+
+def halt(tx: Transaction, run_ids: Collection[int], reason: Message) -> None:
+    """End the waiting attempts of locked runs, and ask the nodes to end the others."""
+    of_runs = attempts.c.run_id.in_(run_ids)
+    # In this order, an attempt that is being claimed just now meets one statement or the other.
+    cancel_waiting(tx, of_runs, Status.STOPPED, reason)
+    unasked = attempt_is_claimed & attempts.c.stop_reason.is_(None)
+    tx.execute(update(attempts).where(of_runs, unasked).values(stop_reason=reason))
+    tx.events.append(Signal.STOPS)
+
+
+def _answer_failure(
+    tx: Transaction, run: LockedRun, job: JobDefinition, tried: list[AttemptState]
+) -> list[AttemptState]:
+    """Stop the tasks that fail together, and queue retries. Returns the attempts after that."""
+    if job.together and any(attempt.status in ACTIVE for attempt in tried):
+        halt(tx, [run.id], reasons.OTHER_TASK_FAILED)
+        tried = _attempts_by_run(tx, [run.id])[run.id]
+    planned = retries(job, tried)
+    if not planned:
+        return tried
+    tx.execute_each(_RETRY, [{"failed_id": failed.id, "retry_at": at} for failed, at in planned])
+    tx.events += [Signal.QUEUE, *(RetryPlanned(run.job_name, *retry) for retry in planned)]
+    return _attempts_by_run(tx, [run.id])[run.id]
+
+
+def _attempts_by_run(tx: Transaction, run_ids: Collection[int]) -> dict[int, list[AttemptState]]:
+    found = (
+        AttemptState(*row)
+        for ids in in_batches(run_ids)
+        for row in tx.execute(_ATTEMPTS, {"ids": ids})
+    )
+    return {run_id: list(group) for run_id, group in groupby(found, lambda attempt: attempt.run_id)}

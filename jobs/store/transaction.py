@@ -1,0 +1,70 @@
+"""One transaction, with the few things that the two databases spell differently."""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
+from itertools import islice
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, CursorResult, Executable, Table, func, select
+from sqlalchemy.dialects import postgresql, sqlite
+
+from jobs.model.events import Event
+
+T = TypeVar("T")
+
+_MOST_PARAMETERS = 5000  # SQLite takes 32,766 in a statement, and PostgreSQL 65,535.
+
+
+class Transaction:
+    def __init__(self, connection: Connection, clock: Callable[[Connection], datetime]) -> None:
+        self.connection = connection
+        self.on_postgres = connection.dialect.name == "postgresql"
+        self.events: list[Event] = []
+        """Published if the transaction commits."""
+        self._clock = clock
+
+    @cached_property
+    def now(self) -> datetime:
+        """The database's time, the same throughout the transaction."""
+        return self._clock(self.connection)
+
+    def execute(
+        self, statement: Executable, parameters: Mapping[str, Any] | None = None
+    ) -> CursorResult[*tuple[Any, ...]]:
+        return self.connection.execute(statement, parameters)
+
+    def execute_each(self, statement: Executable, rows: Sequence[Mapping[str, Any]]) -> None:
+        if rows:
+            self.connection.execute(statement, rows)
+
+    def pairs(self, query: Executable) -> dict[Any, Any]:
+        """A query's second column by its first."""
+        return {row[0]: row[1] for row in self.execute(query)}
+
+    def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
+        """An INSERT that can take ON CONFLICT."""
+        return postgresql.insert(table) if self.on_postgres else sqlite.insert(table)
+
+    def put(self, table: Table, **values: Any) -> None:
+        """Insert a row, or replace the one with its primary key."""
+        keys = list(table.primary_key)
+        self.execute(
+            self.insert(table)
+            .values(values)
+            .on_conflict_do_update(index_elements=keys, set_=values)
+        )
+
+    def lock(self, name: str) -> None:
+        """Wait until no other transaction holds `name`. SQLite's writers take turns anyway."""
+        if self.on_postgres:
+            self.execute(
+                select(func.pg_advisory_xact_lock(zlib.crc32(f"jobclock {name}".encode())))
+            )
+
+
+def in_batches(items: Iterable[T], size: int = _MOST_PARAMETERS) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch

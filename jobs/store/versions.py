@@ -1,0 +1,94 @@
+"""Every version that a job has had."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Row, func, insert, select
+
+from jobs.model.definition import DEFINITION_FIELDS, JobDefinition
+from jobs.model.job import Pause, StoredVersion
+from jobs.model.queries import PageQuery
+from jobs.store.paging import fetch_page
+from jobs.store.schema import job_versions
+from jobs.store.transaction import Transaction, in_batches
+
+
+def add(tx: Transaction, versions: Sequence[StoredVersion]) -> None:
+    for batch in in_batches(versions):
+        tx.execute_each(insert(job_versions), [_to_row(version) for version in batch])
+
+
+def find(tx: Transaction, job_id: str, number: int) -> StoredVersion | None:
+    query = select(job_versions).filter_by(job_id=job_id, version=number)
+    return next((StoredVersion(**fields_of(row)) for row in tx.execute(query)), None)
+
+
+def current_at(tx: Transaction, job_id: str, time: datetime) -> StoredVersion | None:
+    query = (
+        select(job_versions)
+        .where(job_versions.c.job_id == job_id, job_versions.c.updated_at <= time)
+        .order_by(job_versions.c.version.desc())
+        .limit(1)
+    )
+    return next((StoredVersion(**fields_of(row)) for row in tx.execute(query)), None)
+
+
+def page(tx: Transaction, job_id: str, query: PageQuery) -> tuple[list[StoredVersion], str | None]:
+    of_job = select(job_versions).filter_by(job_id=job_id)
+    rows, cursor = fetch_page(tx, of_job, query, job_versions.c.version, descending=True)
+    return [StoredVersion(**fields_of(row)) for row in rows], cursor
+
+
+def last_numbers(tx: Transaction, job_ids: Collection[str]) -> dict[str, int]:
+    newest = select(job_versions.c.job_id, func.max(job_versions.c.version)).group_by("job_id")
+    return {
+        job_id: number
+        for batch in in_batches(job_ids)
+        for job_id, number in tx.execute(newest.where(job_versions.c.job_id.in_(batch)))
+    }
+
+
+def id_of_former_job(tx: Transaction, id_or_name: str) -> str | None:
+    """The job that last had this id or name, though it may have been deleted or renamed."""
+    named = (job_versions.c.job_id == id_or_name) | (job_versions.c.name == id_or_name)
+    query = select(job_versions.c.job_id).where(named).order_by(job_versions.c.updated_at.desc())
+    return tx.execute(query.limit(1)).scalar()
+
+
+def read_definition(text: str) -> JobDefinition:
+    return JobDefinition.model_validate_json(text)
+
+
+def fields_of(row: Row[*tuple[Any, ...]]) -> dict[str, Any]:
+    """The fields of a StoredVersion, from a row that has this table's columns."""
+    pause = None
+    if row.paused_at:
+        pause = Pause(row.paused_by, row.paused_at, row.pause_reason, row.paused_until)
+    return {
+        "id": row.job_id,
+        "version": row.version,
+        "definition": read_definition(row.definition),
+        "anchor": row.anchor,
+        "pause": pause,
+        "updated_by": row.updated_by,
+        "updated_at": row.updated_at,
+    }
+
+
+def _to_row(job: StoredVersion) -> dict[str, Any]:
+    return {
+        "job_id": job.id,
+        "version": job.version,
+        "name": job.name,
+        "definition": job.definition.model_dump_json(
+            include=DEFINITION_FIELDS, exclude_defaults=True
+        ),
+        "anchor": job.anchor,
+        "paused_by": job.pause and job.pause.by,
+        "paused_at": job.pause and job.pause.at,
+        "pause_reason": job.pause and job.pause.reason,
+        "paused_until": job.pause and job.pause.until,
+        "updated_by": job.updated_by,
+        "updated_at": job.updated_at,
+    }

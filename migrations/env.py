@@ -1,0 +1,29 @@
+"""Runs migrations on the connection that jobs.store.migrate hands over."""
+
+from typing import Any, Literal
+
+from alembic import context
+from sqlalchemy import TypeDecorator
+
+from jobs.store import types
+from jobs.store.migrate import VERSION_TABLE
+from jobs.store.schema import metadata
+
+
+def _render_type(kind: str, item: Any, _: object) -> str | Literal[False]:
+    """Write new migrations in plain types, so that they outlive changes to ours."""
+    if kind != "type":
+        return False
+    if isinstance(item, types.UtcTime):
+        return 'sa.DateTime(timezone=True).with_variant(sa.BigInteger(), "sqlite")'
+    return "sa.Text()" if isinstance(item, TypeDecorator) else False
+
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=metadata,
+    version_table=VERSION_TABLE,
+    render_as_batch=True,
+    render_item=_render_type,
+)
+context.run_migrations()
