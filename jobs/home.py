@@ -1,0 +1,80 @@
+"""The data folder, which holds the default database and the keys that the first start makes."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from jobs.errors import SetupError
+from jobs.messages import message
+
+ADMIN_TOKEN = "admin-token"
+SECRET_KEY = "secret-key"
+SERVICE_URL = "url"
+
+
+class Home:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def create(self) -> None:
+        with self._errors_explained():
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.chmod(0o700)
+
+    def read(self, name: str) -> str | None:
+        with self._errors_explained():
+            try:
+                return (self.path / name).read_text(encoding="utf-8").strip() or None
+            except FileNotFoundError:
+                return None
+
+    def write(self, name: str, value: str) -> None:
+        with self._draft(value) as draft:
+            draft.replace(self.path / name)
+
+    def key(self, name: str) -> str:
+        """The key of that name, made if there is none yet."""
+        if key := self.read(name):
+            return key
+        with self._draft(new_key()) as draft:
+            try:
+                # Unlike a rename, this fails if a node that shares the folder came first.
+                (self.path / name).hardlink_to(draft)
+            except FileExistsError:
+                if not self.read(name):
+                    draft.replace(self.path / name)
+        return self.key(name)
+
+    @contextmanager
+    def _draft(self, value: str) -> Iterator[Path]:
+        """A private file that is whole and on disk before it gets its name."""
+        with self._errors_explained(), tempfile.TemporaryDirectory(dir=self.path) as folder:
+            draft = Path(folder) / "draft"
+            draft.touch(mode=0o600)
+            with draft.open("w", encoding="utf-8") as file:
+                print(value, file=file, flush=True)
+                os.fsync(file)
+            yield draft
+
+    @contextmanager
+    def _errors_explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise SetupError(
+                message(
+                    "unusable_home",
+                    "The data folder {path} cannot be used: {cause}. Set JOBCLOCK_HOME to a "
+                    "folder that this user owns.",
+                    path=str(self.path),
+                    cause=error.strerror or str(error),
+                )
+            ) from error
+
+
+def new_key() -> str:
+    # The prefix lets secret scanners know it, and keeps it from starting with "-".
+    return f"jc_{secrets.token_urlsafe(32)}"

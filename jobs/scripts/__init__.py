@@ -1,0 +1,1 @@
+"""Script types, and the supervisor of the processes that they start."""

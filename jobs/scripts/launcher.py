@@ -1,0 +1,97 @@
+"""Turns an attempt into an order for the supervisor: its user, folder and environment."""
+
+import json
+import os
+import pwd
+from collections.abc import Mapping
+from pathlib import PurePath
+
+from jobs.errors import JobclockError
+from jobs.messages import message
+from jobs.model.definition import JobDefinition
+from jobs.scripts.registry import ScriptTypes
+from jobs.scripts.supervisor.protocol import Account, Launch, Start
+
+
+class Launcher:
+    def __init__(self, script_types: ScriptTypes) -> None:
+        self._script_types = script_types
+        self._clean_env = {"PATH": os.defpath} | {
+            name: value
+            for name, value in os.environ.items()
+            if name in ("PATH", "LANG", "LANGUAGE") or name.startswith("LC_")
+        }
+        try:
+            self._own_env = _user_env(pwd.getpwuid(os.geteuid()))
+        except KeyError:  # A container's user often has no entry.
+            self._own_env = {"HOME": os.environ.get("HOME", "/")}
+
+    def order(
+        self,
+        attempt_id: int,
+        job: JobDefinition,
+        *,
+        variables: Mapping[str, str],
+        secrets: Mapping[str, str],
+    ) -> Start:
+        """`variables` are those that differ from one attempt to the next."""
+        program = self._script_types.program(job)
+        user_env, account = _assume(job.user) if job.user else (self._own_env, None)
+        inherited = {name: os.environ[name] for name in job.inherit_env if name in os.environ}
+        env = {**self._clean_env, **user_env, **program.env, **inherited, **job.env, **secrets}
+        warm = job.reuse_process and program.call is not None
+        if not warm:
+            env.update(variables)
+        call = None
+        if program.call:
+            request = {**program.call._asdict(), "warm": warm, "env": variables if warm else {}}
+            call = json.dumps(request).encode() + b"\n"
+        workdir = _workdir(job, env["HOME"])
+        return Start(
+            attempt_id,
+            Launch(
+                tuple(program.argv), tuple(env.items()), workdir, account, program.source, job.stdin
+            ),
+            call,
+            warm,
+            timeout=job.timeout.total_seconds() if job.timeout else None,
+            grace=job.stop_grace.total_seconds(),
+            keep_children=job.keep_children,
+            keep_output=job.keep_output,
+            secrets=tuple(secrets.values()),
+        )
+
+
+def _assume(name: str) -> tuple[dict[str, str], Account | None]:
+    try:
+        user = pwd.getpwnam(name)
+    except KeyError:
+        raise JobclockError(
+            message("unknown_user", "This machine has no user “{name}”.", name=name)
+        ) from None
+    if user.pw_uid == os.geteuid():
+        return _user_env(user), None
+    if os.geteuid() != 0:
+        raise JobclockError(
+            message(
+                "cannot_assume_user",
+                "The service does not run as root, so it cannot run a job as “{name}”.",
+                name=name,
+            )
+        )
+    groups = tuple(os.getgrouplist(name, user.pw_gid))
+    return _user_env(user), Account(user.pw_uid, user.pw_gid, groups)
+
+
+def _user_env(user: pwd.struct_passwd) -> dict[str, str]:
+    return {"HOME": user.pw_dir, "LOGNAME": user.pw_name, "USER": user.pw_name}
+
+
+def _workdir(job: JobDefinition, home: str) -> str | None:
+    workdir = job.workdir or ("~" if job.user else None)
+    if workdir is None or PurePath(workdir).parts[:1] != ("~",):
+        return workdir
+    # Like cron, still run the jobs of a system user such as nobody, whose home does not exist.
+    if workdir == "~" and not os.path.isdir(home):  # noqa: PTH112
+        return "/"
+    return str(PurePath(home, *PurePath(workdir).parts[1:]))

@@ -1,0 +1,86 @@
+"""The service's end of its supervisor process."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import jobs
+from jobs.scripts.supervisor.protocol import Ended, Order, Report, Started, frame, unframe
+
+_READ_SIZE = 262144
+_BOOTSTRAP = (
+    "import sys; sys.path.append(sys.argv[1]); from jobs.scripts.supervisor.loop import main; "
+    "main(*map(int, sys.argv[2:]))"
+)
+
+
+class SupervisorLink:
+    """The callbacks run on a thread of the link's own. `on_death` is the last of them."""
+
+    def __init__(
+        self,
+        on_reports: Callable[[list[Report]], None],
+        on_death: Callable[[], None],
+        *,
+        output_cap: int,
+        slots: int,
+    ) -> None:
+        self._on_reports, self._on_death = on_reports, on_death
+        self._sending = threading.Lock()
+        self._groups: dict[int, int] = {}
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            arguments = (Path(jobs.__file__).parent.parent, theirs.fileno(), output_cap, slots)
+            self.process = subprocess.Popen(
+                [sys.executable, "-I", "-S", "-X", "utf8", "-c", _BOOTSTRAP, *map(str, arguments)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env={
+                    name: os.environ[name]
+                    for name in os.environ
+                    if not name.startswith("JOBCLOCK_")
+                },
+                start_new_session=True,  # It must outlive a KILL to the service's group.
+            )
+        self._reader = threading.Thread(target=self._read, name="supervisor", daemon=True)
+        self._reader.start()
+
+    def send(self, orders: Sequence[Order]) -> None:
+        with self._sending, suppress(OSError):  # If it has died, the reader finds out.
+            self._socket.sendall(frame(orders))
+
+    def close(self) -> None:
+        """The supervisor then kills whatever is still running, and exits."""
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_WR)
+        self._reader.join()
+
+    def _read(self) -> None:
+        received = bytearray()
+        try:
+            with suppress(ConnectionError):
+                while data := self._socket.recv(_READ_SIZE):
+                    received += data
+                    self._pass_on(list(unframe(received)))
+        finally:
+            self._socket.close()
+            for group in self._groups.values():
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(group, signal.SIGKILL)
+            self.process.wait()
+            self._on_death()
+
+    def _pass_on(self, reports: list[Report]) -> None:
+        for report in reports:
+            if isinstance(report, Started):
+                self._groups[report.attempt_id] = report.group
+            elif isinstance(report, Ended):
+                del self._groups[report.attempt_id]
+        self._on_reports(reports)

@@ -1,0 +1,53 @@
+"""What a script type makes of a job. This is the interface for plug-ins."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from jobs.model.definition import JobDefinition
+from jobs.scripts.supervisor.protocol import SourceFile
+
+__all__ = ["Call", "Program", "ScriptType", "SourceFile", "calling"]
+
+
+class Call(NamedTuple):
+    function: str
+    """`package.module:function`."""
+    args: Sequence[Any] = ()
+    kwargs: Mapping[str, Any] = {}
+    ours: bool = False
+    """It is part of a script type: it may return or raise a Message, and it does not import
+    from the job's `workdir`."""
+
+
+@dataclass(frozen=True)
+class Program:
+    argv: Sequence[str]
+    source: SourceFile | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Defaults, which the job's own `env` overrides."""
+    call: Call | None = None
+
+
+ScriptType = Callable[[JobDefinition], Program]
+"""It may raise a JobclockError, which fails the attempt with that error's message."""
+
+
+def calling(call: Call, *, python: str | None = None, setup: str | None = None) -> Program:
+    """A program that calls a Python function in a process of its own."""
+    return Program(
+        [python or sys.executable, "-u"],
+        _worker_source(),
+        env={"JOBCLOCK_SETUP": setup} if setup else {},
+        call=call,
+    )
+
+
+@cache
+def _worker_source() -> SourceFile:
+    # Copied, since the job's user may not be allowed to read our installation.
+    source = files("jobs.scripts.worker").joinpath("call.py").read_text(encoding="utf-8")
+    return SourceFile("jobclock_worker.py", source)

@@ -1,0 +1,57 @@
+"""The script types that a node knows: ours, its interpreters, and those of plug-ins."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from functools import partial
+from importlib.metadata import entry_points
+
+from jobs.errors import JobclockError
+from jobs.messages import message
+from jobs.model.definition import JobDefinition
+from jobs.scripts import http, python, shell, sql
+from jobs.scripts.program import Program, ScriptType, SourceFile
+
+ENTRY_POINT = "jobclock.script_types"
+
+_BUILT_IN: dict[str, ScriptType] = {
+    "shell": shell.program,
+    "python": python.source_program,
+    "callable": python.callable_program,
+    "http": http.program,
+    "sql": sql.program,
+}
+# Some interpreters judge a file by its ending.
+_SUFFIXES = {"node": "js", "javascript": "js", "ruby": "rb", "perl": "pl", "powershell": "ps1"}
+
+
+class ScriptTypes:
+    def __init__(self, interpreters: Mapping[str, str | Sequence[str]]) -> None:
+        self._plugins = {point.name.lower(): point for point in entry_points(group=ENTRY_POINT)}
+        self._types = _BUILT_IN | {
+            name.lower(): partial(_interpreted, command) for name, command in interpreters.items()
+        }
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self._types, *self._plugins]))
+
+    def program(self, job: JobDefinition) -> Program:
+        name = job.script_type
+        if name not in self._types and name in self._plugins:
+            self._types[name] = self._plugins[name].load()
+        if name not in self._types:
+            raise JobclockError(
+                message(
+                    "unknown_script_type",
+                    "This node cannot run the script type “{script_type}”. "
+                    "Name a program for it in the interpreters setting.",
+                    script_type=name,
+                )
+            )
+        return self._types[name](job)
+
+
+def _interpreted(command: str | Sequence[str], job: JobDefinition) -> Program:
+    suffix = _SUFFIXES.get(job.script_type) or re.sub(r"[^a-z0-9]", "", job.script_type)
+    argv = shlex.split(command) if isinstance(command, str) else command
+    return Program(argv, SourceFile(f"script.{suffix}", job.script))

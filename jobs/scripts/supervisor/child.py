@@ -1,0 +1,188 @@
+"""One process group, and the attempt that it is working on."""
+
+import math
+import os
+import resource
+import selectors
+import shutil
+import signal
+import sys
+import time
+from collections.abc import Callable
+
+from jobs.scripts.supervisor.capture import CappedOutput, Masker
+from jobs.scripts.supervisor.channel import Channel
+from jobs.scripts.supervisor.protocol import Ended, Printed, Report, Start, Started
+from jobs.scripts.supervisor.spawn import spawn
+
+_READ_SIZE = 65536
+_LARGEST_PIPE_READS = 17  # A pipe holds 1 MiB at most, so this empties it of what is there now.
+_LONGEST_REPLY = 65536
+_FLUSH_SECONDS = 0.2
+_FLOODED_FLUSH_SECONDS = 1.0
+_IDLE_SECONDS = 600
+_UNKILLABLE_SECONDS = 5
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+# What a warm worker's reply starts with if it can take another call.
+_REUSABLE = b'{"reusable": true'
+
+
+class _Attempt:
+    def __init__(self, order: Start, cap: int) -> None:
+        self.order = order
+        self.masker = Masker(order.secrets)
+        self.output = CappedOutput(cap)
+        self.deadline = time.monotonic() + (order.timeout or math.inf)
+        self.flush_at = 0.0
+        self.timed_out = False
+
+
+class Child:
+    def __init__(
+        self,
+        order: Start,
+        selector: selectors.BaseSelector,
+        report: Callable[[Report], None],
+        on_idle: Callable[["Child"], None],
+        output_cap: int,
+    ) -> None:
+        self.launch = order.launch
+        self.attempt: _Attempt | None = None
+        self.gone = False
+        self._selector, self._report, self._on_idle = selector, report, on_idle
+        self._output_cap = output_cap
+        self._idle_since = math.inf
+        self._kill_at: float | None = None
+        self._exit: tuple[int, resource.struct_rusage] | None = None
+
+        self._process = spawn(order.launch, with_channel=order.call is not None)
+        self.pid = self._process.pid
+        self._output_open = True
+        selector.register(self._process.output, selectors.EVENT_READ, self._read_output)
+        self._channel = None
+        if self._process.channel:
+            self._channel = Channel(self._process.channel, selector, self._read_reply)
+        self.begin(order)
+
+    @property
+    def reusable(self) -> bool:
+        return self._exit is None and self._kill_at is None
+
+    def begin(self, order: Start) -> None:
+        self.attempt = _Attempt(order, self._output_cap)
+        self._report(Started(order.attempt_id, self.pid, time.time()))
+        if self._channel and order.call:
+            self._channel.send(order.call)
+
+    def stop(self, *, at_once: bool = False) -> None:
+        """TERM to the group now, and KILL when the grace is over."""
+        if at_once or self.attempt is None:
+            self._kill_at = time.monotonic()
+            self._signal(signal.SIGKILL)
+        elif self._kill_at is None:
+            self._kill_at = time.monotonic() + self.attempt.order.grace
+            self._signal(signal.SIGTERM)
+            self._signal(signal.SIGCONT)  # A suspended process would never see the TERM.
+
+    def exited(self, status: int, usage: resource.struct_rusage) -> None:
+        self._exit = os.waitstatus_to_exitcode(status), usage
+        keep = self.attempt and self.attempt.order.keep_children and self._kill_at is None
+        if keep or not self._signal(0):
+            self._close()
+        else:
+            self.stop()
+
+    def tick(self, now: float, *, may_flush: bool) -> None:
+        attempt = self.attempt
+        if self._kill_at is not None:
+            alive = self._signal(signal.SIGKILL if now >= self._kill_at else 0)
+            if self._exit and (not alive or now > self._kill_at + _UNKILLABLE_SECONDS):
+                self._close()
+                return
+        elif attempt and now >= attempt.deadline:
+            attempt.timed_out = True
+            self.stop()
+        elif not attempt and now > self._idle_since + _IDLE_SECONDS:
+            self.stop()
+        if attempt and may_flush and now >= attempt.flush_at:
+            flooded = attempt.output.size > self._output_cap
+            attempt.flush_at = now + (_FLOODED_FLUSH_SECONDS if flooded else _FLUSH_SECONDS)
+            self._flush(attempt)
+
+    def destroy(self) -> None:
+        self._signal(signal.SIGKILL)
+        self._remove_files()
+
+    def _signal(self, number: int) -> bool:
+        """Whether the group still had a member."""
+        try:
+            os.killpg(self.pid, number)
+        except (ProcessLookupError, PermissionError):
+            return False
+        return True
+
+    def _read_output(self) -> bool:
+        """Whether there may be more. Output with no attempt, as of kept children, is dropped."""
+        if not self._output_open:
+            return False
+        try:
+            data = os.read(self._process.output, _READ_SIZE)
+        except BlockingIOError:
+            return False
+        if not data:
+            self._output_open = False
+            self._selector.unregister(self._process.output)
+            os.close(self._process.output)
+        elif self.attempt and self.attempt.order.keep_output:
+            self.attempt.output.add(self.attempt.masker.feed(data))
+        return bool(data)
+
+    def _read_reply(self) -> None:
+        if self._channel is None:
+            return
+        reply = self._channel.received
+        del reply[_LONGEST_REPLY:]
+        if self.reusable and reply.startswith(_REUSABLE) and reply.endswith(b"\n"):
+            self._end_attempt()
+            self._idle_since = time.monotonic()
+            self._on_idle(self)
+
+    def _flush(self, attempt: _Attempt) -> None:
+        for end_offset, data in attempt.output.take():
+            self._report(Printed(attempt.order.attempt_id, end_offset, data))
+
+    def _end_attempt(self) -> None:
+        attempt = self.attempt
+        if attempt is None:
+            return
+        for _ in range(_LARGEST_PIPE_READS):
+            if not self._read_output():
+                break
+        attempt.output.add(attempt.masker.feed(b"", last=True))
+        self._flush(attempt)
+        reply = b""
+        if self._channel:
+            reply = bytes(self._channel.received)
+            self._channel.received.clear()
+        ended = Ended(attempt.order.attempt_id, time.time(), attempt.timed_out, reply)
+        if self._exit:
+            exit_code, usage = self._exit
+            ended = ended._replace(
+                exit_code=exit_code,
+                cpu_seconds=usage.ru_utime + usage.ru_stime,
+                max_rss_bytes=usage.ru_maxrss * _RSS_UNIT,
+            )
+        self.attempt = None
+        self._report(ended)
+
+    def _close(self) -> None:
+        if self._channel:
+            self._channel.receive()
+            self._channel.close()
+        self._end_attempt()
+        self._remove_files()
+        self.gone = True
+
+    def _remove_files(self) -> None:
+        if self._process.folder:
+            shutil.rmtree(self._process.folder, ignore_errors=True)

@@ -1,0 +1,128 @@
+"""The supervisor's one thread: takes orders, watches its children, and reports."""
+
+import os
+import selectors
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+
+from jobs.scripts.supervisor.channel import Channel
+from jobs.scripts.supervisor.child import Child
+from jobs.scripts.supervisor.protocol import Launch, NotStarted, Report, Start, frame, unframe
+
+_TICK_SECONDS = 0.05
+_IDLE_TICK_SECONDS = 10
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class Supervisor:
+    def __init__(self, service: socket.socket, *, output_cap: int, most_idle: int) -> None:
+        self._output_cap, self._most_idle = output_cap, most_idle
+        self._selector = selectors.DefaultSelector()
+        self._service = Channel(service, self._selector, self._take_orders)
+        self._reports: list[Report] = []
+        self._children: dict[int, Child] = {}
+        self._idle: dict[Launch, list[Child]] = {}
+
+        self._signals, wakeup = os.pipe()
+        os.set_blocking(wakeup, False)
+        signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+        self._selector.register(self._signals, selectors.EVENT_READ, self._reap)
+        # Only the service decides when we end. Handlers, since children would inherit SIG_IGN.
+        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda *_: None)
+
+    def run(self) -> None:
+        try:
+            self._serve()
+        finally:
+            for child in self._children.values():
+                child.destroy()
+
+    def _serve(self) -> None:
+        tick_at = 0.0
+        while self._service.open:
+            busy = any(child.attempt or not child.reusable for child in self._children.values())
+            for key, _ in self._selector.select(_TICK_SECONDS if busy else _IDLE_TICK_SECONDS):
+                key.data()
+            if (now := time.monotonic()) >= tick_at:
+                tick_at = now + _TICK_SECONDS
+                for child in list(self._children.values()):
+                    # While the service is not reading, output waits where it is capped.
+                    child.tick(now, may_flush=not self._service.unsent)
+                    self._forget_if_gone(child)
+            self._send_reports()
+
+    def _take_orders(self) -> None:
+        for order in unframe(self._service.received):
+            if isinstance(order, Start):
+                self._start(order)
+                continue
+            for child in self._children.values():
+                if child.attempt and child.attempt.order.attempt_id == order.attempt_id:
+                    child.stop(at_once=order.at_once)
+
+    def _start(self, order: Start) -> None:
+        if order.warm and (child := self._take_idle(order.launch)):
+            child.begin(order)
+            return
+        try:
+            child = Child(order, self._selector, self._reports.append, self._rest, self._output_cap)
+        except (OSError, ValueError) as error:
+            path, cause = getattr(error, "filename", None), getattr(error, "strerror", None)
+            self._reports.append(NotStarted(order.attempt_id, path, cause or str(error)))
+            return
+        self._children[child.pid] = child
+        self._send_reports()  # If we are killed, the service needs the group's id to end it.
+
+    def _take_idle(self, launch: Launch) -> Child | None:
+        idle = self._idle.get(launch, [])
+        while idle:
+            if (child := idle.pop()).reusable:
+                return child
+        return None
+
+    def _rest(self, child: Child) -> None:
+        self._idle.setdefault(child.launch, []).append(child)
+        if len(self._children) > 2 * self._most_idle:
+            resting = (
+                each for each in self._children.values() if each.reusable and not each.attempt
+            )
+            next(resting).stop()
+
+    def _reap(self) -> None:
+        os.read(self._signals, 4096)
+        with suppress(ChildProcessError):
+            while (reaped := os.wait4(-1, os.WNOHANG))[0]:
+                pid, status, usage = reaped
+                if child := self._children.get(pid):
+                    child.exited(status, usage)
+                    self._forget_if_gone(child)
+
+    def _forget_if_gone(self, child: Child) -> None:
+        if child.gone:
+            del self._children[child.pid]
+            if idle := [each for each in self._idle.pop(child.launch, []) if each is not child]:
+                self._idle[child.launch] = idle
+
+    def _send_reports(self) -> None:
+        if self._reports:
+            self._service.send(frame(self._reports))
+            self._reports.clear()
+
+
+def _adopt_orphans() -> None:
+    """Scripts' orphans then come to us, and leave no zombies where the service is PID 1."""
+    if sys.platform == "linux":
+        with suppress(ImportError):  # Some builds of Python have no ctypes.
+            import ctypes
+
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def main(service: int, output_cap: int, most_idle: int) -> None:
+    os.set_inheritable(service, False)
+    _adopt_orphans()
+    Supervisor(socket.socket(fileno=service), output_cap=output_cap, most_idle=most_idle).run()

@@ -1,0 +1,99 @@
+"""What the service and its supervisor tell each other, and how it is framed."""
+
+import pickle
+import struct
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+_LENGTH = struct.Struct("!I")
+
+
+class SourceFile(NamedTuple):
+    """Written to a private folder. Its path becomes the program's last argument."""
+
+    name: str
+    text: str
+
+
+class Account(NamedTuple):
+    uid: int
+    gid: int
+    groups: tuple[int, ...]
+
+
+class Launch(NamedTuple):
+    """How to start a process. Attempts with equal launches can share a warm one."""
+
+    argv: tuple[str, ...]
+    env: tuple[tuple[str, str], ...]
+    workdir: str | None
+    account: Account | None
+    source: SourceFile | None
+    stdin: str | None
+
+
+class Start(NamedTuple):
+    attempt_id: int
+    launch: Launch
+    call: bytes | None
+    """A line of JSON for the worker that `launch` starts."""
+    warm: bool
+    timeout: float | None
+    grace: float
+    keep_children: bool
+    keep_output: bool
+    secrets: tuple[str, ...]
+
+
+class Stop(NamedTuple):
+    attempt_id: int
+    at_once: bool = False
+
+
+class Started(NamedTuple):
+    attempt_id: int
+    group: int
+    at: float
+
+
+class Printed(NamedTuple):
+    attempt_id: int
+    end_offset: int
+    data: bytes
+
+
+class NotStarted(NamedTuple):
+    attempt_id: int
+    path: str | None
+    cause: str
+
+
+class Ended(NamedTuple):
+    attempt_id: int
+    at: float
+    timed_out: bool
+    reply: bytes
+    """The worker's line of JSON, if it wrote one."""
+    exit_code: int | None = None
+    """None, like the next two, for a warm process that lives on."""
+    cpu_seconds: float | None = None
+    max_rss_bytes: int | None = None
+
+
+Order = Start | Stop
+Report = Started | Printed | NotStarted | Ended
+
+
+def frame(messages: Sequence[Order] | Sequence[Report]) -> bytes:
+    body = pickle.dumps(messages, pickle.HIGHEST_PROTOCOL)
+    return _LENGTH.pack(len(body)) + body
+
+
+def unframe(received: bytearray) -> Iterator[Any]:
+    """Take the messages of every whole frame out of `received`."""
+    while len(received) >= _LENGTH.size:
+        end = _LENGTH.size + _LENGTH.unpack_from(received)[0]
+        if len(received) < end:
+            return
+        yield from pickle.loads(received[_LENGTH.size : end])
+        del received[:end]

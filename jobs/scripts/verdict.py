@@ -1,0 +1,109 @@
+"""Reads how a process ended as a status and an explanation."""
+
+import json
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from pydantic import BaseModel, ValidationError
+
+from jobs.messages import Message, message
+from jobs.model.definition import JobDefinition
+from jobs.model.run import Status
+from jobs.scripts.supervisor.capture import Masker
+from jobs.scripts.supervisor.protocol import Ended, NotStarted
+
+
+class Verdict(NamedTuple):
+    status: Status
+    explanation: Message | None
+    exit_code: int | None = None
+    cpu_seconds: float | None = None
+    max_rss_bytes: int | None = None
+    called_at: float | None = None
+    """When a warm process entered the function."""
+
+
+class _Note(BaseModel):
+    code: str
+    params: dict[str, int | str]
+
+
+class _Reply(BaseModel):
+    """What the worker wrote. The job's own code could have written to it too."""
+
+    exit_code: int | None = None
+    started_at: float | None = None
+    cpu_seconds: float | None = None
+    max_rss_bytes: int | None = None
+    exception: tuple[str, str] | None = None
+    note: _Note | None = None
+
+
+_NO_REPLY = _Reply()
+
+
+def judge(job: JobDefinition, ended: Ended, secrets: Sequence[str]) -> Verdict:
+    reply = _NO_REPLY
+    if ended.reply:
+        with suppress(ValueError, ValidationError):
+            reply = _Reply.model_validate(json.loads(ended.reply))
+    exit_code = reply.exit_code if ended.exit_code is None else ended.exit_code
+    if ended.timed_out and job.timeout:
+        status = Status.TIMED_OUT
+        explanation: Message | None = message(
+            "timed_out",
+            "The attempt ran longer than its timeout of {timeout}.",
+            timeout=job.timeout,
+        )
+    elif exit_code in job.success_codes:
+        status, explanation = Status.SUCCEEDED, _note(reply)
+    else:
+        status, explanation = Status.FAILED, _note(reply) or _failure(reply, exit_code or 0)
+    # A warm process's totals would include its earlier calls.
+    usage = reply if job.reuse_process else ended
+    return Verdict(
+        status,
+        explanation and masked(explanation, secrets),
+        exit_code,
+        usage.cpu_seconds,
+        usage.max_rss_bytes,
+        reply.started_at if job.reuse_process else None,
+    )
+
+
+def not_started(job: JobDefinition, report: NotStarted) -> Message:
+    return message(
+        "not_started",
+        "The {script_type} script could not be started: {cause}",
+        script_type=job.script_type,
+        cause=f"{report.path}: {report.cause}" if report.path else report.cause,
+    )
+
+
+def masked(explanation: Message, secrets: Sequence[str]) -> Message:
+    """Also mends text that is not valid Unicode, which an exception can hold."""
+    params = {
+        name: Masker(secrets).feed(value.encode(errors="replace"), last=True).decode()
+        if isinstance(value, str)
+        else value
+        for name, value in explanation.params.items()
+    }
+    return Message(explanation.code, params, explanation.english)
+
+
+def _note(reply: _Reply) -> Message | None:
+    return Message(reply.note.code, reply.note.params) if reply.note else None
+
+
+def _failure(reply: _Reply, exit_code: int) -> Message:
+    if reply.exception:
+        kind, text = reply.exception
+        return message(
+            "exception", "The function raised {error}", error=f"{kind}: {text}" if text else kind
+        )
+    if exit_code >= 0:
+        return message("exit_code", "The script exited with code {code}.", code=exit_code)
+    name = next((known.name for known in signal.Signals if known == -exit_code), str(-exit_code))
+    return message("killed", "The script was ended by the signal {signal}.", signal=name)

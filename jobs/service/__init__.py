@@ -1,0 +1,1 @@
+"""The background service: one file per duty, each with a step that can be called alone."""

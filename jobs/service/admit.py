@@ -1,0 +1,20 @@
+"""Decides which runs of tasks that start together may gather slots."""
+
+from datetime import timedelta
+
+from jobs.store import gangs
+from jobs.store.database import Database
+
+
+class Admitter:
+    def __init__(self, database: Database, *, poll: timedelta) -> None:
+        self._database = database
+        self._poll = poll.total_seconds()
+
+    def step(self) -> float:
+        with self._database.read() as tx:
+            waiting = gangs.any_waiting(tx)
+        if waiting:
+            with self._database.write() as tx:
+                gangs.admit(tx)
+        return self._poll

@@ -1,0 +1,83 @@
+"""Claims attempts for this node's free slots, and starts them once the claim is on disk."""
+
+import time
+
+from jobs.service.execute import Executor, Work
+from jobs.service.gather import Gathering
+from jobs.service.heartbeat import Heartbeat
+from jobs.service.record import Recorder
+from jobs.settings import Settings
+from jobs.store import claims, secrets, versions
+from jobs.store.database import Database
+from jobs.store.transaction import Transaction
+
+_RECONCILE_SECONDS = 5
+_GATHERING_POLL_SECONDS = 0.1
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        database: Database,
+        settings: Settings,
+        heartbeat: Heartbeat,
+        executor: Executor,
+        recorder: Recorder,
+    ) -> None:
+        self._database, self._heartbeat = database, heartbeat
+        self._executor, self._recorder = executor, recorder
+        self._slots = settings.slots
+        self._poll = settings.poll_interval.total_seconds()
+        self._gathering = Gathering(settings.address)
+        self._queue = claims.Queue(heartbeat.node)
+        self._reconcile_at = 0.0
+
+    def step(self) -> float:
+        if self._queue.node.id != self._heartbeat.node.id:
+            self._queue = claims.Queue(self._heartbeat.node)
+        if time.monotonic() >= self._reconcile_at:
+            self.reconcile()
+        self._start_gathered()
+        free = self._slots - self._executor.busy - len(self._gathering.attempt_ids())
+        pause = self._claim(free) if free > 0 else self._poll
+        return min(pause, _GATHERING_POLL_SECONDS) if self._gathering.attempt_ids() else pause
+
+    def reconcile(self) -> None:
+        """Put back whatever the database says that we have claimed, but we do not hold."""
+        # In the order in which an attempt passes through them, so that none slips between.
+        known = (
+            self._gathering.attempt_ids()
+            | self._executor.attempt_ids()
+            | self._recorder.unrecorded()
+        )
+        with self._database.write() as tx:
+            claims.release_unconfirmed(tx, self._queue.node.id, known)
+        self._reconcile_at = time.monotonic() + _RECONCILE_SECONDS
+
+    def give_back_seats(self) -> None:
+        self._gathering.clear()
+        self.reconcile()
+
+    def _claim(self, free: int) -> float:
+        reconcile_at, self._reconcile_at = self._reconcile_at, 0  # In case the commit fails.
+        with self._database.write() as tx:
+            claimed = self._work(tx, self._queue.claim(tx, free))
+            self._gathering.seat(tx, [work for work in claimed if work.job.together])
+            retry_at = None if claimed else claims.next_retry_time(tx)
+        self._executor.start(work for work in claimed if not work.job.together)
+        self._reconcile_at = reconcile_at
+        if claimed:
+            return 0
+        return min((retry_at - tx.now).total_seconds(), self._poll) if retry_at else self._poll
+
+    def _work(self, tx: Transaction, taken: list[claims.Claim]) -> list[Work]:
+        jobs = [versions.read_definition(claim.definition) for claim in taken]
+        sealed = secrets.sealed(tx, {name for job in jobs for name in job.secrets})
+        holder = self._queue.node.id
+        return [Work(claim, holder, job, sealed) for claim, job in zip(taken, jobs, strict=True)]
+
+    def _start_gathered(self) -> None:
+        if self._gathering.attempt_ids():
+            with self._database.read() as tx:
+                complete = self._gathering.complete(tx, self._queue.node.id)
+            self._executor.start(complete)

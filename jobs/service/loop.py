@@ -1,0 +1,74 @@
+"""The one loop that every duty runs in."""
+
+import random
+import threading
+from typing import Protocol
+
+from jobs.errors import INTERNAL_ERROR, UnavailableError
+from jobs.log import log
+from jobs.messages import Message
+
+_SHORTEST_BACKOFF = 0.5
+_LONGEST_BACKOFF = 5.0
+
+
+class Duty(Protocol):
+    def step(self) -> float | None:
+        """Do one bounded batch. Returns the seconds to the next, or None to wait for a wake-up."""
+
+
+class Loop:
+    """Waits on a monotonic clock, and outlives any error of its duty."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.trouble: Message | None = None
+        """Why the last step failed."""
+        self._woken = threading.Event()
+        self._stopping = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    def start(self, duty: Duty) -> None:
+        self._thread = threading.Thread(target=self._run, args=[duty], name=self.name, daemon=True)
+        self._thread.start()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def stop(self) -> None:
+        """Let the step that is under way be the last."""
+        self._stopping.set()
+        self._woken.set()
+
+    def join(self, timeout: float) -> None:
+        if self._thread:
+            self._thread.join(timeout)
+
+    def _run(self, duty: Duty) -> None:
+        failures = 0
+        while True:
+            self._woken.clear()
+            if self._stopping.is_set():
+                return
+            try:
+                pause = duty.step()
+            except Exception as error:
+                failures += 1
+                self._report(error)
+                longest = min(_SHORTEST_BACKOFF * (1 + failures), _LONGEST_BACKOFF)
+                self._stopping.wait(random.uniform(_SHORTEST_BACKOFF, longest))
+                continue
+            if self.trouble:
+                log.info("duty.recovered", duty=self.name)
+            failures, self.trouble = 0, None
+            if pause != 0:
+                self._woken.wait(pause)
+
+    def _report(self, error: Exception) -> None:
+        if isinstance(error, UnavailableError):
+            if error.message != self.trouble:
+                log.warning("duty.waiting", duty=self.name, detail=error.message)
+            self.trouble = error.message
+        else:
+            self.trouble = INTERNAL_ERROR
+            log.error("duty.failed", duty=self.name, error=error)

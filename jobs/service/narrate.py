@@ -1,0 +1,34 @@
+"""Logs what transactions have committed."""
+
+import logging
+
+from jobs.log import log
+from jobs.model.events import Event, JobBroke, RetryPlanned, RunEnded
+from jobs.model.run import FAILURES, NOT_RUN
+
+
+def narrate(event: Event) -> None:
+    match event:
+        case RunEnded(run_id, _, job, status, reason, due_at, started_at, finished_at):
+            log.log(
+                logging.WARNING if status in FAILURES | NOT_RUN else logging.INFO,
+                f"run.{status}",
+                job=job,
+                run=run_id,
+                due=due_at if status in NOT_RUN else None,
+                seconds=round((finished_at - started_at).total_seconds(), 3)
+                if started_at
+                else None,
+                detail=reason,
+            )
+        case RetryPlanned(job, failed, ready_at):
+            log.warning(
+                "run.retrying",
+                job=job,
+                run=failed.run_id,
+                attempt=failed.number + 1,
+                at=ready_at.replace(microsecond=0),
+                detail=failed.error,
+            )
+        case JobBroke(job, reason):
+            log.error("job.paused", job=job, detail=reason)

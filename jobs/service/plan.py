@@ -1,0 +1,65 @@
+"""Creates the runs of jobs that are due, and resumes jobs whose pause is over."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from jobs.model.job import SERVICE
+from jobs.schedule.triggers import TICK
+from jobs.store import audit, jobs, planning
+from jobs.store.database import Database
+
+_BATCH = 500
+_GLANCE_SECONDS = 0.02
+
+
+class Planner:
+    def __init__(
+        self, database: Database, set_alarm: Callable[[timedelta], None], *, poll: timedelta
+    ) -> None:
+        self._database = database
+        self._set_alarm = set_alarm
+        self._poll = poll.total_seconds()
+        self._due_at: datetime | None = None
+
+    def step(self) -> float:
+        # When the alarm rings, no query is needed to know that something is due.
+        if self._due_at and self._due_at <= self._now() and self._plan() == _BATCH:
+            return 0
+        with self._database.read() as tx:
+            due_at, resume_at = planning.earliest_times(tx)
+            now = tx.now
+        if resume_at and resume_at <= now:
+            self._resume()
+            return 0
+        moved, self._due_at = due_at != self._due_at, due_at
+        if due_at is None:
+            return self._poll
+        if due_at <= now:
+            # If it has not moved, another node is planning it.
+            return 0 if moved else _GLANCE_SECONDS
+        remaining = due_at - self._now()
+        if moved:
+            self._set_alarm(remaining)
+        # The alarm may have rung a moment early by the database's clock.
+        seconds = remaining.total_seconds()
+        return max(seconds, 0) if seconds < _GLANCE_SECONDS else self._poll
+
+    def _now(self) -> datetime:
+        return self._database.time_of(time.time())
+
+    def _plan(self) -> int:
+        with self._database.write() as tx:
+            return planning.plan_due_jobs(tx, limit=_BATCH)
+
+    def _resume(self) -> None:
+        with self._database.write() as tx:
+            resumed = [
+                # A due time at the very end of the pause is due.
+                replace(job.resumed(by=SERVICE, now=until - TICK), updated_at=until)
+                for job in jobs.whose_pause_is_over(tx)
+                if job.pause and (until := job.pause.until)
+            ]
+            jobs.replace(tx, resumed)
+            audit.note_all(tx, SERVICE, (("job.resumed", job.name, {}) for job in resumed))

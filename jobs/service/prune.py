@@ -1,0 +1,35 @@
+"""Removes history that is older than the retention, a small batch at a time."""
+
+from datetime import timedelta
+
+from jobs.log import log
+from jobs.store import pruning
+from jobs.store.database import Database
+
+_BREATH_SECONDS = 0.01
+
+
+class Pruner:
+    def __init__(self, database: Database, *, retention: timedelta) -> None:
+        self._database = database
+        self._retention = retention
+        self._position = self._removed = 0
+
+    def step(self) -> float | None:
+        with self._database.read() as tx:
+            cutoff = tx.now - self._retention
+            expired, position = pruning.find_expired_runs(tx, cutoff=cutoff, after=self._position)
+            forgotten = [] if position else pruning.find_forgotten_jobs(tx, cutoff=cutoff)
+        with self._database.write() as tx:
+            pruning.remove_runs(tx, expired)
+            if not position:
+                pruning.remove_versions(tx, forgotten)
+                pruning.remove_departed_nodes(tx, cutoff=tx.now - timedelta(days=1))
+        self._removed += len(expired)
+        self._position = position or self._position
+        if position or forgotten:
+            return _BREATH_SECONDS
+        if self._removed:
+            log.info("history.pruned", runs=self._removed)
+        self._position = self._removed = 0
+        return None

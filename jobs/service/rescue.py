@@ -1,0 +1,24 @@
+"""Gives up on silent nodes, and on runs for which no node came."""
+
+from jobs.log import log
+from jobs.service.heartbeat import Heartbeat
+from jobs.store import rescue
+from jobs.store.database import Database
+
+
+class Rescuer:
+    def __init__(self, database: Database, heartbeat: Heartbeat) -> None:
+        self._database = database
+        self._heartbeat = heartbeat
+
+    def step(self) -> float:
+        cutoff = self._heartbeat.silence_cutoff
+        with self._database.write() as tx:
+            lost = rescue.give_up_nodes(tx, silent_since=cutoff) if cutoff else []
+            rescue.lose_orphaned_attempts(tx)
+        for name in lost:
+            log.error("node.lost", node=name)
+        if cutoff:  # Until then, the rest of the cluster may still be starting.
+            with self._database.write() as tx:
+                rescue.miss_unclaimable_attempts(tx)
+        return self._heartbeat.interval

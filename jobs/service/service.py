@@ -1,0 +1,144 @@
+"""Starts a node's duties, routes signals to them, and winds them down in order."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+
+from jobs.errors import UnavailableError
+from jobs.log import log
+from jobs.messages import Message
+from jobs.model.events import Event, Signal
+from jobs.model.node import Node, NodeState
+from jobs.service.admit import Admitter
+from jobs.service.alarm import AlarmClock
+from jobs.service.boot import boot_id
+from jobs.service.dispatch import Dispatcher
+from jobs.service.execute import Executor
+from jobs.service.heartbeat import Heartbeat
+from jobs.service.loop import Duty, Loop
+from jobs.service.narrate import narrate
+from jobs.service.plan import Planner
+from jobs.service.prune import Pruner
+from jobs.service.record import Recorder
+from jobs.service.rescue import Rescuer
+from jobs.service.stop import Stopper
+from jobs.settings import Settings
+from jobs.store import planning, rescue
+from jobs.store.database import Database
+from jobs.store.listener import Listener
+from jobs.store.secrets import Vault
+
+_PRUNE_INTERVAL = timedelta(hours=1)
+_STEP_SECONDS = 10
+_WOKEN_BY = {
+    Signal.SCHEDULES: ["plan"],
+    Signal.QUEUE: ["dispatch"],
+    Signal.STOPS: ["stop", "dispatch"],
+    Signal.GANGS: ["admit", "dispatch"],
+}
+
+
+class Service:
+    def __init__(self, database: Database, settings: Settings, vault: Vault) -> None:
+        """Joins the cluster. Nothing runs until `start`."""
+        self._database, self._settings = database, settings
+        self._loops: dict[str, Loop] = {}
+        self._alarm = AlarmClock()
+        self._listener = Listener(database)
+        database.subscribe(narrate)
+        if database.file:
+            with database.write() as tx:
+                rescue.give_up_all_nodes(tx)
+                rescue.lose_orphaned_attempts(tx)
+
+        self._recorder = Recorder(
+            database, self._loop("record").wake, output_cap=settings.output_limit
+        )
+        self.executor = Executor(
+            database, settings, vault, self._recorder, self._loop("dispatch").wake
+        )
+        self._lifeline = database.reserved()
+        self._heartbeat = Heartbeat(
+            self._lifeline, settings, lambda node: self.executor.work_for(node.id)
+        )
+        self._dispatcher = Dispatcher(
+            database, settings, self._heartbeat, self.executor, self._recorder
+        )
+
+    @property
+    def node(self) -> Node:
+        return self._heartbeat.node
+
+    def trouble(self) -> dict[str, Message]:
+        """By duty, why its last step failed."""
+        return {name: trouble for name, loop in self._loops.items() if (trouble := loop.trouble)}
+
+    def start(self) -> None:
+        database, poll = self._database, self._settings.poll_interval
+        self.executor.work_for(self.node.id)
+        with database.write() as tx:
+            planning.plan_start_jobs(tx, self.node, boot_id())
+        wake_planner = self._loop("plan").wake
+        duties: dict[str, Duty] = {
+            "heartbeat": self._heartbeat,
+            "record": self._recorder,
+            "dispatch": self._dispatcher,
+            "plan": Planner(
+                database, lambda delay: self._alarm.ring_in(delay, wake_planner), poll=poll
+            ),
+            "stop": Stopper(database, self._heartbeat, self.executor, poll=poll),
+            "admit": Admitter(database, poll=poll),
+            "rescue": Rescuer(database, self._heartbeat),
+            "prune": Pruner(database, retention=self._settings.retention),
+            "listen": self._listener,
+        }
+        loops = {self._loop(name): duty for name, duty in duties.items()}
+        database.subscribe(self._wake)
+        self._alarm.start()
+        self._alarm.ring_every(_PRUNE_INTERVAL, self._loop("prune").wake)
+        for loop, duty in loops.items():
+            loop.start(duty)
+
+    def stop(self, hurry: threading.Event) -> None:
+        """Stop claiming, let attempts finish within the grace, and end the rest as lost."""
+        grace = self._settings.shutdown_grace.total_seconds()
+        self._stop_loops("plan", "dispatch", "admit", "rescue", "prune")
+        self._alarm.stop()
+        with suppress(UnavailableError):  # Without the database, other nodes will rescue.
+            self._heartbeat.set_state(NodeState.DRAINING)
+            self._dispatcher.give_back_seats()
+        if self.executor.busy:
+            log.info("service.draining", attempts=self.executor.busy, seconds=grace)
+        _wait_until(lambda: hurry.is_set() or not self.executor.busy, grace)
+        hurry.clear()
+        self.executor.shut_down()
+        _wait_until(lambda: hurry.is_set() or not self.executor.busy, float("inf"))
+        self.executor.close()
+        _wait_until(lambda: not self._recorder.unrecorded(), _STEP_SECONDS)
+        self._stop_loops(*self._loops)
+        with suppress(UnavailableError):
+            self._heartbeat.set_state(NodeState.STOPPED)
+        self._listener.close()
+        self._lifeline.close()
+
+    def _loop(self, name: str) -> Loop:
+        return self._loops.setdefault(name, Loop(name))
+
+    def _wake(self, event: Event) -> None:
+        if isinstance(event, Signal):
+            for name in _WOKEN_BY[event]:
+                self._loops[name].wake()
+
+    def _stop_loops(self, *names: str) -> None:
+        for name in names:
+            self._loop(name).stop()
+        for name in names:
+            self._loop(name).join(_STEP_SECONDS)
+
+
+def _wait_until(condition: Callable[[], bool], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)

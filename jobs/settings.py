@@ -1,0 +1,105 @@
+"""The settings of a service and of its clients. Each is also a JOBCLOCK_* variable."""
+
+import json
+import socket
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from jobs.errors import InvalidInputError, Problem
+from jobs.home import Home
+from jobs.model import limits
+from jobs.model.fields import Duration, PositiveDuration, SearchText
+from jobs.model.validation import problems_of
+from jobs.schedule.zones import find_zone, local_zone_name
+
+_PREFIX = "JOBCLOCK_"
+
+
+def _words(value: object) -> object:
+    if isinstance(value, str):
+        value = [value]
+    if isinstance(value, list):
+        return [word.strip() for item in value for word in item.split(",") if word.strip()]
+    return value
+
+
+def _mapping(value: object) -> object:
+    """JSON, or `groovy=/opt/groovy/bin/groovy,php=php -f`."""
+    if not isinstance(value, str):
+        return value
+    if value.lstrip().startswith("{"):
+        return json.loads(value)
+    pairs = (pair.split("=", 1) for pair in value.split(","))
+    return {name.strip(): program for name, program in pairs}
+
+
+class _FromEnvironment(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
+
+    home: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = Field(
+        default_factory=lambda: user_data_path("jobclock")
+    )
+    admin_token: SecretStr | None = None
+
+    @classmethod
+    def load(cls, **options: Any) -> Self:
+        """From the environment, overridden by those `options` that are not None."""
+        try:
+            return cls(**{name: value for name, value in options.items() if value is not None})
+        except ValidationError as error:
+            raise InvalidInputError(
+                Problem(problem.message, _PREFIX + problem.field.upper())
+                for problem in problems_of(error.errors())
+            ) from None
+
+    @property
+    def data_folder(self) -> Home:
+        return Home(self.home)
+
+
+class ClientSettings(_FromEnvironment):
+    url: str | None = None
+    token: SecretStr | None = None
+
+
+class Settings(_FromEnvironment):
+    db: SecretStr | None = None
+    secret_key: SecretStr | None = None
+    timezone: Annotated[str, AfterValidator(lambda name: find_zone(name).key)] = Field(
+        default_factory=local_zone_name
+    )
+
+    web: bool = True
+    host: str = "127.0.0.1"
+    port: int = Field(8080, ge=0, le=65535)
+    public_url: Annotated[str, AfterValidator(lambda url: url.rstrip("/"))] | None = None
+
+    node: SearchText = Field(default_factory=socket.gethostname)
+    labels: Annotated[list[SearchText], NoDecode, BeforeValidator(_words)] = Field(
+        default_factory=list
+    )
+    slots: int = Field(32, ge=0, le=4096)
+    address: str = Field(default_factory=socket.gethostname)
+    interpreters: Annotated[dict[str, str | list[str]], NoDecode, BeforeValidator(_mapping)] = (
+        Field(default_factory=dict)
+    )
+
+    poll_interval: PositiveDuration = timedelta(seconds=1)
+    node_timeout: PositiveDuration = timedelta(seconds=60)
+    shutdown_grace: Duration = timedelta(seconds=30)
+    retention: PositiveDuration = timedelta(days=30)
+    output_limit: int = Field(limits.MIB, ge=limits.KIB, le=64 * limits.MIB)
+
+    log_format: Literal["text", "json"] = "text"
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)
+    ] = "info"
+
+    @property
+    def database_url(self) -> str:
+        return self.db.get_secret_value() if self.db else f"sqlite:///{self.home / 'jobclock.db'}"
