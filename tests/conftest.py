@@ -1,6 +1,78 @@
 import os
+from contextlib import closing
+
+import pytest
+
+from tests.support.postgres import PostgresServer, postgres_programs
+from tests.support.served import Served
+from tests.support.world import World
 
 # The tests read English messages, and must not see the developer's own service.
 for name in [name for name in os.environ if name.startswith("JOBCLOCK_")]:
     del os.environ[name]
 os.environ["LANGUAGE"] = "en"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not postgres_programs():
+        pytest.skip("PostgreSQL is not installed, so its half of the tests did not run")
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database of each kind. The marks in support/marks.py narrow a test to one."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/test.db"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def world(database_url, tmp_path):
+    world = World(database_url, tmp_path)
+    with closing(world.database):
+        yield world
+
+
+@pytest.fixture
+def serve(database_url, tmp_path):
+    """Starts real services on the test's database, and kills those that are left."""
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Served(tmp_path, database_url, *arguments, **options))
+        return started[-1].wait_until_ready()
+
+    yield start
+    for served in started:
+        served.kill()
+        print(served.log_path.read_text()[-6000:])
+    assert not [event for served in started for event in served.events("duty.failed")]
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def service(request, tmp_path_factory):
+    """One real service for a module's tests, which must give their jobs different names."""
+    folder = tmp_path_factory.mktemp("service")
+    on_sqlite = request.param == "sqlite"
+    url = "" if on_sqlite else request.getfixturevalue("postgres").new_database()
+    served = Served(folder, url, **getattr(request.module, "SERVICE_OPTIONS", {}))
+    try:
+        yield served.wait_until_ready()
+    finally:
+        served.kill()
+    assert not served.events("duty.failed")

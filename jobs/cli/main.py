@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import jobs
-from jobs.cli import convert, next_times
+from jobs.cli import convert, database, installation, next_times, serve
 from jobs.cli.terminal import print_error
 from jobs.errors import InvalidInputError, JobclockError
 from jobs.i18n import _
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (next_times, convert):
+for module in (serve, next_times, convert, database, installation):
     app.add_typer(module.commands)
 
 

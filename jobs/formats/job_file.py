@@ -103,6 +103,15 @@ class JobFile:
         return cls(source, job_set, [each for file in files for each in file.warnings], locate)
 
 
+def apply_request(files: Sequence[JobFile]) -> dict[str, Any]:
+    """The data of an ApplyRequest for all the files, in the order of `JobFile.joining`."""
+    read = [(file.source, file.to_data()) for file in files]
+    return {
+        "jobs": [{"source": source, **job} for source, data in read for job in data["jobs"]],
+        "pools": {name: pool for _, data in read for name, pool in data.get("pools", {}).items()},
+    }
+
+
 def locator_by_job(lines: Sequence[int]) -> Locator:
     """For a format that has each job on a line of its own."""
 

@@ -1,0 +1,28 @@
+"""Everything that a person can do, in one object for the front ends."""
+
+from jobs.admin.apply import Applier
+from jobs.admin.cluster import ClusterAdmin
+from jobs.admin.history import HistoryAdmin
+from jobs.admin.jobs import JobAdmin
+from jobs.admin.runs import RunAdmin
+from jobs.admin.secrets import SecretAdmin
+from jobs.admin.tokens import TokenAdmin
+from jobs.admin.why import Explainer
+from jobs.settings import Settings
+from jobs.store.database import Database
+from jobs.store.secrets import Vault
+
+
+class Admin:
+    def __init__(self, database: Database, settings: Settings, vault: Vault) -> None:
+        self.database = database
+        self.settings = settings
+        self.vault = vault
+        self.jobs = JobAdmin(database, timezone=settings.timezone)
+        self.apply = Applier(database, timezone=settings.timezone).apply
+        self.why = Explainer(database).why
+        self.history = HistoryAdmin(database, self.jobs)
+        self.runs = RunAdmin(database)
+        self.cluster = ClusterAdmin(database)
+        self.tokens = TokenAdmin(database, settings)
+        self.secrets = SecretAdmin(database, vault)

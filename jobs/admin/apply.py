@@ -1,0 +1,200 @@
+"""Makes the stored jobs match a set of definitions, all or nothing."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+from itertools import islice
+from typing import Any
+
+from jobs.admin.job_views import warnings_of
+from jobs.admin.saving import Changes, Revision, unknown_pools
+from jobs.errors import BadValueError, InvalidInputError, Problem
+from jobs.messages import message, verbatim
+from jobs.model.access import Actor, Role
+from jobs.model.base import Notice
+from jobs.model.definition import JobDefinition, in_zone
+from jobs.model.history import differences
+from jobs.model.job import Pause, StoredJob
+from jobs.model.job_set import Action, ApplyRequest, ApplyResult, FieldChange, JobChange, JobEntry
+from jobs.model.validation import validated
+from jobs.schedule.triggers import Schedule
+from jobs.schedule.zones import find_zone
+from jobs.store import audit, jobs, pools, versions
+from jobs.store.database import Database
+from jobs.store.transaction import Transaction
+
+_TIMES_SHOWN = 3
+_IMPORTED_FIELDS = ("id", "created_by", "created_at", "updated_by", "updated_at")
+
+
+class Applier:
+    def __init__(self, database: Database, *, timezone: str) -> None:
+        self._database = database
+        self._timezone = timezone
+
+    def apply(self, actor: Actor, data: object, *, remove_active: bool = False) -> ApplyResult:
+        """With `remove_active`, a pruned job goes at once, and its active runs finish."""
+        actor.require(Role.ADMIN)
+        request = validated(ApplyRequest, data)
+        _check_pruning(request)
+        definitions = [entry.definition().with_zone(self._timezone) for entry in request.jobs]
+        with self._database.read() if request.dry_run else self._database.write() as tx:
+            if not request.dry_run:
+                jobs.lock_definitions(tx)
+            plan = _Plan(tx, actor, request, definitions)
+            plan.changes.check(tx, remove_active=remove_active or request.dry_run)
+            if not request.dry_run:
+                plan.save()
+        return plan.result()
+
+
+class _Plan:
+    def __init__(
+        self,
+        tx: Transaction,
+        actor: Actor,
+        request: ApplyRequest,
+        definitions: Sequence[JobDefinition],
+    ) -> None:
+        self._tx, self._actor, self._request = tx, actor, request
+        self._now = tx.now
+        self.changes = Changes()
+        self._adopted: list[Revision] = []
+        """Jobs that come from another source now, and are otherwise the same."""
+        self._pools = self._plan_pools()
+        self._last_versions = versions.last_numbers(tx, [job.id for job in request.jobs if job.id])
+        matches = self._matches()
+        for entry, definition, old in zip(request.jobs, definitions, matches, strict=True):
+            self._plan_job(entry, definition, old)
+        if request.prune:
+            kept = {old.id for old in matches if old}
+            sources = {source for job in request.jobs if (source := job.source or request.source)}
+            same_source = jobs.find_all(tx, "source", sources, lock=not request.dry_run)
+            self.changes.removed = [job for job in same_source if job.id not in kept]
+
+    def save(self) -> None:
+        tx, actor = self._tx, self._actor.name
+        for change in self._pools:
+            pools.put(tx, change.field, change.after)
+            audit.note(tx, actor, "pool.set", change.field, limit=change.after)
+        jobs.set_sources(tx, {new.id: new.source for _, new in self._adopted})
+        self.changes.save(tx, actor)
+
+    def result(self) -> ApplyResult:
+        @cache
+        def warnings(schedule: Schedule) -> list[Notice]:
+            return [Notice.of(warning) for warning in warnings_of(schedule, self._now)]
+
+        changes = [
+            JobChange(name=job.name, action=Action.CREATE, warnings=warnings(job.rules.schedule))
+            for job in self.changes.created
+        ]
+        for old, new in (*self.changes.revised, *self._adopted):
+            fields = differences(old.definition, new.definition)
+            if old.source != new.source:
+                fields.append(FieldChange(field="source", before=old.source, after=new.source))
+            moved: dict[str, Any] = {}
+            if not new.has_times_of(old):
+                moved["next_before"] = _next_times(old, self._now)
+                moved["next_after"] = _next_times(new, self._now)
+                moved["warnings"] = warnings(new.rules.schedule)
+            changes.append(JobChange(name=new.name, action=Action.UPDATE, fields=fields, **moved))
+        unchanged = len(self._request.jobs) - len(changes)
+        changes += [JobChange(name=job.name, action=Action.REMOVE) for job in self.changes.removed]
+        return ApplyResult(
+            changes=changes, unchanged=unchanged, pools=self._pools, dry_run=self._request.dry_run
+        )
+
+    def _plan_pools(self) -> list[FieldChange]:
+        limits = {name: pool.limit for name, pool in pools.by_name(self._tx).items()}
+        known = limits.keys() | self._request.pools.keys()
+        if problems := [
+            problem
+            for index, job in enumerate(self._request.jobs)
+            for problem in unknown_pools(job, known, f"jobs.{index}.")
+        ]:
+            raise InvalidInputError(problems)
+        return [
+            FieldChange(field=name, before=limits.get(name), after=pool.limit)
+            for name, pool in self._request.pools.items()
+            if limits.get(name) != pool.limit
+        ]
+
+    def _matches(self) -> list[StoredJob | None]:
+        """The stored job of each entry: by its id, else its name, else its earlier name."""
+        entries, lock = self._request.jobs, not self._request.dry_run
+        names = {name for job in entries for name in (job.name, job.renamed_from) if name}
+        by_name = {job.name: job for job in jobs.find_all(self._tx, "name", names, lock=lock)}
+        by_id = {
+            job.id: job for job in jobs.find_all(self._tx, "id", self._last_versions, lock=lock)
+        }
+        matches = [by_id.get(job.id or "") for job in entries]
+        taken = {old.id for old in matches if old}
+        for key in ("name", "renamed_from"):
+            for index, entry in enumerate(entries):
+                old = by_name.get(getattr(entry, key))
+                if old and not matches[index] and old.id not in taken:
+                    matches[index] = old
+                    taken.add(old.id)
+        return matches
+
+    def _plan_job(self, entry: JobEntry, definition: JobDefinition, old: StoredJob | None) -> None:
+        actor, now = self._actor.name, self._now
+        takeover_at = self._takeover_at(entry, definition, old)
+        if takeover_at:
+            definition = definition.model_copy(update={"not_before": takeover_at})
+        if old and "enabled" not in entry.model_fields_set and not old.definition.enabled:
+            definition = definition.model_copy(update={"enabled": False})
+        reason = verbatim(entry.pause_reason) if entry.pause_reason else None
+        pause = None if definition.enabled else (old and old.pause) or Pause(actor, now, reason)
+        source = entry.source or self._request.source or (old.source if old else None)
+        fields: dict[str, Any] = {"source": source, "takeover_at": takeover_at}
+
+        if old is None:
+            if entry.id:
+                fields |= entry.model_dump(include=set(_IMPORTED_FIELDS), exclude_none=True)
+                # A deleted job's history may be under this id.
+                fields["version"] = self._last_versions.get(entry.id, 0) + 1
+            self.changes.created.append(
+                StoredJob.new(definition, by=actor, now=now, pause=pause, **fields)
+            )
+        elif definition != old.definition:
+            new = old.revised(definition, by=actor, now=now, pause=pause)
+            self.changes.revised.append(Revision(old, replace(new, **fields)))
+        elif source != old.source:
+            self._adopted.append(Revision(old, replace(old, source=source)))
+
+    def _takeover_at(
+        self, entry: JobEntry, definition: JobDefinition, old: StoredJob | None
+    ) -> datetime | None:
+        if "not_before" in entry.model_fields_set:
+            return None
+        if self._request.not_before:
+            return in_zone(self._request.not_before, find_zone(definition.timezone or "UTC"))
+        # Or the next plain apply would start the job while cron still runs it.
+        if old and old.takeover_at and old.takeover_at == old.definition.not_before:
+            return old.definition.not_before
+        return None
+
+
+def _check_pruning(request: ApplyRequest) -> None:
+    if not request.prune:
+        return
+    if not request.jobs:
+        refusal = message(
+            "prune_everything", "The set has no jobs, so pruning would remove all of this source."
+        )
+        raise InvalidInputError([Problem(refusal, "jobs")])
+    if not (request.source or all(job.source for job in request.jobs)):
+        refusal = message("prune_without_source", "Pruning needs a source to keep to.")
+        raise InvalidInputError([Problem(refusal, "source")])
+
+
+def _next_times(job: StoredJob, now: datetime) -> list[datetime]:
+    schedule = job.rules.schedule
+    try:
+        times = islice(schedule.times_after(now), _TIMES_SHOWN if job.definition.enabled else 0)
+        return [time.astimezone(schedule.zone) for time in times]
+    except BadValueError:  # This apply is mending it.
+        return []

@@ -1,0 +1,75 @@
+"""Versions of jobs, going back to one, and the audit list."""
+
+from jobs.admin.jobs import JobAdmin
+from jobs.admin.lookup import find_job_id
+from jobs.errors import NotFoundError
+from jobs.messages import excerpt, message
+from jobs.model import limits
+from jobs.model.access import Actor, AuditEntry, Role
+from jobs.model.base import Page
+from jobs.model.history import Difference, Version, differences
+from jobs.model.job import Job, StoredJob, StoredVersion
+from jobs.model.queries import AuditQuery, PageQuery
+from jobs.model.requests import RollbackRequest
+from jobs.model.validation import validated
+from jobs.store import audit, versions
+from jobs.store.database import Database
+from jobs.store.transaction import Transaction
+
+
+class HistoryAdmin:
+    def __init__(self, database: Database, jobs: JobAdmin) -> None:
+        self._database = database
+        self._jobs = jobs
+
+    def versions(self, actor: Actor, job: str, query: PageQuery) -> Page[Version]:
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            found, cursor = versions.page(tx, find_job_id(tx, job), query)
+            return Page(items=[_with_changes(tx, each) for each in found], next_cursor=cursor)
+
+    def version(self, actor: Actor, job: str, number: int) -> Version:
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            return _with_changes(tx, _find_version(tx, find_job_id(tx, job), number))
+
+    def difference(self, actor: Actor, job: str, *, before: int, after: int) -> Difference:
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            job_id = find_job_id(tx, job)
+            old, new = (_find_version(tx, job_id, number).definition for number in (before, after))
+        return Difference(before=before, after=after, changes=differences(old, new))
+
+    def roll_back(self, actor: Actor, job: str, data: object) -> Job:
+        """Make an earlier definition the next version. A pause stays as it is."""
+        actor.require(Role.ADMIN)
+        number = validated(RollbackRequest, data).version
+
+        def restored(tx: Transaction, current: StoredJob) -> StoredJob:
+            fields = _find_version(tx, current.id, number).definition.to_data()
+            definition = self._jobs.read_definition(
+                fields | {"enabled": current.definition.enabled}
+            )
+            return current.revised(definition, by=actor.name, now=tx.now)
+
+        return self._jobs.revise(actor, job, restored, action="job.rolled_back")
+
+    def audit(self, actor: Actor, query: AuditQuery) -> Page[AuditEntry]:
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            return audit.page(tx, query)
+
+
+def _find_version(tx: Transaction, job_id: str, number: int) -> StoredVersion:
+    found = versions.find(tx, job_id, number) if 0 < number <= limits.INTEGER else None
+    if found is None:
+        raise NotFoundError(
+            message(
+                "version_not_found", "The job has no version {version}.", version=excerpt(number)
+            )
+        )
+    return found
+
+
+def _with_changes(tx: Transaction, version: StoredVersion) -> Version:
+    return Version.of(version, versions.find(tx, version.id, version.version - 1))

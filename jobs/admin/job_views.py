@@ -1,0 +1,57 @@
+"""Stored jobs as the service reports them."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from jobs.errors import BadValueError
+from jobs.messages import Message
+from jobs.model.base import Notice
+from jobs.model.job import Job, PauseInfo, StoredJob
+from jobs.model.overlap import Activity
+from jobs.schedule.description import describe
+from jobs.schedule.triggers import Schedule
+from jobs.schedule.warnings import schedule_warnings
+from jobs.store import health, runs
+from jobs.store.transaction import Transaction
+
+
+def view(tx: Transaction, job: StoredJob) -> Job:
+    warnings = [Notice.of(warning) for warning in warnings_of(job.rules.schedule, tx.now)]
+    return views(tx, [job])[0].model_copy(update={"warnings": warnings})
+
+
+def views(tx: Transaction, stored: Sequence[StoredJob]) -> list[Job]:
+    ids = [job.id for job in stored]
+    activity, results = runs.activity(tx, ids), health.of_jobs(tx, ids)
+    return [
+        Job.model_construct(
+            **dict(job.definition),
+            id=job.id,
+            version=job.version,
+            source=job.source,
+            created_by=job.created_by,
+            created_at=job.created_at,
+            updated_by=job.updated_by,
+            updated_at=job.updated_at,
+            next_run_at=job.next_run_at,
+            pause=PauseInfo.maybe(job.pause),
+            active_runs=activity.get(job.id, Activity()).runs,
+            last_status=results[job.id].last_status if job.id in results else None,
+            schedule_description=_in_words(job.rules.schedule),
+        )
+        for job in stored
+    ]
+
+
+def warnings_of(schedule: Schedule, now: datetime) -> list[Message]:
+    try:
+        return schedule_warnings(schedule, now=now)
+    except BadValueError as error:
+        return [error.message]
+
+
+def _in_words(schedule: Schedule) -> str:
+    try:
+        return describe(schedule)
+    except BadValueError as error:  # The job must stay visible, so that it can be mended.
+        return str(error)

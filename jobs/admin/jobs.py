@@ -1,0 +1,162 @@
+"""Reading, creating, changing, pausing and deleting single jobs."""
+
+from collections.abc import Callable
+from typing import Any
+
+from jobs.admin.job_views import view, views
+from jobs.admin.lookup import find_job
+from jobs.admin.saving import Changes, Revision, unknown_pools
+from jobs.errors import BadValueError, ConflictError, InvalidInputError
+from jobs.messages import message, verbatim
+from jobs.model import reasons
+from jobs.model.access import Actor, Role
+from jobs.model.base import Page
+from jobs.model.definition import JobDefinition
+from jobs.model.job import READ_ONLY_FIELDS, Job, Pause, StoredJob
+from jobs.model.preview import Preview, PreviewRequest, preview
+from jobs.model.queries import JobQuery
+from jobs.model.requests import PAST_TIME, PauseRequest, Precondition
+from jobs.model.validation import as_mapping, validated
+from jobs.store import jobs, pools
+from jobs.store.database import Database
+from jobs.store.transaction import Transaction
+
+_KINDS_OF_SCHEDULE = ("cron", "every", "at")
+
+
+class JobAdmin:
+    def __init__(self, database: Database, *, timezone: str) -> None:
+        self._database = database
+        self.timezone = timezone
+
+    def page(self, actor: Actor, query: JobQuery, *, skip: int = 0) -> Page[Job]:
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            found, cursor = jobs.page(tx, query, skip=skip)
+            return Page(items=views(tx, found), next_cursor=cursor)
+
+    def count(self, actor: Actor, query: JobQuery) -> int:
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            return jobs.count(tx, query)
+
+    def get(self, actor: Actor, job: str) -> Job:
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            return view(tx, find_job(tx, job))
+
+    def preview(self, actor: Actor, data: object) -> Preview:
+        actor.require(Role.VIEWER)
+        request = validated(PreviewRequest, data)
+        with self._database.read() as tx:
+            now = tx.now
+        return preview(request, now=now, default_zone=self.timezone)
+
+    def create(self, actor: Actor, data: object) -> Job:
+        actor.require(Role.ADMIN)
+        definition = self.read_definition(_writable(data))
+        with self._database.write() as tx:
+            jobs.lock_definitions(tx)
+            job = StoredJob.new(definition, by=actor.name, now=tx.now)
+            _check_and_save(tx, actor, job, Changes(created=[job]))
+            return view(tx, job)
+
+    def update(self, actor: Actor, job: str, data: object) -> Job:
+        """Replace the fields that `data` has. Null gives a field its default."""
+        only_pauses = isinstance(data, dict) and data.keys() - {"version"} == {"enabled"}
+        actor.require(Role.OPERATOR if only_pauses else Role.ADMIN)
+        patch = _writable(data)
+        expected = validated(Precondition, {"version": as_mapping(data).get("version")}).version
+
+        def patched(tx: Transaction, old: StoredJob) -> StoredJob:
+            if expected is not None and expected != old.version:
+                raise ConflictError(
+                    message(
+                        "stale_version",
+                        "{name} has changed this job since version {expected}. It is now at "
+                        "version {version}: read it again, then repeat your change.",
+                        name=old.updated_by,
+                        expected=expected,
+                        version=old.version,
+                    )
+                )
+            fields = old.definition.to_data()
+            if any(patch.get(kind) for kind in _KINDS_OF_SCHEDULE):
+                fields |= dict.fromkeys(_KINDS_OF_SCHEDULE)
+            given = {
+                name: value
+                for name, value in (fields | patch).items()
+                if value is not None or name not in JobDefinition.model_fields
+            }
+            return old.revised(self.read_definition(given), by=actor.name, now=tx.now)
+
+        return self.revise(actor, job, patched)
+
+    def pause(self, actor: Actor, job: str, data: object) -> Job:
+        actor.require(Role.OPERATOR)
+        request = validated(PauseRequest, data)
+
+        def paused(tx: Transaction, old: StoredJob) -> StoredJob:
+            until = tx.now + request.duration if request.duration else request.until
+            if until and until <= tx.now:
+                raise InvalidInputError.at("until", PAST_TIME)
+            if old.pause and not (request.reason or until or old.pause.until):
+                return old
+            reason = verbatim(request.reason) if request.reason else None
+            return old.paused(Pause(actor.name, tx.now, reason, until))
+
+        return self.revise(actor, job, paused)
+
+    def resume(self, actor: Actor, job: str) -> Job:
+        actor.require(Role.OPERATOR)
+
+        def resumed(tx: Transaction, old: StoredJob) -> StoredJob:
+            try:
+                return old.resumed(by=actor.name, now=tx.now)
+            except BadValueError as error:
+                raise ConflictError(reasons.broken_schedule(error.message)) from None
+
+        return self.revise(actor, job, resumed)
+
+    def delete(self, actor: Actor, job: str) -> None:
+        actor.require(Role.ADMIN)
+        with self._database.write() as tx:
+            jobs.lock_definitions(tx)
+            changes = Changes(removed=[find_job(tx, job, lock=True)])
+            changes.check(tx)
+            changes.save(tx, actor.name)
+
+    def read_definition(self, data: object) -> JobDefinition:
+        return validated(JobDefinition, data).with_zone(self.timezone)
+
+    def revise(
+        self,
+        actor: Actor,
+        job: str,
+        change: Callable[[Transaction, StoredJob], StoredJob],
+        *,
+        action: str = "job.updated",
+    ) -> Job:
+        """For callers in admin/ that have checked the permission. No change makes no version."""
+        with self._database.write() as tx:
+            jobs.lock_definitions(tx)
+            old = find_job(tx, job, lock=True)
+            new = change(tx, old)
+            if (new.definition, new.pause) == (old.definition, old.pause):
+                return view(tx, old)
+            _check_and_save(tx, actor, new, Changes(revised=[Revision(old, new)]), action)
+            return view(tx, new)
+
+
+def _writable(data: object) -> dict[str, Any]:
+    """A client may send back a job as it got it; the server alone sets its read-only fields."""
+    return {name: value for name, value in as_mapping(data).items() if name not in READ_ONLY_FIELDS}
+
+
+def _check_and_save(
+    tx: Transaction, actor: Actor, job: StoredJob, changes: Changes, action: str = "job.updated"
+) -> None:
+    if problems := list(unknown_pools(job.definition, pools.by_name(tx))):
+        raise InvalidInputError(problems)
+    changes.check(tx)
+    changes.save(tx, actor.name, action=action)

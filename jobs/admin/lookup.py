@@ -1,0 +1,42 @@
+"""Finds what a request names, or says that there is no such thing."""
+
+from jobs.errors import NotFoundError
+from jobs.messages import excerpt, message
+from jobs.model.fields import normal_name
+from jobs.model.job import StoredJob
+from jobs.model.run import Run
+from jobs.store import jobs, runs, versions
+from jobs.store.transaction import Transaction
+
+
+def is_storable(text: str) -> bool:
+    """What no database can hold names nothing, and must not reach a query."""
+    return "\0" not in text and text == text.encode(errors="replace").decode()
+
+
+def find_job(tx: Transaction, id_or_name: str, *, lock: bool = False) -> StoredJob:
+    job = jobs.find(tx, normal_name(id_or_name), lock=lock) if is_storable(id_or_name) else None
+    if job is None:
+        raise NotFoundError(
+            message("job_not_found", "There is no job “{name}”.", name=excerpt(id_or_name))
+        )
+    return job
+
+
+def find_job_id(tx: Transaction, id_or_name: str) -> str:
+    """Also of a job that has been deleted or renamed, since history outlives both."""
+    try:
+        return find_job(tx, id_or_name).id
+    except NotFoundError:
+        if is_storable(id_or_name) and (
+            former := versions.id_of_former_job(tx, normal_name(id_or_name))
+        ):
+            return former
+        raise
+
+
+def find_run(tx: Transaction, run_id: int) -> Run:
+    run = runs.find(tx, run_id) if 0 < run_id < 2**63 else None
+    if run is None:
+        raise NotFoundError(message("run_not_found", "There is no run {run}.", run=excerpt(run_id)))
+    return run

@@ -1,0 +1,68 @@
+"""A run's output as one text, which can be read again for what has been added."""
+
+from jobs.i18n import _, format_number, ngettext
+from jobs.model.queries import OutputQuery
+from jobs.store import output
+from jobs.store.database import Database
+from jobs.store.output import Source
+
+_BYTES_PER_READ = 4 * 1024 * 1024
+
+
+class OutputReader:
+    """Where there are several tasks or attempts, a line says whose output follows."""
+
+    def __init__(self, database: Database, run_id: int, query: OutputQuery) -> None:
+        self.caught_up = False
+        """All that has been recorded so far has been read."""
+        self.finished = False
+        """And no more will come."""
+        self._database, self._run_id, self._query = database, run_id, query
+        self._offsets: dict[int, int] = {}
+        self._speaker: int | None = None
+        self._at_line_start = True
+
+    def read(self) -> bytes:
+        text = bytearray()
+        with self._database.read() as tx:
+            sources, active = output.sources(tx, self._run_id)
+            wanted = [source for source in sources if self._wants(source)]
+            for source in wanted:
+                if len(text) >= _BYTES_PER_READ:
+                    self.caught_up = False
+                    return bytes(text)
+                offset = self._offsets.get(source.attempt_id, 0)
+                if source.size > offset:
+                    if len(wanted) > 1 and source.attempt_id != self._speaker:
+                        text += self._line(_heading(source))
+                    self._speaker = source.attempt_id
+                    for _id, end_offset, data in output.read(tx, source.attempt_id, after=offset):
+                        start = end_offset - len(data)
+                        if start > offset:
+                            text += self._line(_cut_mark(start - offset))
+                        text += data[max(offset - start, 0) :]
+                        offset, self._at_line_start = end_offset, data.endswith(b"\n")
+                    self._offsets[source.attempt_id] = offset
+        self.caught_up, self.finished = True, not active
+        return bytes(text)
+
+    def _wants(self, source: Source) -> bool:
+        return self._query.task in (None, source.task) and self._query.attempt in (
+            None,
+            source.number,
+        )
+
+    def _line(self, text: str) -> bytes:
+        line = f"{text}\n" if self._at_line_start else f"\n{text}\n"
+        self._at_line_start = True
+        return line.encode()
+
+
+def _heading(source: Source) -> str:
+    words = _("task {task}, attempt {number}") if source.task_count > 1 else _("attempt {number}")
+    return f"--- {words.format(task=source.task, number=source.number)} ---"
+
+
+def _cut_mark(size: int) -> str:
+    words = ngettext("output cut: {count} byte omitted", "output cut: {count} bytes omitted", size)
+    return f"[... {words.format(count=format_number(size))} ...]"

@@ -1,0 +1,160 @@
+"""Starting, stopping and reading runs."""
+
+from datetime import datetime
+
+from jobs.admin.lookup import find_job, find_job_id, find_run
+from jobs.admin.output import OutputReader
+from jobs.admin.saving import job_active
+from jobs.errors import ConflictError, InvalidInputError, Problem
+from jobs.messages import excerpt, message
+from jobs.model import reasons
+from jobs.model.access import Actor, Role
+from jobs.model.base import Page
+from jobs.model.job import StoredJob
+from jobs.model.queries import OutputQuery, RunQuery
+from jobs.model.requests import IdempotencyKey, StartRequest
+from jobs.model.run import Run, Status, Trigger
+from jobs.model.validation import validated
+from jobs.store import audit, pruning, runs, stops
+from jobs.store.database import Database
+from jobs.store.enqueue import QueuedJob, Request, enqueue
+from jobs.store.transaction import Transaction
+
+
+class RunAdmin:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def page(self, actor: Actor, query: RunQuery, *, skip: int = 0) -> Page[Run]:
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            return runs.page(tx, query, job_id=query.job and find_job_id(tx, query.job), skip=skip)
+
+    def count(self, actor: Actor, query: RunQuery) -> int:
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            return runs.count(tx, query, job_id=query.job and find_job_id(tx, query.job))
+
+    def get(self, actor: Actor, run_id: int) -> Run:
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            return find_run(tx, run_id)
+
+    def output(self, actor: Actor, run_id: int, query: OutputQuery) -> OutputReader:
+        self.get(actor, run_id)
+        return OutputReader(self._database, run_id, query)
+
+    def start(
+        self, actor: Actor, job: str, data: object, *, idempotency_key: str | None = None
+    ) -> Run:
+        """Start a job now, also a paused one. A key that was used before gives that first run."""
+        actor.require(Role.OPERATOR)
+        given = validated(StartRequest, data).params
+        key = validated(IdempotencyKey, {"Idempotency-Key": idempotency_key}).key
+        with self._database.write() as tx:
+            stored = find_job(tx, job, lock=True)
+            params = _with_defaults(stored, given)
+            if key and (first := runs.started_with_key(tx, stored.id, key)):
+                if any(first.params.get(name) != value for name, value in given.items()):
+                    raise InvalidInputError.at(
+                        "Idempotency-Key",
+                        message(
+                            "key_reused",
+                            "This key started run {run} with other parameters.",
+                            run=first.id,
+                        ),
+                    )
+                return first
+            return _start(
+                tx,
+                actor,
+                stored,
+                Trigger.MANUAL,
+                tx.now,
+                params=params or None,
+                idempotency_key=key,
+            )
+
+    def rerun(self, actor: Actor, run_id: int) -> Run:
+        """Run the job, as it is now, with a past run's due time and parameters."""
+        actor.require(Role.OPERATOR)
+        with self._database.write() as tx:
+            past = find_run(tx, run_id)
+            job = find_job(tx, past.job_id, lock=True)
+            declared = job.definition.params
+            params = {name: past.params.get(name, default) for name, default in declared.items()}
+            return _start(
+                tx, actor, job, Trigger.RERUN, past.due_at, params=params or None, parent_id=past.id
+            )
+
+    def stop(self, actor: Actor, run_id: int) -> Run:
+        actor.require(Role.OPERATOR)
+        with self._database.write() as tx:
+            run = find_run(tx, run_id)
+            if not stops.stop_runs(tx, [run.id], reasons.stopped(actor.name)):
+                raise ConflictError(
+                    message("run_finished", "Run {run} has finished already.", run=run.id)
+                )
+            audit.note(tx, actor.name, "run.stopped", run.job, run=run.id)
+            return find_run(tx, run.id)
+
+    def stop_all(self, actor: Actor, job: str) -> list[Run]:
+        """Stop every run of a job that is queued or running."""
+        actor.require(Role.OPERATOR)
+        with self._database.write() as tx:
+            stored = find_job(tx, job, lock=True)
+            stopped = stops.stop_runs_of(tx, stored.id, reasons.stopped(actor.name))
+            audit.note_all(
+                tx, actor.name, (("run.stopped", stored.name, {"run": id_}) for id_ in stopped)
+            )
+            return [find_run(tx, run_id) for run_id in stopped]
+
+    def delete(self, actor: Actor, run_id: int) -> None:
+        """Forget a finished run, with its output."""
+        actor.require(Role.ADMIN)
+        with self._database.write() as tx:
+            run = find_run(tx, run_id)
+            if run.active:
+                raise ConflictError(job_active(run.job))
+            pruning.remove_runs(tx, [run.id])
+            audit.note(tx, actor.name, "run.deleted", run.job, run=run.id)
+
+
+def _with_defaults(job: StoredJob, given: dict[str, str]) -> dict[str, str]:
+    declared = job.definition.params
+    if unknown := [name for name in given if name not in declared]:
+        raise InvalidInputError(
+            Problem(
+                message(
+                    "unknown_param", "The job declares no parameter “{name}”.", name=excerpt(name)
+                ),
+                f"params.{name}",
+            )
+            for name in unknown
+        )
+    return declared | given
+
+
+def _start(
+    tx: Transaction,
+    actor: Actor,
+    job: StoredJob,
+    trigger: Trigger,
+    due_at: datetime,
+    **details: object,
+) -> Run:
+    request = Request(
+        QueuedJob.of(job), [due_at], trigger, details={"started_by": actor.name, **details}
+    )
+    run = find_run(tx, enqueue(tx, [request])[0])
+    if run.status is Status.SKIPPED:
+        # The error also takes back the record: nobody was promised this run.
+        raise ConflictError(
+            message(
+                "already_running",
+                "“{name}” is still active, and its overlap rule allows no further run.",
+                name=job.name,
+            )
+        )
+    audit.note(tx, actor.name, "run.started", job.name, run=run.id)
+    return run

@@ -1,0 +1,96 @@
+"""Saves changes to jobs with all that must go with them, whichever command made them."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from jobs.errors import ConflictError, Problem
+from jobs.messages import Message, excerpt, message
+from jobs.model import reasons
+from jobs.model.definition import JobDefinition
+from jobs.model.history import differences
+from jobs.model.job import StoredJob
+from jobs.store import audit, jobs, planning, runs, stops
+from jobs.store.transaction import Transaction
+
+
+class Revision(NamedTuple):
+    old: StoredJob
+    new: StoredJob
+
+    @property
+    def pauses(self) -> bool:
+        return self.new.pause is not None and self.new.pause != self.old.pause
+
+
+@dataclass
+class Changes:
+    """Made under `jobs.lock_definitions`, from jobs that were read with their locks."""
+
+    created: list[StoredJob] = field(default_factory=list)
+    revised: list[Revision] = field(default_factory=list)
+    removed: list[StoredJob] = field(default_factory=list)
+
+    def check(self, tx: Transaction, *, remove_active: bool = False) -> None:
+        if not remove_active:
+            _refuse_if_active(tx, self.removed)
+        renamed = [revision for revision in self.revised if revision.new.name != revision.old.name]
+        leaving = {job.id for job in (*self.removed, *(revision.old for revision in renamed))}
+        wanted = [job.name for job in (*self.created, *(revision.new for revision in renamed))]
+        for holder in jobs.find_all(tx, "name", wanted):
+            if holder.id not in leaving:
+                raise ConflictError(
+                    message("name_taken", "The name “{name}” is taken.", name=holder.name)
+                )
+
+    def save(self, tx: Transaction, actor: str, *, action: str = "job.updated") -> None:
+        jobs.remove(tx, [job.id for job in self.removed])
+        moved = [old.id for old, new in self.revised if not new.has_times_of(old)]
+        planning.plan_before_change(tx, moved)
+        jobs.vacate_names(tx, [old.id for old, new in self.revised if old.name != new.name])
+        jobs.replace(tx, [revision.new for revision in self.revised])
+        jobs.add(tx, self.created)
+        paused = [revision.new.id for revision in self.revised if revision.pauses]
+        stops.skip_scheduled_runs(tx, paused, reasons.paused(actor))
+        audit.note_all(tx, actor, self._audit_entries(action))
+
+    def _audit_entries(self, action: str) -> Iterator[tuple[str, str, dict[str, object]]]:
+        yield from (("job.deleted", job.name, {}) for job in self.removed)
+        yield from (("job.created", job.name, {}) for job in self.created)
+        for revision in self.revised:
+            old, new = revision
+            changed = [change.field for change in differences(old.definition, new.definition)]
+            if fields := [name for name in changed if name != "enabled"]:
+                yield action, new.name, {"version": new.version, "fields": fields}
+            if revision.pauses and new.pause:
+                reason, until = new.pause.reason, new.pause.until
+                details = {"reason": reason and str(reason), "until": until and until.isoformat()}
+                yield "job.paused", new.name, {name: text for name, text in details.items() if text}
+            elif old.pause and not new.pause:
+                yield "job.resumed", new.name, {}
+
+
+def unknown_pools(
+    job: JobDefinition, known: Collection[str], prefix: str = ""
+) -> Iterator[Problem]:
+    if job.pool and job.pool not in known:
+        yield Problem(pool_not_found(job.pool), f"{prefix}pool")
+
+
+def pool_not_found(name: str) -> Message:
+    return message("pool_not_found", "There is no pool “{name}”.", name=excerpt(name))
+
+
+def _refuse_if_active(tx: Transaction, doomed: Sequence[StoredJob]) -> None:
+    active = runs.activity(tx, [job.id for job in doomed])
+    for job in doomed:
+        if job.id in active:
+            raise ConflictError(job_active(job.name))
+
+
+def job_active(name: str) -> Message:
+    return message(
+        "job_active",
+        "“{name}” has a run that is queued or running. Stop it or wait for it first.",
+        name=name,
+    )

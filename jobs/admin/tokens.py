@@ -1,0 +1,86 @@
+"""API tokens: issuing and revoking them, and telling who presents one."""
+
+import hmac
+
+from jobs.admin.lookup import is_storable
+from jobs.errors import ConflictError, InvalidInputError, NotFoundError, UnauthorizedError
+from jobs.home import ADMIN_TOKEN, new_key
+from jobs.messages import excerpt, message
+from jobs.model.access import Actor, NewToken, Role, Token
+from jobs.model.job import SERVICE
+from jobs.model.requests import PAST_TIME, TokenRequest
+from jobs.model.validation import validated
+from jobs.settings import Settings
+from jobs.store import audit, tokens
+from jobs.store.database import Database
+
+MACHINE_ADMIN = Actor("admin", Role.ADMIN)
+"""Whoever has the admin token from the settings or the data folder."""
+
+
+class TokenAdmin:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._settings = settings
+
+    def authenticate(self, secret: str | None) -> Actor:
+        if not secret:
+            raise UnauthorizedError(
+                message("token_missing", "Send a token in the header Authorization: Bearer TOKEN.")
+            )
+        own = self._admin_token()
+        if own and hmac.compare_digest(tokens.digest(secret), tokens.digest(own)):
+            return MACHINE_ADMIN
+        with self._database.read() as tx:
+            token = tokens.find(tx, secret)
+            if token is None:
+                raise UnauthorizedError(
+                    message("token_invalid", "This token is unknown or has been revoked.")
+                )
+            if token.expires_at and token.expires_at <= tx.now:
+                raise UnauthorizedError(
+                    message("token_expired", "This token expired at {time}.", time=token.expires_at)
+                )
+        return Actor(token.name, token.role)
+
+    def listed(self, actor: Actor) -> list[Token]:
+        actor.require(Role.ADMIN)
+        with self._database.read() as tx:
+            return tokens.listed(tx)
+
+    def create(self, actor: Actor, data: object) -> NewToken:
+        actor.require(Role.ADMIN)
+        request = validated(TokenRequest, data)
+        secret = new_key()
+        with self._database.write() as tx:
+            expires_at = tx.now + request.expires_in if request.expires_in else request.expires_at
+            if expires_at and expires_at <= tx.now:
+                raise InvalidInputError.at("expires_at", PAST_TIME)
+            token = Token(
+                name=request.name,
+                role=request.role,
+                created_by=actor.name,
+                created_at=tx.now,
+                expires_at=expires_at,
+            )
+            if token.name in (MACHINE_ADMIN.name, SERVICE) or not tokens.add(tx, token, secret):
+                raise ConflictError(
+                    message("name_taken", "The name “{name}” is taken.", name=token.name)
+                )
+            audit.note(tx, actor.name, "token.created", token.name, role=token.role)
+        return NewToken(**dict(token), token=secret)
+
+    def revoke(self, actor: Actor, name: str) -> None:
+        actor.require(Role.ADMIN)
+        with self._database.write() as tx:
+            if not (is_storable(name) and tokens.remove(tx, name)):
+                raise NotFoundError(
+                    message("token_not_found", "There is no token “{name}”.", name=excerpt(name))
+                )
+            audit.note(tx, actor.name, "token.revoked", name)
+
+    def _admin_token(self) -> str | None:
+        if self._settings.admin_token:
+            return self._settings.admin_token.get_secret_value()
+        # Read each time, so that replacing it needs no restart.
+        return self._settings.data_folder.read(ADMIN_TOKEN)

@@ -1,0 +1,166 @@
+"""Says in a sentence why a job did, did not or has not yet run at some time."""
+
+from datetime import datetime
+
+from jobs.admin.lookup import find_job
+from jobs.errors import BadValueError
+from jobs.messages import Message, Param, message, verbatim
+from jobs.model import reasons
+from jobs.model.access import Actor, Role
+from jobs.model.definition import in_zone
+from jobs.model.job import Pause, StoredJob, StoredVersion
+from jobs.model.queries import RunQuery, WhyQuery
+from jobs.model.run import NOT_RUN, Explanation, Run, Status
+from jobs.schedule.triggers import TICK
+from jobs.store import runs, versions
+from jobs.store.database import Database
+from jobs.store.transaction import Transaction
+
+_ON_DEMAND = message("why_on_demand", "The job has no schedule: it runs only when it is started.")
+
+
+class Explainer:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def why(self, actor: Actor, job: str, query: WhyQuery) -> Explanation:
+        """Without a time, it is about the job's latest run or what holds it up now."""
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            stored = find_job(tx, job)
+            try:
+                at = in_zone(query.at, stored.rules.schedule.zone)
+                found = _at_time(tx, stored, at) if at else _at_present(tx, stored)
+                answer = _about_run(found, stored) if isinstance(found, Run) else found
+            except BadValueError as error:
+                found = answer = reasons.broken_schedule(error.message)
+        return Explanation(
+            code=answer.code, detail=str(answer), run=found if isinstance(found, Run) else None
+        )
+
+
+def _at_present(tx: Transaction, job: StoredJob) -> Run | Message:
+    latest = next(iter(runs.page(tx, RunQuery(limit=1), job_id=job.id).items), None)
+    if job.pause and not (latest and latest.active):
+        return _paused(job, job.pause)
+    if job.next_run_at and job.next_run_at <= tx.now:
+        return _not_planned(job, job.next_run_at)
+    if latest:
+        return latest
+    if job.next_run_at:
+        return _coming(job, job.next_run_at)
+    return _not_due(job, tx.now)
+
+
+def _at_time(tx: Transaction, job: StoredJob, at: datetime) -> Run | Message:
+    version = versions.current_at(tx, job.id, at)
+    if version is None:
+        return message(
+            "why_not_created",
+            "The job did not exist at {time}: it was created at {created}.",
+            time=_local(job, at),
+            created=_local(job, job.created_at),
+        )
+    is_due = version.rules.schedule.next_after(at - TICK) == at
+    record = runs.last_scheduled(tx, job.id, until=at)
+    if record and (record.due_at == at or (is_due and at <= (record.due_until or record.due_at))):
+        return record
+    if version.pause and not (version.pause.until and version.pause.until <= at):
+        return _paused(job, version.pause)
+    if not is_due:
+        return _not_due(version, at)
+    if at > tx.now:
+        return _coming(job, at)
+    if job.next_run_at and job.next_run_at <= at:
+        return _not_planned(job, at)
+    return message(
+        "why_forgotten",
+        "The job was due at {time}, but that record is no longer kept.",
+        time=_local(job, at),
+    )
+
+
+def _about_run(run: Run, job: StoredJob) -> Message:
+    facts: dict[str, Param] = {"run": run.id, "time": _local(job, run.due_at)}
+    reason = verbatim(run.reason.detail if run.reason else "")
+    if run.status in NOT_RUN and run.due_until and run.due_until > run.due_at:
+        return message(
+            "why_stretch_not_run",
+            "The job did not run from {time} to {until}. {reason}",
+            time=_local(job, run.due_at),
+            until=_local(job, run.due_until),
+            reason=reason,
+        )
+    if run.status in NOT_RUN:
+        return message(
+            "why_not_run", "The job did not run at {time}. {reason}", **facts, reason=reason
+        )
+    if run.status is Status.QUEUED:
+        return message(
+            "why_queued", "Run {run}, due at {time}, is queued. {reason}", **facts, reason=reason
+        )
+    if run.status is Status.RUNNING:
+        return message("why_running", "Run {run}, due at {time}, is still running.", **facts)
+    if run.status is Status.SUCCEEDED:
+        return message("why_succeeded", "Run {run}, due at {time}, ran and succeeded.", **facts)
+    return message(
+        "why_unsuccessful",
+        "Run {run}, due at {time}, did not succeed. {reason}",
+        **facts,
+        reason=reason,
+    )
+
+
+def _paused(job: StoredVersion, pause: Pause) -> Message:
+    facts: dict[str, Param] = {"name": pause.by, "time": _local(job, pause.at)}
+    answer = message("why_paused", "{name} paused the job at {time}.", **facts)
+    if pause.until:
+        answer = message(
+            "why_paused_until",
+            "{name} paused the job at {time}, until {until}.",
+            **facts,
+            until=_local(job, pause.until),
+        )
+    if pause.reason:
+        return message(
+            "why_paused_because",
+            "{paused} The reason: {reason}",
+            paused=answer,
+            reason=pause.reason,
+        )
+    return answer
+
+
+def _not_due(job: StoredVersion, at: datetime) -> Message:
+    schedule = job.rules.schedule
+    # No due time of this version comes before the version itself.
+    before = schedule.last_times(job.updated_at, at, 1)
+    nearby = [*before, *filter(None, [schedule.next_after(at)])]
+    if nearby:
+        return message(
+            "why_not_due",
+            "{time} is not a due time of this job. The nearest is {nearest}.",
+            time=_local(job, at),
+            nearest=_local(job, min(nearby, key=lambda time: abs(time - at))),
+        )
+    if schedule.crons or schedule.every or schedule.at:
+        return message("no_time_left", "This schedule has no due time left.")
+    return _ON_DEMAND
+
+
+def _coming(job: StoredVersion, at: datetime) -> Message:
+    return message(
+        "why_not_yet", "The job is due at {time}, which has not come yet.", time=_local(job, at)
+    )
+
+
+def _not_planned(job: StoredVersion, at: datetime) -> Message:
+    return message(
+        "why_not_planned",
+        "The job was due at {time}, and no service has got to it yet.",
+        time=_local(job, at),
+    )
+
+
+def _local(job: StoredVersion, time: datetime) -> datetime:
+    return time.astimezone(job.rules.schedule.zone)

@@ -1,0 +1,185 @@
+"""Wires the parts into a running service."""
+
+import os
+import select
+import signal
+import socket
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
+
+from starlette.types import ASGIApp
+
+from jobs.admin.admin import Admin
+from jobs.admin.tokens import MACHINE_ADMIN
+from jobs.errors import InvalidInputError, JobclockError, UnavailableError
+from jobs.formats.job_file import JobFile, apply_request
+from jobs.home import ADMIN_TOKEN, SECRET_KEY, SERVICE_URL
+from jobs.log import configure_logging, log
+from jobs.messages import Message, message, verbatim
+from jobs.service.service import Service
+from jobs.settings import Settings
+from jobs.store import secrets
+from jobs.store.database import Clock, Database
+from jobs.store.exclusive import sole_service
+from jobs.store.migrate import migrate
+from jobs.store.secrets import Vault
+
+ReadFiles = Callable[[], Sequence[JobFile]]
+
+
+def open_vault(settings: Settings) -> Vault:
+    key = settings.secret_key
+    return Vault(key.get_secret_value() if key else settings.data_folder.key(SECRET_KEY))
+
+
+class Application:
+    def __init__(
+        self, settings: Settings, read_files: ReadFiles = list, *, clock: Clock | None = None
+    ) -> None:
+        self._settings, self._read_files, self._clock = settings, read_files, clock
+        self._stopping = False
+        self._reloading = False
+        self._hurry = threading.Event()
+
+    def run(self) -> None:
+        """Serve until TERM or INT. A second one cuts the wait for attempts short."""
+        settings = self._settings
+        configure_logging(as_json=settings.log_format == "json", level=settings.log_level)
+        files = self._read_files()
+        with ExitStack() as stack:
+            self._start(stack, files)
+            self._wait_for_signals()
+            log.info("service.stopping")
+        log.info("service.stopped")
+
+    def _start(self, stack: ExitStack, files: Sequence[JobFile]) -> None:
+        settings, home = self._settings, self._settings.data_folder
+        home.create()
+        if not settings.admin_token:
+            home.key(ADMIN_TOKEN)
+        vault = open_vault(settings)
+        database = Database(
+            settings.database_url, clock=self._clock, patience=settings.node_timeout
+        )
+        stack.enter_context(closing(database))
+        stack.enter_context(sole_service(database))
+        web = None
+        if settings.web:
+            from jobs.web.server import WebServer
+
+            web = stack.enter_context(closing(WebServer(settings.host, settings.port)))
+        migrate(database)
+        _check_secret_key(database, vault)
+        self._admin = Admin(database, settings, vault)
+        self._apply(files)
+        site = self._create_site() if web else None
+
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, self._on_signal)
+        self._service = Service(database, settings, vault)
+        if public_url := settings.public_url or (web and web.url):
+            self._service.executor.run_url = f"{public_url}/runs/"
+        stack.callback(self._service.stop, self._hurry)
+        self._service.start()
+        if web and site:
+            home.write(SERVICE_URL, web.url)
+            web.start(site)
+            self._invite_first_admin(settings.public_url or web.url)
+        log.info(
+            "service.ready",
+            url=web and web.url,
+            node=settings.node,
+            database=database,
+            home=home.path,
+        )
+
+    def _create_site(self) -> ASGIApp:
+        from jobs.web.site import create_site
+
+        return create_site(self._admin, self._trouble)
+
+    def _invite_first_admin(self, url: str) -> None:
+        from jobs.web.console.install import first_admin_link
+
+        if link := first_admin_link(self._admin, url):
+            detail = message("first_admin", "Open this link to create the console's first admin.")
+            log.info("console.setup", link=link, detail=detail)
+
+    def _apply(self, files: Sequence[JobFile]) -> None:
+        """A served file is the truth about its jobs, so those that it no longer has are removed."""
+        for file in files:
+            for warning in file.warnings:
+                log.warning(
+                    "file.warning", file=warning.file, line=warning.line, detail=warning.message
+                )
+        if not files:
+            return
+        together = JobFile.joining(files, source="")
+        request = apply_request(files)
+        try:
+            result = self._admin.apply(
+                MACHINE_ADMIN, request | {"prune": bool(request["jobs"])}, remove_active=True
+            )
+        except InvalidInputError as error:
+            raise InvalidInputError(map(together.locate, error.problems)) from None
+        counts = Counter(f"{change.action}d" for change in result.changes)
+        log.info("jobs.applied", **counts, unchanged=result.unchanged)
+
+    def _on_signal(self, number: int, _: object) -> None:
+        if number == signal.SIGHUP:
+            self._reloading = True
+        elif self._stopping:
+            self._hurry.set()
+        else:
+            self._stopping = True
+
+    def _wait_for_signals(self) -> None:
+        wakeups, wakeup = socket.socketpair()
+        with wakeups, wakeup:
+            wakeup.setblocking(False)
+            signal.set_wakeup_fd(wakeup.fileno())
+            while not self._stopping:
+                if self._reloading:
+                    self._reloading = False
+                    self._reload()
+                elif select.select([wakeups], [], [], 1)[0]:
+                    wakeups.recv(64)
+                _reap_orphans()
+            signal.set_wakeup_fd(-1)
+
+    def _reload(self) -> None:
+        try:
+            self._apply(self._read_files())
+        except JobclockError as error:
+            for line in str(error).splitlines():
+                log.error("file.refused", detail=verbatim(line, code=error.code))
+
+    def _trouble(self) -> dict[str, Message]:
+        trouble = self._service.trouble()
+        if self._stopping:
+            trouble["service"] = message("shutting_down", "The service is shutting down.")
+        try:
+            self._admin.database.ping()
+        except UnavailableError as error:
+            trouble["database"] = error.message
+        return trouble
+
+
+def _check_secret_key(database: Database, vault: Vault) -> None:
+    """Only logged: a lost key is mended by setting the secrets again, which needs the service."""
+    with database.read() as tx:
+        stored = secrets.sealed(tx)
+    for name, sealed in stored.items():
+        try:
+            vault.unseal(name, sealed)
+        except JobclockError as error:
+            log.error("secret.unreadable", detail=error.message)
+
+
+def _reap_orphans() -> None:
+    """PID 1 inherits the orphans of a supervisor that has died."""
+    with suppress(ChildProcessError):
+        while os.getpid() == 1 and os.waitpid(-1, os.WNOHANG)[0]:
+            pass

@@ -1,0 +1,1 @@
+"""The front ends that speak HTTP: thin layers over admin/."""

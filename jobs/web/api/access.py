@@ -1,0 +1,57 @@
+"""Routes for tokens, secrets and the audit list."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from jobs.model.access import AuditEntry, NewToken, Secret, Token
+from jobs.model.base import Page
+from jobs.model.queries import AuditQuery, PageQuery
+from jobs.model.requests import SecretRequest, TokenRequest
+from jobs.web.api.openapi import body, errors
+from jobs.web.api.paging import page_of
+from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
+
+router = APIRouter(tags=["access"])
+
+
+@router.get("/tokens")
+def list_tokens(
+    admin: TheAdmin, actor: Caller, query: Annotated[PageQuery, Query()]
+) -> Page[Token]:
+    return page_of(admin.tokens.listed(actor), query)
+
+
+@router.post("/tokens", status_code=201, responses=errors(409), openapi_extra=body(TokenRequest))
+def create_token(admin: TheAdmin, actor: Caller, data: Body) -> NewToken:
+    return admin.tokens.create(actor, data)
+
+
+@router.delete("/tokens/{name}", status_code=204)
+def revoke_token(admin: TheAdmin, actor: Caller, name: PathName) -> None:
+    admin.tokens.revoke(actor, name)
+
+
+@router.get("/secrets")
+def list_secrets(
+    admin: TheAdmin, actor: Caller, query: Annotated[PageQuery, Query()]
+) -> Page[Secret]:
+    return page_of(admin.secrets.listed(actor), query)
+
+
+@router.put("/secrets/{name}", openapi_extra=body(SecretRequest))
+def put_secret(admin: TheAdmin, actor: Caller, name: PathName, data: Body) -> Secret:
+    return admin.secrets.put(actor, name, data)
+
+
+@router.delete("/secrets/{name}", status_code=204)
+def delete_secret(admin: TheAdmin, actor: Caller, name: PathName) -> None:
+    admin.secrets.delete(actor, name)
+
+
+@router.get("/audit")
+def list_audit(
+    admin: TheAdmin, actor: Caller, query: Annotated[AuditQuery, Query()]
+) -> Page[AuditEntry]:
+    """Newest first."""
+    return admin.history.audit(actor, query)

@@ -1,0 +1,47 @@
+"""Routes for nodes and pools."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from jobs.model.base import Page
+from jobs.model.job_set import PoolSetting
+from jobs.model.node import Node, Pool
+from jobs.model.queries import PageQuery
+from jobs.web.api.openapi import body, errors
+from jobs.web.api.paging import page_of
+from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
+
+router = APIRouter(tags=["cluster"])
+
+
+@router.get("/nodes")
+def list_nodes(admin: TheAdmin, actor: Caller, query: Annotated[PageQuery, Query()]) -> Page[Node]:
+    """Also those that have left within a day."""
+    return page_of(admin.cluster.nodes(actor), query, lambda node: f"{node.name} {node.id}")
+
+
+@router.post("/nodes/{node}/drain")
+def drain_node(admin: TheAdmin, actor: Caller, node: PathName) -> Page[Node]:
+    """The nodes of this name finish their attempts and claim no more."""
+    return Page(items=admin.cluster.drain(actor, node))
+
+
+@router.delete("/nodes/{node}/drain")
+def undrain_node(admin: TheAdmin, actor: Caller, node: PathName) -> Page[Node]:
+    return Page(items=admin.cluster.drain(actor, node, draining=False))
+
+
+@router.get("/pools")
+def list_pools(admin: TheAdmin, actor: Caller, query: Annotated[PageQuery, Query()]) -> Page[Pool]:
+    return page_of(admin.cluster.pools(actor), query)
+
+
+@router.put("/pools/{name}", openapi_extra=body(PoolSetting))
+def put_pool(admin: TheAdmin, actor: Caller, name: PathName, data: Body) -> Pool:
+    return admin.cluster.put_pool(actor, name, data)
+
+
+@router.delete("/pools/{name}", status_code=204, responses=errors(409))
+def delete_pool(admin: TheAdmin, actor: Caller, name: PathName) -> None:
+    admin.cluster.delete_pool(actor, name)

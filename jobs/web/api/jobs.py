@@ -1,0 +1,108 @@
+"""Routes for jobs and their history. `{job}` is an id or a name."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from pydantic import create_model
+
+from jobs.model.base import Page
+from jobs.model.definition import JobDefinition
+from jobs.model.history import Difference, Version
+from jobs.model.job import Job
+from jobs.model.job_set import ApplyRequest, ApplyResult
+from jobs.model.preview import Preview, PreviewRequest
+from jobs.model.queries import JobQuery, PageQuery, WhyQuery
+from jobs.model.requests import PauseRequest, Precondition, RollbackRequest
+from jobs.model.run import Explanation
+from jobs.web.api.openapi import body, errors
+from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
+
+router = APIRouter(tags=["jobs"])
+
+_nullable_fields: dict[str, Any] = {
+    name: (field.rebuild_annotation() | None, None)
+    for name, field in JobDefinition.model_fields.items()
+}
+JobPatch = create_model("JobPatch", __base__=Precondition, **_nullable_fields)
+
+
+@router.get("/jobs")
+def list_jobs(admin: TheAdmin, actor: Caller, query: Annotated[JobQuery, Query()]) -> Page[Job]:
+    """By sort order, then name."""
+    return admin.jobs.page(actor, query)
+
+
+@router.post("/jobs", status_code=201, responses=errors(409), openapi_extra=body(JobDefinition))
+def create_job(admin: TheAdmin, actor: Caller, data: Body) -> Job:
+    return admin.jobs.create(actor, data)
+
+
+@router.get("/jobs/{job}")
+def get_job(admin: TheAdmin, actor: Caller, job: PathName) -> Job:
+    return admin.jobs.get(actor, job)
+
+
+@router.patch("/jobs/{job}", responses=errors(409), openapi_extra=body(JobPatch))
+def update_job(admin: TheAdmin, actor: Caller, job: PathName, data: Body) -> Job:
+    """Replaces the fields that are sent; null gives a field its default."""
+    return admin.jobs.update(actor, job, data)
+
+
+@router.delete("/jobs/{job}", status_code=204, responses=errors(409))
+def delete_job(admin: TheAdmin, actor: Caller, job: PathName) -> None:
+    """Its runs and versions stay. A job with an active run gets 409."""
+    admin.jobs.delete(actor, job)
+
+
+@router.post("/jobs/{job}/pause", openapi_extra=body(PauseRequest))
+def pause_job(admin: TheAdmin, actor: Caller, job: PathName, data: Body) -> Job:
+    return admin.jobs.pause(actor, job, data)
+
+
+@router.post("/jobs/{job}/resume", responses=errors(409))
+def resume_job(admin: TheAdmin, actor: Caller, job: PathName) -> Job:
+    return admin.jobs.resume(actor, job)
+
+
+@router.get("/jobs/{job}/why")
+def explain_job(
+    admin: TheAdmin, actor: Caller, job: PathName, query: Annotated[WhyQuery, Query()]
+) -> Explanation:
+    """Why the job did, did not or has not yet run."""
+    return admin.why(actor, job, query)
+
+
+@router.get("/jobs/{job}/versions")
+def list_versions(
+    admin: TheAdmin, actor: Caller, job: PathName, query: Annotated[PageQuery, Query()]
+) -> Page[Version]:
+    """Newest first."""
+    return admin.history.versions(actor, job, query)
+
+
+@router.get("/jobs/{job}/versions/{version}")
+def get_version(admin: TheAdmin, actor: Caller, job: PathName, version: int) -> Version:
+    return admin.history.version(actor, job, version)
+
+
+@router.get("/jobs/{job}/diff")
+def compare_versions(
+    admin: TheAdmin, actor: Caller, job: PathName, before: int, after: int
+) -> Difference:
+    return admin.history.difference(actor, job, before=before, after=after)
+
+
+@router.post("/jobs/{job}/rollback", responses=errors(409), openapi_extra=body(RollbackRequest))
+def roll_back_job(admin: TheAdmin, actor: Caller, job: PathName, data: Body) -> Job:
+    return admin.history.roll_back(actor, job, data)
+
+
+@router.post("/apply", responses=errors(409), openapi_extra=body(ApplyRequest))
+def apply_jobs(admin: TheAdmin, actor: Caller, data: Body) -> ApplyResult:
+    """Creates, changes and, with `prune`, removes jobs to match the set. All or nothing."""
+    return admin.apply(actor, data)
+
+
+@router.post("/schedules/preview", openapi_extra=body(PreviewRequest))
+def preview_schedule(admin: TheAdmin, actor: Caller, data: Body) -> Preview:
+    return admin.jobs.preview(actor, data)

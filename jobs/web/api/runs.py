@@ -1,0 +1,65 @@
+"""Routes for runs."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query
+from fastapi.responses import PlainTextResponse, StreamingResponse
+
+from jobs.model.base import Page
+from jobs.model.queries import OutputQuery, RunQuery
+from jobs.model.requests import StartRequest
+from jobs.model.run import Run
+from jobs.web.api.openapi import body, errors
+from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
+from jobs.web.streaming import output_response
+
+router = APIRouter(tags=["runs"])
+
+
+@router.post(
+    "/jobs/{job}/runs", status_code=202, responses=errors(409), openapi_extra=body(StartRequest)
+)
+def start_run(
+    admin: TheAdmin,
+    actor: Caller,
+    job: PathName,
+    data: Body,
+    idempotency_key: Annotated[str | None, Header(alias="Idempotency-Key")] = None,
+) -> Run:
+    """Starts the job now. A repeated `Idempotency-Key` gives the run that it first started."""
+    return admin.runs.start(actor, job, data, idempotency_key=idempotency_key)
+
+
+@router.post("/jobs/{job}/stop", status_code=202)
+def stop_job(admin: TheAdmin, actor: Caller, job: PathName) -> Page[Run]:
+    """Stops every active run of the job, and lists them."""
+    return Page(items=admin.runs.stop_all(actor, job))
+
+
+@router.get("/runs")
+def list_runs(admin: TheAdmin, actor: Caller, query: Annotated[RunQuery, Query()]) -> Page[Run]:
+    """Newest first."""
+    return admin.runs.page(actor, query)
+
+
+@router.get("/runs/{id}")
+def get_run(admin: TheAdmin, actor: Caller, id: int) -> Run:
+    return admin.runs.get(actor, id)
+
+
+@router.post("/runs/{id}/stop", status_code=202, responses=errors(409))
+def stop_run(admin: TheAdmin, actor: Caller, id: int) -> Run:
+    return admin.runs.stop(actor, id)
+
+
+@router.post("/runs/{id}/rerun", status_code=202, responses=errors(409))
+def rerun(admin: TheAdmin, actor: Caller, id: int) -> Run:
+    """Runs the job again with this run's due time and parameters."""
+    return admin.runs.rerun(actor, id)
+
+
+@router.get("/runs/{id}/output", response_class=PlainTextResponse)
+def get_output(
+    admin: TheAdmin, actor: Caller, id: int, query: Annotated[OutputQuery, Query()]
+) -> StreamingResponse:
+    return output_response(admin.runs.output(actor, id, query), follow=query.follow)

@@ -1,0 +1,1 @@
+"""The scheduler routes of the Fess admin API."""

@@ -1,0 +1,42 @@
+"""Probes for a supervisor or a load balancer. They need no token."""
+
+from collections.abc import Callable, Mapping
+
+from fastapi import APIRouter
+
+from jobs.errors import UnavailableError
+from jobs.messages import Message, message
+from jobs.model.base import Output
+from jobs.web.api.openapi import errors
+
+Readiness = Callable[[], Mapping[str, Message]]
+"""What is wrong just now, by the name of the part that it hinders."""
+
+
+class Health(Output):
+    status: str = "ok"
+
+
+def health_routes(trouble: Readiness) -> APIRouter:
+    router = APIRouter(tags=["health"])
+
+    @router.get("/healthz")
+    async def alive() -> Health:
+        """The process answers."""
+        return Health()
+
+    @router.get("/readyz", responses=errors(503))
+    def ready() -> Health:
+        """The database answers, every duty is working, and the service is not shutting down."""
+        if troubles := trouble():
+            raise UnavailableError(
+                message(
+                    "not_ready",
+                    "Not ready ({parts}). {cause}",
+                    parts=", ".join(troubles),
+                    cause=next(iter(troubles.values())),
+                )
+            )
+        return Health()
+
+    return router

@@ -1,0 +1,87 @@
+"""Errors as RFC 9457 problems."""
+
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.routing import Match
+
+from jobs.errors import INTERNAL_ERROR, InvalidInputError, JobclockError
+from jobs.i18n import accepted_language, current_language, reading_in
+from jobs.messages import Message, message
+from jobs.model.problem import FieldError, ProblemDetails
+from jobs.model.validation import problems_of
+
+MEDIA_TYPE = "application/problem+json"
+
+_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+_HEADERS = {
+    HTTPStatus.UNAUTHORIZED: {"WWW-Authenticate": "Bearer"},
+    HTTPStatus.SERVICE_UNAVAILABLE: {"Retry-After": "5"},
+}
+
+
+def answer_errors_with_problems(app: FastAPI) -> None:
+    for kind in (JobclockError, RequestValidationError, HTTPException, ClientDisconnect, Exception):
+        app.add_exception_handler(kind, _answer)
+
+
+async def _answer(request: Request, error: Exception) -> Response:
+    # The handler of unexpected errors runs outside our middleware.
+    with reading_in(accepted_language(request.headers.get("accept-language", ""))):
+        match error:
+            case RequestValidationError():
+                errors = [{**each, "loc": each["loc"][1:]} for each in error.errors()]
+                return problem(InvalidInputError(problems_of(errors)))  # type: ignore[arg-type]
+            case JobclockError():
+                return problem(error)
+            case HTTPException(status_code=HTTPStatus.METHOD_NOT_ALLOWED):
+                refusal = message("method_not_allowed", "This address does not take that method.")
+                response = _response(HTTPStatus.METHOD_NOT_ALLOWED, refusal)
+                response.headers["Allow"] = ", ".join(_allowed_methods(request))
+                return response
+            case HTTPException(status_code=HTTPStatus.NOT_FOUND):
+                return _response(
+                    HTTPStatus.NOT_FOUND,
+                    message("no_such_address", "There is nothing at this address."),
+                )
+            case HTTPException() | ClientDisconnect():
+                return _response(
+                    HTTPStatus.BAD_REQUEST, message("bad_request", "The request could not be read.")
+                )
+            case _:
+                return _response(HTTPStatus.INTERNAL_SERVER_ERROR, INTERNAL_ERROR)
+
+
+def problem(error: JobclockError) -> Response:
+    errors = None
+    if isinstance(error, InvalidInputError):
+        errors = [
+            FieldError(field=each.field or "body", code=each.message.code, detail=str(each.message))
+            for each in error.problems
+        ]
+    return _response(error.status, error.message, errors)
+
+
+def _response(
+    status: HTTPStatus, reason: Message, errors: list[FieldError] | None = None
+) -> Response:
+    details = ProblemDetails(
+        title=status.phrase, status=status, code=reason.code, detail=str(reason), errors=errors
+    )
+    headers = {"Content-Language": current_language().replace("_", "-"), **_HEADERS.get(status, {})}
+    return Response(details.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
+
+
+def _allowed_methods(request: Request) -> list[str]:
+    """Starlette names those of only the first route with this path."""
+    return [
+        method
+        for method in _METHODS
+        if any(
+            route.matches({**request.scope, "method": method})[0] is Match.FULL
+            for route in request.app.routes
+        )
+    ]

@@ -1,0 +1,40 @@
+"""Sends a run's output, and with `follow` goes on until the run has ended."""
+
+from collections.abc import AsyncIterator
+
+import anyio
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+
+from jobs.admin.output import OutputReader
+from jobs.errors import UnavailableError
+
+_SHORTEST_PAUSE = 0.1
+_LONGEST_PAUSE = 1.0
+_HEADERS = {
+    "X-Content-Type-Options": "nosniff",  # Output that looks like HTML is still text.
+    "X-Accel-Buffering": "no",  # Or nginx would hold the stream back.
+    "Cache-Control": "no-store",
+}
+
+
+def output_response(reader: OutputReader, *, follow: bool) -> StreamingResponse:
+    return StreamingResponse(_pieces(reader, follow), headers=_HEADERS, media_type="text/plain")
+
+
+async def _pieces(reader: OutputReader, follow: bool) -> AsyncIterator[bytes]:
+    pause = _SHORTEST_PAUSE
+    while True:
+        try:
+            text = await run_in_threadpool(reader.read)
+        except UnavailableError:
+            if not follow:
+                raise
+            text = b""
+        if text:
+            yield text
+        if reader.caught_up and (reader.finished or not follow):
+            return
+        # A follower holds no thread and no connection while it waits.
+        pause = _SHORTEST_PAUSE if text else min(pause * 1.5, _LONGEST_PAUSE)
+        await anyio.sleep(pause)

@@ -1,0 +1,17 @@
+import time
+from pathlib import Path
+
+
+def wait_for(condition, *, seconds=40):
+    """The first true value of `condition()`. The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            code = getattr(condition, "__code__", condition)
+            raise AssertionError(f"Still not true after {seconds} s: {code}")
+        time.sleep(0.05)
+    return value
+
+
+def lines_of(path):
+    return Path(path).read_text().splitlines() if Path(path).exists() else []

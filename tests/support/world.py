@@ -1,0 +1,73 @@
+"""A real database with an injected clock, on which a test takes each of the service's steps."""
+
+from datetime import UTC, datetime, timedelta
+
+from jobs.admin.admin import Admin
+from jobs.model.access import Actor, Role
+from jobs.model.lifecycle import Outcome
+from jobs.model.queries import RunQuery
+from jobs.model.run import Status
+from jobs.service.heartbeat import Heartbeat
+from jobs.settings import Settings
+from jobs.store import claims, planning, results
+from jobs.store.database import Database
+from jobs.store.migrate import migrate
+from jobs.store.secrets import Vault
+
+ADMIN = Actor("root", Role.ADMIN)
+START = datetime(2027, 1, 13, 10, 0, 30, tzinfo=UTC)
+
+
+class World:
+    def __init__(self, database_url, home):
+        self.now = START
+        self.settings = Settings(home=home, timezone="UTC", admin_token="test-admin-token")
+        self.database = Database(database_url, clock=lambda: self.now)
+        migrate(self.database)
+        self.admin = Admin(self.database, self.settings, Vault("test key"))
+        self.heartbeat = self.join("one")
+
+    def advance(self, **amount):
+        self.now += timedelta(**amount)
+
+    def join(self, name, **settings):
+        """A node, as its heartbeat."""
+        settings = self.settings.model_copy(update={"node": name, **settings})
+        return Heartbeat(self.database, settings, on_rejoin=lambda node: None)
+
+    def add(self, name="job", **fields):
+        return self.admin.jobs.create(ADMIN, {"name": name, "script": "true", **fields})
+
+    def job(self, name="job"):
+        return self.admin.jobs.get(ADMIN, name)
+
+    def start(self, job="job", **params):
+        return self.admin.runs.start(ADMIN, job, {"params": params})
+
+    def plan(self, **advance):
+        self.advance(**advance)
+        with self.database.write() as tx:
+            return planning.plan_due_jobs(tx, limit=500)
+
+    def claim(self, slots=32, on=None):
+        with self.database.write() as tx:
+            return claims.Queue((on or self.heartbeat).node).claim(tx, slots)
+
+    def finish(self, claim, status=Status.SUCCEEDED, error=None, on=None):
+        outcome = Outcome(claim.attempt_id, claim.run_id, status, self.now, error, self.now)
+        with self.database.write() as tx:
+            results.record(tx, (on or self.heartbeat).node.id, outcomes=[outcome])
+
+    def run(self, run_id):
+        return self.admin.runs.get(ADMIN, run_id)
+
+    def runs(self, job="job"):
+        """Oldest first."""
+        return self.admin.runs.page(ADMIN, RunQuery(job=job, limit=1000)).items[::-1]
+
+    def story(self, job="job"):
+        """Each run's status, and its reason's code if it has one."""
+        return [
+            f"{run.status}:{run.reason.code}" if run.reason else run.status
+            for run in self.runs(job)
+        ]
