@@ -40,4 +40,8 @@ class JobBroke(NamedTuple):
     reason: Message
 
 
-Event = Signal | RunEnded | RetryPlanned | JobBroke
+class NodeLost(NamedTuple):
+    name: str
+
+
+Event = Signal | RunEnded | RetryPlanned | JobBroke | NodeLost

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, exc, func, select, text
 
 from jobs.errors import UnavailableError
 from jobs.messages import message
-from jobs.model.events import Event, Signal
+from jobs.model.events import Event, NodeLost, RunEnded, Signal
 from jobs.store.engines import open_engine, parse_url
 from jobs.store.fair_lock import FairLock
 from jobs.store.schema import nodes
@@ -43,6 +43,7 @@ class Database:
         self._patience = {"patience": str(patience // timedelta(milliseconds=1))}
         self._write_turn: AbstractContextManager[None] = FairLock() if self.file else nullcontext()
         self._subscribers: list[Callable[[Event], None]] = []
+        self._hooks: list[Callable[[Transaction], None]] = []
         self.sender_id = secrets.token_hex(8)
         self._skew = 0.0
         self._connect(connections=8)
@@ -73,6 +74,9 @@ class Database:
             tx = Transaction(connection, self._time)
             tx.now = self._time(connection, writing=True)
             yield tx
+            if any(isinstance(event, RunEnded | NodeLost) for event in tx.events):
+                for hook in self._hooks:
+                    hook(tx)
             signals = {event for event in tx.events if isinstance(event, Signal)}
             if signals and tx.on_postgres:
                 tx.execute(select(func.pg_notify(CHANNEL, " ".join([self.sender_id, *signals]))))
@@ -81,6 +85,10 @@ class Database:
     def ping(self) -> None:
         with self.read() as tx:
             tx.execute(select(nodes.c.id).limit(1)).all()
+
+    def before_commit(self, hook: Callable[[Transaction], None]) -> None:
+        """Lets `hook` add to each transaction in which a run ended or a node was lost."""
+        self._hooks.append(hook)
 
     def subscribe(self, subscriber: Callable[[Event], None]) -> None:
         self._subscribers.append(subscriber)

@@ -7,6 +7,7 @@ from sqlalchemy import literal, select, update
 
 from jobs.model import reasons
 from jobs.model.definition import EVERY_NODE
+from jobs.model.events import NodeLost
 from jobs.model.lifecycle import Outcome
 from jobs.model.node import NodeState
 from jobs.model.rules import read_rules
@@ -22,7 +23,9 @@ _BATCH = 500
 def give_up_nodes(tx: Transaction, *, silent_since: datetime) -> list[str]:
     """Returns their names."""
     silent = update(nodes).where(node_store.is_present, nodes.c.heartbeat_at < silent_since)
-    return list(tx.execute(silent.values(state=NodeState.LOST).returning(nodes.c.name)).scalars())
+    names = list(tx.execute(silent.values(state=NodeState.LOST).returning(nodes.c.name)).scalars())
+    tx.events += map(NodeLost, names)
+    return names
 
 
 def give_up_all_nodes(tx: Transaction) -> None:
