@@ -1,0 +1,54 @@
+"""Single steps of duties, on an injected clock."""
+
+from datetime import timedelta
+
+from jobs.model.queries import RunQuery
+from jobs.service.plan import Planner
+from jobs.service.prune import Pruner
+from tests.support.world import ADMIN
+
+
+def work_off(duty):
+    while duty.step() is not None:
+        pass
+
+
+def test_pruning_keeps_active_runs_young_runs_and_each_jobs_last_twenty(world):
+    for name in ("busy", "rare", "deleted"):
+        world.add(name, overlap="allow")
+    active = world.start("busy")
+    world.claim()
+    for name in ["busy"] * 25 + ["rare", "deleted"]:
+        world.start(name)
+    for claim in world.claim():
+        world.finish(claim)
+    world.admin.jobs.delete(ADMIN, "deleted")
+    pruner = Pruner(world.database, retention=timedelta(days=30))
+
+    world.advance(days=29)
+    work_off(pruner)
+    assert world.admin.runs.count(ADMIN, RunQuery()) == 28
+
+    world.advance(days=2)
+    work_off(pruner)
+    assert world.admin.runs.count(ADMIN, RunQuery()) == 22
+    assert (world.runs("busy")[0].id, len(world.runs("rare"))) == (active.id, 1)
+
+
+def test_a_pause_ends_by_itself_and_its_last_instant_is_due(world):
+    world.add(cron="@hourly")
+    world.admin.jobs.pause(ADMIN, "job", {"until": "2027-01-13T12:00Z"})
+    world.advance(hours=1, minutes=59, seconds=30)
+    planner = Planner(world.database, lambda delay: None, poll=timedelta(seconds=1))
+    while planner.step() == 0:
+        pass
+    assert [run.due_at for run in world.runs()] == [world.now]
+    assert (world.job().pause, world.job().updated_by) == (None, "jobclock")
+
+
+def test_the_alarm_is_set_for_the_earliest_due_time(world):
+    world.add("later", cron="@hourly")
+    world.add("sooner", cron="*/5 * * * *")
+    alarms = []
+    Planner(world.database, alarms.append, poll=timedelta(seconds=1)).step()
+    assert [round(delay.total_seconds(), -1) for delay in alarms] == [270]

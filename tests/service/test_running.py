@@ -1,0 +1,113 @@
+"""What a script finds when it runs, and what becomes of its processes."""
+
+import os
+import signal
+from datetime import datetime
+
+import pytest
+
+from tests.support.marks import as_root
+from tests.support.processes import is_alive
+from tests.support.waiting import wait_for
+
+SERVICE_OPTIONS = {"node": "tester", "PRIVATE": "hidden", "SHARED": "visible"}
+
+
+def test_a_script_sees_a_clean_environment(service):
+    run = service.execute("env", "environment", inherit_env=["SHARED"], env={"OWN": "$(date)"})
+    env = dict(line.split("=", 1) for line in run["output"].splitlines())
+    assert {name: value for name, value in env.items() if name.startswith("JOB")} == {
+        "JOB_NAME": "environment",
+        "JOB_RUN_ID": str(run["id"]),
+        "JOB_RUN_URL": f"{service.url}/runs/{run['id']}",
+        "JOB_DUE_AT": run["due_at"],
+        "JOB_ATTEMPT": "1",
+        "JOB_TASK_INDEX": "0",
+        "JOB_TASK_COUNT": "1",
+        "JOB_NODE": "tester",
+    }
+    assert (env["SHARED"], env["OWN"], env["PATH"]) == ("visible", "$(date)", os.environ["PATH"])
+    assert "PRIVATE" not in env
+
+
+@pytest.mark.parametrize(
+    ("script", "fields", "status", "code", "exit_code"),
+    [
+        ("exit 3", {}, "failed", "exit_code", 3),
+        ("exit 3", {"success_codes": [3]}, "succeeded", None, 3),
+        ("kill -KILL $$", {}, "failed", "killed", -9),
+        ("true", {"workdir": "/no/such/folder"}, "failed", "not_started", None),
+        ("true", {"user": "no-such-user"}, "failed", "unknown_user", None),
+        (
+            "trap '' TERM; sleep 300",
+            {"timeout": 1, "stop_grace": 0.2},
+            "timed_out",
+            "timed_out",
+            -9,
+        ),
+    ],
+)
+def test_how_an_attempt_ended(service, script, fields, status, code, exit_code):
+    (attempt,) = service.execute(script, **fields)["attempts"]
+    error = attempt["error"] and attempt["error"]["code"]
+    assert (attempt["status"], error, attempt["exit_code"]) == (status, code, exit_code)
+
+
+def test_a_retry_follows_a_failure_and_each_has_its_output(service):
+    script = 'printf "try $JOB_ATTEMPT"; [ "$JOB_ATTEMPT" = 2 ]'
+    run = service.execute(script, retry={"attempts": 3, "delay": 0.3})
+    first, second = run["attempts"]
+    assert (run["status"], first["status"], second["status"]) == (
+        "succeeded",
+        "failed",
+        "succeeded",
+    )
+    wait = datetime.fromisoformat(second["started_at"]) - datetime.fromisoformat(
+        first["finished_at"]
+    )
+    assert wait.total_seconds() >= 0.3
+    assert run["output"] == "--- attempt 1 ---\ntry 1\n--- attempt 2 ---\ntry 2"
+    assert service.output(run["id"], attempt=2) == "try 2"
+
+
+def test_output_is_readable_while_it_grows_and_a_stop_is_a_stop(service):
+    service.add("trap 'echo bye; exit 0' TERM; echo hello; sleep 300 & wait", "talker")
+    run_id = service.start("talker")
+    with service.api.stream("GET", f"/runs/{run_id}/output?follow=true") as response:
+        lines = response.iter_lines()
+        assert next(lines) == "hello"
+        assert service.run(run_id)["status"] == "running"
+        service.call("POST", f"/runs/{run_id}/stop")
+        assert list(lines) == ["bye"]
+    (attempt,) = service.run(run_id)["attempts"]
+    assert (attempt["status"], attempt["exit_code"]) == ("stopped", 0)
+
+
+def test_a_timeout_ends_the_whole_group(service):
+    run = service.execute("sleep 300 & echo $!; sleep 300 & echo $!; wait", timeout=1)
+    assert run["status"] == "timed_out"
+    assert [is_alive(int(pid)) for pid in run["output"].split()] == [False, False]
+
+
+def test_children_end_with_their_script_unless_they_are_kept(service):
+    assert not is_alive(int(service.execute("sleep 300 & echo $!")["output"]))
+    script = (
+        "(until [ -e go ]; do sleep 0.05; done; echo late; touch went; exec sleep 60) & echo $!"
+    )
+    kept = int(service.execute(script, keep_children=True)["output"])
+    (service.folder / "go").touch()
+    wait_for((service.folder / "went").exists)
+    assert is_alive(kept)
+    os.kill(kept, signal.SIGKILL)
+
+
+def test_output_can_be_left_out(service):
+    assert service.execute("echo private", keep_output=False)["output"] == ""
+
+
+@as_root
+def test_a_job_runs_as_its_user(service):
+    run = service.execute("echo $(id -un) $LOGNAME $(id -G)", user="nobody")
+    user, logname, *groups = run["output"].split()
+    assert (user, logname) == ("nobody", "nobody")
+    assert "0" not in groups

@@ -1,0 +1,199 @@
+"""Every due time is covered by exactly one record."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from sqlalchemy import func, update
+
+from jobs.errors import ConflictError
+from jobs.model.run import Status
+from jobs.store import schema
+from tests.support.world import ADMIN
+
+MINUTELY = "* * * * *"
+
+
+def at(clock):
+    return datetime.fromisoformat(f"2027-01-13T{clock}Z")
+
+
+def covered(runs):
+    return [(run.status, f"{run.due_at:%R}", f"{run.due_until:%R}", run.due_count) for run in runs]
+
+
+def test_a_job_is_planned_when_due_and_not_before(world):
+    world.add(cron=MINUTELY)
+    assert [world.plan(seconds=29), world.plan(seconds=1), world.plan()] == [0, 1, 0]
+    assert covered(world.runs()) == [("queued", "10:01", "10:01", 1)]
+    assert world.job().next_run_at == at("10:02")
+
+
+def test_planners_that_race_make_one_run_per_due_time(world):
+    names = [f"job-{number}" for number in range(30)]
+    world.admin.apply(
+        ADMIN, {"jobs": [{"name": n, "script": "x", "cron": MINUTELY} for n in names]}
+    )
+    world.advance(seconds=30)
+    with ThreadPoolExecutor(4) as threads:
+        assert sum(threads.map(lambda _: world.plan(), range(4))) == 30
+    assert [len(world.runs(name)) for name in names] == [1] * 30
+
+
+@pytest.mark.parametrize(
+    ("policy", "expected"),
+    [
+        ({"catch_up": "none"}, [("missed", "11:00", "14:00", 4)]),
+        ({}, [("missed", "11:00", "13:00", 3), ("queued", "14:00", "14:00", 1)]),
+        ({"catch_up_window": "10m"}, [("missed", "11:00", "14:00", 4)]),
+        (
+            {"catch_up": "all", "catch_up_window": "2h"},
+            [
+                ("missed", "11:00", "12:00", 2),
+                ("queued", "13:00", "13:00", 1),
+                ("queued", "14:00", "14:00", 1),
+            ],
+        ),
+    ],
+)
+def test_catching_up(world, policy, expected):
+    world.add(cron="@hourly", **policy)
+    world.plan(hours=4, minutes=30)
+    assert covered(world.runs()) == expected
+    assert world.runs()[0].reason.code == "service_down"
+
+
+def test_a_merely_late_time_stands_in_for_the_catch_up(world):
+    world.add(cron=MINUTELY)
+    world.plan(minutes=200)
+    assert covered(world.runs()) == [
+        ("missed", "10:01", "13:19", 199),
+        ("queued", "13:20", "13:20", 1),
+    ]
+
+
+def test_a_backlog_runs_oldest_first_and_one_at_a_time(world):
+    world.add(cron="@hourly", catch_up="all", overlap="allow")
+    world.plan(hours=3)
+    for hour in (11, 12, 13):
+        (claim,) = world.claim()
+        assert claim.due_at.hour == hour
+        world.finish(claim)
+
+
+def test_a_backlog_keeps_its_newest_hundred(world):
+    world.add(cron=MINUTELY, catch_up="all")
+    world.plan(minutes=200)
+    missed, *queued = world.runs()
+    assert (missed.due_count, len(queued), queued[-1].due_at) == (100, 100, at("13:20"))
+
+
+def test_ten_years_of_downtime_cost_one_row(world):
+    world.add(cron="* * * * * *")
+    world.plan(days=3653)
+    missed, queued, skipped = world.runs()
+    assert (missed.due_at, missed.due_count) == (at("10:00:31"), None)
+    assert queued.due_at == missed.due_until + timedelta(seconds=1)
+    assert (skipped.due_at, skipped.due_until) == (queued.due_at + timedelta(seconds=1), world.now)
+
+
+def test_a_clock_that_went_back_runs_nothing_twice_even_after_a_resume(world):
+    world.add(cron=MINUTELY, overlap="allow")
+    world.plan(seconds=30)
+    world.finish(*world.claim())
+    world.advance(seconds=-20)
+    world.admin.jobs.pause(ADMIN, "job", {})
+    world.admin.jobs.resume(ADMIN, "job")
+    assert world.plan(seconds=20) == 1
+    assert world.story() == ["succeeded"]
+
+
+def test_a_change_first_accounts_for_the_due_times_before_it(world):
+    world.add(cron="@hourly", catch_up="none")
+    world.advance(hours=2, minutes=30)
+    changed = world.admin.jobs.update(ADMIN, "job", {"cron": "@daily"})
+    assert covered(world.runs()) == [("missed", "11:00", "12:00", 2)]
+    assert changed.next_run_at == datetime(2027, 1, 14, tzinfo=UTC)
+
+
+def test_a_change_that_leaves_the_schedule_alone_keeps_the_interval(world):
+    world.add(every="1h")
+    world.advance(minutes=40)
+    assert world.admin.jobs.update(ADMIN, "job", {"script": "date"}).next_run_at == at("11:00:30")
+
+
+def test_a_run_keeps_the_version_that_it_was_created_with(world):
+    world.add(script="echo old")
+    world.start()
+    world.admin.jobs.update(ADMIN, "job", {"script": "echo new"})
+    assert "echo old" in world.claim()[0].definition
+
+
+def test_an_unreadable_schedule_pauses_its_job_alone(world):
+    world.add("broken", cron=MINUTELY, timezone="Asia/Tokyo")
+    world.add(cron=MINUTELY)
+    with world.database.write() as tx:
+        for column in (schema.jobs.c.rules, schema.job_versions.c.definition):
+            tx.execute(update(column.table).values({column: func.replace(column, "Tokyo", "Edo")}))
+    world.plan(seconds=30)
+    assert "Asia/Edo" in world.job("broken").pause.reason.detail
+    assert world.story("broken") == ["skipped:broken_schedule"]
+    assert world.story() == ["queued:waiting_for_slot"]
+    with pytest.raises(ConflictError):
+        world.admin.jobs.resume(ADMIN, "broken")
+    mended = world.admin.jobs.update(ADMIN, "broken", {"timezone": "UTC", "enabled": True})
+    assert mended.next_run_at == at("10:02")
+
+
+def test_skip_records_the_run_that_was_in_the_way(world):
+    world.add(cron=MINUTELY)
+    world.plan(seconds=30)
+    (claim,) = world.claim()
+    world.plan(minutes=1)
+    assert world.runs()[1].reason.detail == f"Run {claim.run_id} of this job was still running."
+    with pytest.raises(ConflictError):
+        world.start()
+    assert len(world.runs()) == 2
+
+
+def test_queue_takes_turns_and_stops_at_a_hundred(world):
+    world.add(cron="* * * * * *", overlap="queue")
+    world.plan(seconds=55)
+    world.plan(seconds=55)
+    assert world.story() == [
+        "queued:waiting_for_slot",
+        *["queued:waiting_for_run"] * 99,
+        "skipped:queue_full",
+    ]
+    assert world.runs()[-1].due_count == 10
+    assert len(world.claim()) == 1
+
+
+def test_replace_waits_for_the_old_runs_end(world):
+    world.add(cron=MINUTELY, overlap="replace")
+    world.plan(seconds=30)
+    (old,) = world.claim()
+    world.plan(minutes=1)
+    assert world.claim() == []
+    world.finish(old)
+    assert world.story() == ["stopped:replaced", "queued:waiting_for_slot"]
+    assert len(world.claim()) == 1
+
+
+def test_allow_runs_side_by_side(world):
+    world.add(cron=MINUTELY, overlap="allow")
+    world.plan(seconds=30)
+    world.plan(minutes=1)
+    assert len(world.claim()) == 2
+
+
+def test_pausing_skips_only_the_scheduled_runs_that_have_not_begun(world):
+    world.add(cron=MINUTELY, overlap="queue")
+    world.plan(seconds=30)
+    (begun,) = world.claim()
+    world.plan(minutes=1)
+    world.start()
+    world.admin.jobs.pause(ADMIN, "job", {})
+    world.finish(begun, Status.SUCCEEDED)
+    assert world.story() == ["succeeded", "skipped:paused", "queued:waiting_for_slot"]
+    assert world.plan(days=7) == 0
