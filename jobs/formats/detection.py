@@ -6,6 +6,7 @@ from pathlib import PurePath
 from jobs.errors import BadValueError
 from jobs.formats.crontab_names import is_known_program
 from jobs.formats.crontab_syntax import LOGIN, commands_in, owner_by_place
+from jobs.formats.fess_backup import is_backup
 from jobs.formats.format import Format
 from jobs.formats.job_file import Document, ReadOptions
 from jobs.messages import message
@@ -23,6 +24,8 @@ def format_by_suffix(path: PurePath) -> Format | None:
 
 
 def detect_format(document: Document, options: ReadOptions) -> Format:
+    if is_backup(document):
+        return Format.FESS
     if document.path and (known := format_by_suffix(document.path) or _by_place(document.path)):
         return known
     first = _FIRST_CONTENT.search(document.text)

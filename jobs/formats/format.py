@@ -7,3 +7,4 @@ class Format(StrEnum):
     YAML = "yaml"
     CRONTAB = "crontab"
     SYSTEM_CRONTAB = "system-crontab"
+    FESS = "fess"

@@ -35,6 +35,8 @@ class ReadOptions:
     """The `target` of a crontab's jobs."""
     service_is_root: bool = field(default_factory=lambda: os.geteuid() == 0)
     """Whether a job with no `user` would run as root."""
+    fess_url: str | None = None
+    """The Fess in which to start those jobs of a backup that can run only there."""
     now: datetime | None = None
     """The time at which schedules are judged for warnings. The default is the present."""
 

@@ -16,6 +16,7 @@ from pathlib import PurePath
 from jobs.errors import BadValueError, InvalidInputError, Problem
 from jobs.formats.crontab_reader import read_crontab
 from jobs.formats.detection import detect_format
+from jobs.formats.fess_reader import read_fess_backup
 from jobs.formats.format import Format
 from jobs.formats.job_file import Document, Draft, JobFile, Locator, ReadOptions, check_job_count
 from jobs.formats.yaml_reader import read_yaml
@@ -30,6 +31,7 @@ _READERS: dict[Format, Callable[[Document, ReadOptions], Draft]] = {
     Format.YAML: read_yaml,
     Format.CRONTAB: partial(read_crontab, system=False),
     Format.SYSTEM_CRONTAB: partial(read_crontab, system=True),
+    Format.FESS: read_fess_backup,
 }
 # NULs are what UTF-16 looks like when it has no byte-order mark.
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
