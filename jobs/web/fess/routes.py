@@ -1,3 +1,19 @@
+"""All the routes that stand in for Fess."""
+
 from fastapi import APIRouter
 
-router = APIRouter()
+from jobs.errors import NotFoundError
+from jobs.messages import message
+from jobs.web.fess import health, job_logs, scheduler
+from jobs.web.fess.dependencies import LIST
+from jobs.web.fess.envelope import FessRoute
+
+router = APIRouter(route_class=FessRoute)
+for routes in (scheduler, job_logs, health):
+    router.include_router(routes.router)
+
+
+@router.api_route("/api/admin/{rest:path}", methods=[*LIST, "DELETE"])
+async def rest_of_fess() -> None:
+    """Clients can show this error only if it comes in the envelope."""
+    raise NotFoundError(message("no_such_address", "There is nothing at this address."))
