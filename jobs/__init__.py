@@ -1,3 +1,17 @@
 """jobclock runs stored jobs on their schedules and accounts for every due time."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__all__ = ["Client", "__version__"]
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from jobs.client import Client
+else:
+
+    def __getattr__(name: str) -> object:
+        # On demand, since the supervisor imports this package and needs only the standard library.
+        if name == "Client":
+            return import_module("jobs.client").Client
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,7 +1,5 @@
 """`jobclock convert` and `jobclock schema`: job files, without a service."""
 
-import io
-import sys
 from typing import Annotated
 
 import typer
@@ -35,8 +33,6 @@ def convert(
     zone = validated(Timing, {"timezone": timezone}).timezone
     files = read_job_files(paths, ReadOptions(format=file_format, user=user, timezone=zone))
     whole = JobFile.joining(files, source=files[0].source)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # A job file is UTF-8 in any locale.
     if as_json:
         print_json(whole.to_data())
     else:

@@ -1,15 +1,31 @@
 """Gathers the commands. Each imports what it needs when it runs, so that --help is quick."""
 
+import io
 import sys
 from typing import Annotated
 
 import typer
 
-import jobs
-from jobs.cli import convert, database, installation, next_times, serve
+from jobs import __version__
+from jobs.cli import (
+    access,
+    apply,
+    cluster,
+    convert,
+    database,
+    editing,
+    export,
+    history,
+    installation,
+    jobs,
+    next_times,
+    runs,
+    serve,
+)
 from jobs.cli.terminal import print_error
 from jobs.errors import InvalidInputError, JobclockError
 from jobs.i18n import _
+from jobs.messages import message
 
 app = typer.Typer(
     name="jobclock",
@@ -18,13 +34,27 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (serve, next_times, convert, database, installation):
+for module in (
+    serve,
+    jobs,
+    editing,
+    runs,
+    history,
+    apply,
+    export,
+    next_times,
+    convert,
+    cluster,
+    access,
+    database,
+    installation,
+):
     app.add_typer(module.commands)
 
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"jobclock {jobs.__version__}")
+        print(f"jobclock {__version__}")
         raise typer.Exit
 
 
@@ -41,8 +71,13 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # JSON and job files are UTF-8 in any locale.
     try:
         app(prog_name="jobclock")
     except JobclockError as error:
         print_error(error)
         sys.exit(2 if isinstance(error, InvalidInputError) else 1)
+    except UnicodeError:  # From an argument or standard input in another encoding.
+        print_error(message("not_unicode", "This is not valid Unicode text."))
+        sys.exit(2)

@@ -1,0 +1,125 @@
+"""`jobclock tokens` and `jobclock secrets`."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from jobs.cli.jobs import say_removed
+from jobs.cli.remote import NameArgument, connect
+from jobs.cli.terminal import JsonOption, note, print_json, print_list, say
+from jobs.errors import InvalidInputError, SetupError
+from jobs.i18n import _
+from jobs.messages import message
+
+tokens = typer.Typer(help=_("List, create and revoke API tokens."))
+secrets = typer.Typer(help=_("List, set and remove secrets."))
+
+commands = typer.Typer()
+commands.add_typer(tokens, name="tokens")
+commands.add_typer(secrets, name="secrets")
+
+
+@tokens.callback(invoke_without_command=True)
+@tokens.command("list")
+def list_tokens(context: typer.Context, as_json: JsonOption = False) -> None:
+    if context.invoked_subcommand:
+        return
+    with connect() as client:
+        print_list(
+            client.tokens(),
+            {
+                _("Name"): lambda token: token.name,
+                _("Role"): lambda token: token.role,
+                _("Created"): lambda token: token.created_at,
+                _("By"): lambda token: token.created_by,
+                _("Expires"): lambda token: token.expires_at,
+            },
+            as_json=as_json,
+        )
+
+
+@tokens.command("create")
+def create_token(
+    name: NameArgument,
+    role: Annotated[str, typer.Option(metavar="viewer|operator|admin")],
+    expires_in: Annotated[str | None, typer.Option(metavar="DURATION")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    with connect() as client:
+        created = client.create_token(name, role, expires_in=expires_in)
+    if as_json:
+        print_json(created)
+    else:
+        say(created.token)
+        note(_("Copy the token now. It cannot be shown again."), "dim")
+
+
+@tokens.command("revoke")
+def revoke_token(name: NameArgument) -> None:
+    with connect() as client:
+        client.revoke_token(name)
+    say_removed(name)
+
+
+@tokens.command(help=_("Replace the admin token in this machine's data folder."))
+def reset_admin() -> None:
+    from jobs.home import ADMIN_TOKEN, new_key
+    from jobs.settings import ClientSettings
+
+    settings = ClientSettings.load()
+    if settings.admin_token:
+        raise SetupError(
+            message(
+                "admin_token_is_a_setting",
+                "JOBCLOCK_ADMIN_TOKEN sets the admin token. Change it, and restart the service.",
+            )
+        )
+    home, token = settings.data_folder, new_key()
+    home.write(ADMIN_TOKEN, token)
+    if os.geteuid() == 0:  # Under sudo, the service must still be able to read it.
+        os.chown(home.path / ADMIN_TOKEN, home.path.stat().st_uid, -1, follow_symlinks=False)
+    say(token)
+
+
+@secrets.callback(invoke_without_command=True)
+@secrets.command("list")
+def list_secrets(context: typer.Context, as_json: JsonOption = False) -> None:
+    if context.invoked_subcommand:
+        return
+    with connect() as client:
+        print_list(
+            client.secrets(),
+            {
+                _("Name"): lambda secret: secret.name,
+                _("Changed"): lambda secret: secret.updated_at,
+                _("By"): lambda secret: secret.updated_by,
+            },
+            as_json=as_json,
+        )
+
+
+@secrets.command("set", help=_("Set a secret from a prompt or from standard input."))
+def set_secret(name: NameArgument) -> None:
+    with connect() as client:
+        client.set_secret(name, _read_secret())
+    say(_("Saved “{name}”.").format(name=name))
+
+
+@secrets.command("remove")
+def remove_secret(name: NameArgument) -> None:
+    with connect() as client:
+        client.delete_secret(name)
+    say_removed(name)
+
+
+def _read_secret() -> str:
+    if sys.stdin.isatty():
+        return str(typer.prompt(_("Value"), hide_input=True, err=True))
+    text = sys.stdin.buffer.read().decode("utf-8-sig")
+    # The line end that echo adds is no part of a password, but a key's last one belongs to it.
+    line = text.removesuffix("\n").removesuffix("\r")
+    if not line:  # More likely a failed command before the pipe than a wish.
+        raise InvalidInputError.at("value", message("empty", "This cannot be empty."))
+    return text if "\n" in line else line

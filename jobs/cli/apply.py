@@ -1,0 +1,109 @@
+"""`jobclock apply`: make the service's jobs match files."""
+
+from collections import Counter
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from jobs.cli.changes import print_changes
+from jobs.cli.file_options import FormatOption, UserOption
+from jobs.cli.remote import connect
+from jobs.cli.terminal import JsonOption, note, print_json, progress, say, warn
+from jobs.errors import InvalidInputError
+from jobs.i18n import _, format_number
+
+if TYPE_CHECKING:
+    from jobs.model.job_set import ApplyResult, JobChange
+
+DRIFT = 3
+"""The exit code of --check, which differs from those of errors."""
+
+_MARKS = {"create": ("+", "green"), "update": ("~", "yellow"), "remove": ("-", "red")}
+
+commands = typer.Typer()
+
+
+@commands.command(help=_("Create and change jobs to match these files."))
+def apply(
+    paths: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE...", help=_("Files, folders, or - for standard input.")),
+    ],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help=_("Change nothing."))] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help=_("Change nothing, and exit with 3 if the jobs differ."))
+    ] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help=_("Remove the other jobs of the same source."))
+    ] = False,
+    source: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help=_("The jobs' source, in place of their file's path.")),
+    ] = None,
+    not_before: Annotated[
+        str | None, typer.Option(metavar="TIME", help=_("Take over from cron at this time."))
+    ] = None,
+    file_format: FormatOption = None,
+    user: UserOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    from jobs.formats.files import read_job_files
+    from jobs.formats.job_file import JobFile, ReadOptions, apply_request
+
+    with progress(_("Reading the files")):
+        files = read_job_files(paths, ReadOptions(format=file_format, user=user))
+        request = apply_request(files)
+    whole = JobFile.joining(files, source="")
+    for warning in whole.warnings:
+        warn(warning)
+    try:
+        with connect() as client, progress(_("Waiting for the service")):
+            result = client.apply(
+                [job | {"source": source} if source else job for job in request["jobs"]],
+                pools=request["pools"],
+                prune=prune,
+                dry_run=dry_run or check,
+                not_before=not_before,
+            )
+    except InvalidInputError as error:
+        raise InvalidInputError(map(whole.locate, error.problems)) from None
+    if as_json:
+        print_json(result)
+    else:
+        _print_result(result)
+    if check and (result.pools or not all(map(_only_moved, result.changes))):
+        raise typer.Exit(DRIFT)
+
+
+def _only_moved(change: "JobChange") -> bool:
+    """The same job from another path, as when a repository is checked out elsewhere."""
+    return [each.field for each in change.fields] == ["source"]
+
+
+def _print_result(result: "ApplyResult") -> None:
+    changed = [change for change in result.changes if not _only_moved(change)]
+    if result.pools:
+        say("~ pools", "yellow")
+        print_changes(result.pools)
+    for change in changed:
+        mark, style = _MARKS[change.action]
+        say(f"{mark} {change.name}", style)
+        print_changes(change.fields)
+        if change.next_before is not None and change.next_after is not None:
+            say("    " + _("Next times before: {times}").format(times=_times(change.next_before)))
+            say("    " + _("Next times after: {times}").format(times=_times(change.next_after)))
+    moved = Counter(each.fields[0].after for each in result.changes if _only_moved(each))
+    for source, count in moved.items():
+        line = _("Unchanged jobs whose source becomes {source}: {count}")
+        say(line.format(source=source, count=format_number(count)))
+    counts = Counter(change.action.value for change in changed)
+    counts["same"] = result.unchanged + moved.total()
+    summary = _("Created: {create}. Changed: {update}. Removed: {remove}. Unchanged: {same}.")
+    say(summary.format_map({key: format_number(counts[key]) for key in (*_MARKS, "same")}))
+    if result.dry_run:
+        note(_("This was a dry run: nothing was saved."), "yellow")
+
+
+def _times(times: list[datetime]) -> str:
+    return ", ".join(time.isoformat(" ") for time in times) or "-"

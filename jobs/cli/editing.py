@@ -1,0 +1,152 @@
+"""`jobclock add` and `jobclock edit`."""
+
+import json
+import os
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from jobs.cli.jobs import print_saved
+from jobs.cli.remote import JobArgument, NameArgument, connect, split_assignment
+from jobs.cli.terminal import JsonOption, note
+from jobs.errors import InvalidInputError, JobclockError
+from jobs.i18n import _
+from jobs.messages import message
+
+if TYPE_CHECKING:
+    from jobs.client import Client
+    from jobs.model.job import Job
+
+commands = typer.Typer()
+
+Cron = Annotated[str | None, typer.Option(help=_("A cron expression, in quotes."))]
+Duration = Annotated[str | None, typer.Option(metavar="DURATION")]
+Time = Annotated[str | None, typer.Option(metavar="TIME")]
+Zone = Annotated[str | None, typer.Option(metavar="ZONE")]
+ScriptType = Annotated[str | None, typer.Option("--type", metavar="SCRIPT_TYPE")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="FIELD=VALUE",
+        help=_("Any field: retry.attempts=3, or with JSON, timeout:=null. Repeat it for more."),
+    ),
+]
+
+
+@commands.command(help=_("Add a job."))
+def add(
+    name: NameArgument,
+    script: Annotated[str, typer.Argument(metavar="SCRIPT")],
+    cron: Cron = None,
+    every: Duration = None,
+    at: Time = None,
+    timezone: Zone = None,
+    script_type: ScriptType = None,
+    timeout: Duration = None,
+    assignments: Assignments = None,
+    as_json: JsonOption = False,
+) -> None:
+    fields = _given(name=name, script=script, script_type=script_type, timeout=timeout)
+    fields |= _given(cron=cron, every=every, at=at, timezone=timezone)
+    fields |= _assigned(assignments or [], {})
+    with connect() as client:
+        print_saved(client.create_job(**fields), as_json=as_json)
+
+
+@commands.command(help=_("Change a job: with these options, or else in your editor."))
+def edit(
+    job: JobArgument,
+    script: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
+    cron: Cron = None,
+    every: Duration = None,
+    at: Time = None,
+    timezone: Zone = None,
+    script_type: ScriptType = None,
+    timeout: Duration = None,
+    assignments: Assignments = None,
+    as_json: JsonOption = False,
+) -> None:
+    fields = _given(script=script, script_type=script_type, timeout=timeout)
+    fields |= _given(cron=cron, every=every, at=at, timezone=timezone)
+    with connect() as client:
+        old = client.job(job)
+        if fields := fields | _assigned(assignments or [], old.to_data()):
+            new = client.update_job(old.id, **{"version": old.version, **fields})
+        else:
+            new = _edit_as_file(client, old)
+    print_saved(new, as_json=as_json)
+
+
+def _given(**options: str | None) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _assigned(assignments: list[str], current: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields that change. `env.NAME=` sets one key of a mapping, and `:=null` takes it out."""
+    fields: dict[str, Any] = {}
+    for assignment in assignments:
+        target, text = split_assignment(assignment, "--set")
+        value = _from_json(text, target[:-1]) if target.endswith(":") else text
+        field, dot, key = target.removesuffix(":").partition(".")
+        if dot:
+            before = fields.get(field, current.get(field))
+            mapping = {**(before if isinstance(before, dict) else {}), key: value}
+            if value is None:
+                del mapping[key]
+            value = mapping
+        fields[field] = value
+    return fields
+
+
+def _from_json(text: str, field: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        refusal = message("not_json", "This must be plain JSON data.")
+        raise InvalidInputError.at(field, refusal) from None
+
+
+def _edit_as_file(client: "Client", job: "Job") -> "Job":
+    from jobs.formats.yaml_writer import write_yaml
+
+    handle, name = tempfile.mkstemp(prefix="jobclock-", suffix=".yaml")
+    os.close(handle)
+    draft, original = Path(name), write_yaml({"jobs": [job.to_data()]}).encode()
+    draft.write_bytes(original)
+    try:
+        _run_editor(draft)
+        fields = dict.fromkeys(job.to_data()) | _read_one_job(draft)
+        saved = client.update_job(job.id, version=job.version, **fields)
+    except JobclockError:
+        if draft.exists() and draft.read_bytes() != original:
+            note(_("Your text is kept in {path}.").format(path=draft))
+        else:
+            draft.unlink(missing_ok=True)
+        raise
+    draft.unlink()
+    return saved
+
+
+def _run_editor(file: Path) -> None:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    # Through the shell, as git does: EDITOR may be "code --wait".
+    if subprocess.run(f"{editor} {shlex.quote(str(file))}", shell=True).returncode:
+        raise JobclockError(
+            message("editor_failed", "The editor “{name}” failed. Nothing changed.", name=editor)
+        )
+
+
+def _read_one_job(file: Path) -> dict[str, Any]:
+    from jobs.formats.files import read_job_files
+    from jobs.formats.job_file import ReadOptions
+
+    match read_job_files([str(file)], ReadOptions())[0].to_data()["jobs"]:
+        case [fields]:
+            return dict(fields)
+    raise InvalidInputError.at("jobs", message("not_one_job", "This must be exactly one job."))

@@ -1,0 +1,51 @@
+"""`jobclock export`: the service's jobs as a file."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from jobs.cli.remote import connect
+from jobs.cli.terminal import JsonOption, print_json, print_output, warn
+from jobs.i18n import _
+
+if TYPE_CHECKING:
+    from jobs.model.job import Job
+
+commands = typer.Typer()
+
+
+@commands.command(help=_("Write the jobs as a job file or a crontab."))
+def export(
+    file_format: Annotated[
+        Literal["yaml", "crontab", "system-crontab"], typer.Option("--format")
+    ] = "yaml",
+    source: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    from jobs.formats.crontab_writer import write_crontab
+    from jobs.formats.yaml_writer import write_yaml
+
+    with connect() as client:
+        jobs = list(client.jobs(source=source))
+        used = {job.pool for job in jobs}
+        pools = {
+            pool.name: pool.limit for pool in client.pools() if not source or pool.name in used
+        }
+    data = {**({"pools": pools} if pools else {}), "jobs": [_entry(job) for job in jobs]}
+    if as_json:
+        print_json(data)
+    elif file_format == "yaml":
+        print_output([write_yaml(data).encode()])
+    else:
+        text, losses = write_crontab(jobs, system=file_format == "system-crontab")
+        print_output([text.encode()])
+        for loss in losses:
+            warn(loss)
+
+
+def _entry(job: "Job") -> dict[str, Any]:
+    entry = job.to_data()
+    if job.pause and job.pause.reason:
+        entry["pause_reason"] = job.pause.reason.detail
+    # Even a null one: or applying the export would take each job from its own file or author.
+    return entry | {"source": job.source}

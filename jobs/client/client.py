@@ -1,0 +1,260 @@
+"""One method for each thing that the admin API can do."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any, Self
+
+from jobs.client.address import find_address
+from jobs.client.connection import Connection, path
+from jobs.model.access import AuditEntry, NewToken, Secret, Token
+from jobs.model.base import Page
+from jobs.model.definition import JobDefinition
+from jobs.model.history import Difference, Version
+from jobs.model.job import Job
+from jobs.model.job_set import ApplyResult
+from jobs.model.node import Node, Pool
+from jobs.model.preview import Preview
+from jobs.model.run import Explanation, Run
+
+Time = datetime | str
+Duration = timedelta | str | float
+
+_POLL_SECONDS = 0.25
+
+
+class Client:
+    """Talks to a service: the one of `url`, else of JOBCLOCK_URL, else the local one.
+
+    A `job` is a name or an id. Lists are iterators, which fetch pages as they go. A failure is a
+    `jobs.errors.JobclockError` with a stable `code`.
+    """
+
+    def __init__(
+        self, url: str | None = None, token: str | None = None, *, timeout: float = 60
+    ) -> None:
+        self._api = Connection(find_address(url, token), timeout=timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._api.close()
+
+    # Jobs
+
+    def jobs(
+        self,
+        text: str | None = None,
+        *,
+        tag: str | None = None,
+        state: str | None = None,
+        last_status: str | Sequence[str] | None = None,
+        source: str | None = None,
+        limit: int | None = None,
+    ) -> Iterator[Job]:
+        filters = {"q": text, "tag": tag, "state": state, "last_status": last_status}
+        return self._api.items(Page[Job], "/jobs", limit=limit, source=source, **filters)
+
+    def job(self, job: str) -> Job:
+        return self._api.ask(Job, "GET", path("jobs", job))
+
+    def create_job(self, name: str, script: str, **fields: Any) -> Job:
+        return self._api.ask(Job, "POST", "/jobs", body={"name": name, "script": script, **fields})
+
+    def update_job(self, job: str, /, *, version: int | None = None, **fields: Any) -> Job:
+        """None gives a field its default. A stale `version` raises ConflictError."""
+        return self._api.ask(Job, "PATCH", path("jobs", job), body={"version": version, **fields})
+
+    def delete_job(self, job: str) -> None:
+        self._api.delete(path("jobs", job))
+
+    def pause(
+        self,
+        job: str,
+        *,
+        reason: str | None = None,
+        until: Time | None = None,
+        duration: Duration | None = None,
+    ) -> Job:
+        body = {"reason": reason, "until": until, "duration": duration}
+        return self._api.ask(Job, "POST", path("jobs", job, "pause"), body=body)
+
+    def resume(self, job: str) -> Job:
+        return self._api.ask(Job, "POST", path("jobs", job, "resume"))
+
+    def why(self, job: str, *, at: Time | None = None) -> Explanation:
+        return self._api.ask(Explanation, "GET", path("jobs", job, "why"), query={"at": at})
+
+    def apply(
+        self,
+        jobs: Iterable[JobDefinition | Mapping[str, Any]],
+        *,
+        pools: Mapping[str, Any] | None = None,
+        source: str | None = None,
+        prune: bool = False,
+        dry_run: bool = False,
+        not_before: Time | None = None,
+    ) -> ApplyResult:
+        """Make the stored jobs match these, all or nothing."""
+        body = {
+            "jobs": [job.to_data() if isinstance(job, Job) else job for job in jobs],
+            "pools": pools or {},
+            "source": source,
+            "prune": prune,
+            "dry_run": dry_run,
+            "not_before": not_before,
+        }
+        return self._api.ask(ApplyResult, "POST", "/apply", body=body, patient=True)
+
+    def preview(self, cron: str | list[str] | None = None, **fields: Any) -> Preview:
+        body = {"cron": cron, **fields}
+        return self._api.ask(Preview, "POST", "/schedules/preview", body=body)
+
+    # History
+
+    def versions(self, job: str, *, limit: int | None = None) -> Iterator[Version]:
+        """Newest first."""
+        return self._api.items(Page[Version], path("jobs", job, "versions"), limit=limit)
+
+    def version(self, job: str, version: int) -> Version:
+        return self._api.ask(Version, "GET", path("jobs", job, "versions", version))
+
+    def diff(self, job: str, before: int, after: int) -> Difference:
+        query = {"before": before, "after": after}
+        return self._api.ask(Difference, "GET", path("jobs", job, "diff"), query=query)
+
+    def roll_back(self, job: str, version: int) -> Job:
+        return self._api.ask(Job, "POST", path("jobs", job, "rollback"), body={"version": version})
+
+    def audit(
+        self,
+        *,
+        actor: str | None = None,
+        action: str | None = None,
+        subject: str | None = None,
+        limit: int | None = None,
+    ) -> Iterator[AuditEntry]:
+        """Newest first."""
+        filters = {"actor": actor, "action": action, "subject": subject}
+        return self._api.items(Page[AuditEntry], "/audit", limit=limit, **filters)
+
+    # Runs
+
+    def start(
+        self,
+        job: str,
+        params: Mapping[str, str] | None = None,
+        *,
+        idempotency_key: str | None = None,
+    ) -> Run:
+        """A key that was used before gives the run that it first started."""
+        headers = {} if idempotency_key is None else {"Idempotency-Key": idempotency_key}
+        body = {"params": dict(params or {})}
+        return self._api.ask(Run, "POST", path("jobs", job, "runs"), body=body, headers=headers)
+
+    def rerun(self, run_id: int) -> Run:
+        return self._api.ask(Run, "POST", path("runs", run_id, "rerun"))
+
+    def stop(self, run_id: int) -> Run:
+        return self._api.ask(Run, "POST", path("runs", run_id, "stop"))
+
+    def stop_job(self, job: str) -> list[Run]:
+        """Stop every active run of a job."""
+        return self._api.ask(Page[Run], "POST", path("jobs", job, "stop")).items
+
+    def runs(
+        self,
+        job: str | None = None,
+        *,
+        status: str | Sequence[str] | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
+        limit: int | None = None,
+    ) -> Iterator[Run]:
+        """Newest first."""
+        filters = {"job": job, "status": status, "since": since, "until": until}
+        return self._api.items(Page[Run], "/runs", limit=limit, **filters)
+
+    def run(self, run_id: int) -> Run:
+        return self._api.ask(Run, "GET", path("runs", run_id))
+
+    def wait(self, run_id: int, *, timeout: float | None = None) -> Run:
+        """The run once it has ended, however it did. After `timeout` seconds, TimeoutError."""
+        started = time.monotonic()
+        while (run := self.run(run_id)).active:
+            if timeout is not None and time.monotonic() - started >= timeout:
+                raise TimeoutError(run_id)
+            time.sleep(_POLL_SECONDS)
+        return run
+
+    def output(self, run_id: int, *, task: int | None = None, attempt: int | None = None) -> str:
+        """What the run has written so far."""
+        pieces = self.stream_output(run_id, follow=False, task=task, attempt=attempt)
+        return b"".join(pieces).decode(errors="replace")
+
+    def stream_output(
+        self,
+        run_id: int,
+        *,
+        follow: bool = True,
+        task: int | None = None,
+        attempt: int | None = None,
+    ) -> Iterator[bytes]:
+        """The output as it comes; with `follow`, until the run has ended."""
+        query = {"follow": follow, "task": task, "attempt": attempt}
+        address = path("runs", run_id, "output")
+        with self._api.open("GET", address, query=query, patient=follow) as response:
+            yield from response.iter_bytes()
+
+    # Access
+
+    def tokens(self) -> Iterator[Token]:
+        return self._api.items(Page[Token], "/tokens")
+
+    def create_token(
+        self,
+        name: str,
+        role: str,
+        *,
+        expires_at: Time | None = None,
+        expires_in: Duration | None = None,
+    ) -> NewToken:
+        body = {"name": name, "role": role, "expires_at": expires_at, "expires_in": expires_in}
+        return self._api.ask(NewToken, "POST", "/tokens", body=body)
+
+    def revoke_token(self, name: str) -> None:
+        self._api.delete(path("tokens", name))
+
+    def secrets(self) -> Iterator[Secret]:
+        return self._api.items(Page[Secret], "/secrets")
+
+    def set_secret(self, name: str, value: str) -> Secret:
+        return self._api.ask(Secret, "PUT", path("secrets", name), body={"value": value})
+
+    def delete_secret(self, name: str) -> None:
+        self._api.delete(path("secrets", name))
+
+    # Nodes and pools
+
+    def nodes(self) -> Iterator[Node]:
+        return self._api.items(Page[Node], "/nodes")
+
+    def drain(self, node: str) -> list[Node]:
+        """The nodes of this name or id finish their attempts and claim no more."""
+        return self._api.ask(Page[Node], "POST", path("nodes", node, "drain")).items
+
+    def undrain(self, node: str) -> list[Node]:
+        return self._api.ask(Page[Node], "DELETE", path("nodes", node, "drain")).items
+
+    def pools(self) -> Iterator[Pool]:
+        return self._api.items(Page[Pool], "/pools")
+
+    def set_pool(self, name: str, limit: int) -> Pool:
+        return self._api.ask(Pool, "PUT", path("pools", name), body={"limit": limit})
+
+    def delete_pool(self, name: str) -> None:
+        self._api.delete(path("pools", name))
