@@ -9,7 +9,7 @@ from importlib.metadata import entry_points
 from jobs.errors import JobclockError
 from jobs.messages import message
 from jobs.model.definition import JobDefinition
-from jobs.scripts import http, python, shell, sql
+from jobs.scripts import celery, http, python, shell, sql
 from jobs.scripts.program import Program, ScriptType, SourceFile
 
 ENTRY_POINT = "jobclock.script_types"
@@ -20,6 +20,7 @@ _BUILT_IN: dict[str, ScriptType] = {
     "callable": python.callable_program,
     "http": http.program,
     "sql": sql.program,
+    "celery": celery.program,
 }
 # Some interpreters judge a file by its ending.
 _SUFFIXES = {"node": "js", "javascript": "js", "ruby": "rb", "perl": "pl", "powershell": "ps1"}

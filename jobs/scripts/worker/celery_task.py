@@ -1,0 +1,63 @@
+"""Sends the task of a `celery` job, waits for its result, and revokes it if told to stop."""
+
+import os
+import signal
+import sys
+from typing import Any
+from uuid import uuid4
+
+from celery import Celery
+from celery.backends.base import DisabledBackend
+from celery.result import AsyncResult
+from kombu.exceptions import OperationalError
+
+from jobs.errors import JobclockError
+from jobs.messages import Message, message
+
+_LONGEST_ERROR = 1000
+
+
+def run(name: str, args: list[Any], kwargs: dict[str, Any], queue: str | None) -> Message | None:
+    # Without one, Celery would try a RabbitMQ on this machine.
+    if not os.environ.get("CELERY_BROKER_URL"):
+        raise JobclockError(
+            message(
+                "no_celery_broker",
+                "A celery job needs CELERY_BROKER_URL in its env or its secrets.",
+            )
+        )
+    app = Celery()
+    # Chosen here, so that a stop which comes while the task is being sent can revoke it too.
+    task_id = str(uuid4())
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        result = app.send_task(name, args, kwargs, task_id=task_id, queue=queue)
+        print(f"{name}[{task_id}]")
+        if isinstance(app.backend, DisabledBackend):
+            return message(
+                "celery_sent",
+                "The task was sent. Without a result backend, its outcome is unknown.",
+            )
+        result.get(propagate=False)
+    except SystemExit:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        app.control.revoke(task_id, terminate=True)
+        raise
+    except OperationalError as error:
+        raise JobclockError(
+            message("celery_not_sent", "The task could not be sent: {cause}", cause=str(error))
+        ) from None
+    _report(result)
+    return None
+
+
+def _report(result: AsyncResult) -> None:
+    if result.successful():
+        if result.result is not None:
+            print(result.result)
+        return
+    print(result.traceback or "", end="", file=sys.stderr)
+    # Left out rather than cut: half of a secret would not be masked.
+    text = str(result.result) if len(str(result.result)) <= _LONGEST_ERROR else "…"
+    error = ": ".join(filter(None, [type(result.result).__name__, text]))
+    raise JobclockError(message("celery_failed", "The Celery task raised {error}", error=error))
