@@ -1,0 +1,85 @@
+"""Backups. Whatever the database, a backup is one SQLite file."""
+
+import os
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from sqlalchemy import URL
+
+from jobs.errors import ConflictError, SetupError
+from jobs.messages import message
+from jobs.store import copying
+from jobs.store.database import Database
+from jobs.store.migrate import migrate
+
+
+def back_up(database: Database, file: Path) -> None:
+    """It blocks no service, and the file gets its name only once it is whole and on disk."""
+    copying.require_ours(database)
+    with _errors_explained(file):
+        if file.exists():
+            raise ConflictError(
+                message("backup_exists", "The file {path} exists already.", path=str(file))
+            )
+        with _draft(file.parent) as draft:
+            if database.file:
+                _snapshot(database.file, draft)
+            else:
+                with closing(_open(draft)) as copy:
+                    copying.fill(copy, database)
+                with closing(sqlite3.connect(draft)) as connection:
+                    # A file in WAL mode cannot be read from a read-only disk.
+                    connection.execute("PRAGMA journal_mode = DELETE")
+            with draft.open("rb") as written:
+                os.fsync(written)
+            draft.rename(file)
+
+
+def restore(database: Database, file: Path) -> None:
+    """Into an empty database. An older release's backup is migrated in a copy, never in place."""
+    if not file.is_file():
+        raise copying.not_ours(str(file))
+    with _errors_explained(file), _draft(None) as draft:
+        _snapshot(file, draft)
+        with closing(_open(draft)) as copy:
+            try:
+                copying.require_ours(copy)
+            except SetupError:
+                raise copying.not_ours(str(file)) from None
+            migrate(copy)
+            copying.fill(database, copy)
+
+
+def _snapshot(file: Path, into: Path) -> None:
+    with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)) as connection:
+        connection.execute("VACUUM INTO ?", [str(into.absolute())])
+
+
+def _open(file: Path) -> Database:
+    return Database(URL.create("sqlite", database=str(file)).render_as_string())
+
+
+@contextmanager
+def _draft(parent: Path | None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix=".jobclock-", dir=parent) as folder:
+        draft = Path(folder, "draft.db")
+        draft.touch(mode=0o600)
+        yield draft
+
+
+@contextmanager
+def _errors_explained(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.Error) as error:
+        raise SetupError(
+            message(
+                "unusable_backup",
+                "The backup file {path} cannot be used: {cause}",
+                path=str(file),
+                cause=getattr(error, "strerror", None) or str(error),
+            )
+        ) from error
