@@ -1,0 +1,53 @@
+"""The long form of the fault suite."""
+
+import argparse
+import random
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+from tests.faults.checks import CHECKS
+from tests.faults.cluster import FAULTS
+from tests.faults.trial import run_trial
+
+_SHOWN = 5
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.faults", description=__doc__)
+    parser.add_argument("--faults", type=int, default=200)
+    parser.add_argument("--jobs", type=int, default=100, help="quick jobs, each due every second")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+
+    faults = random.Random(options.seed).choices([*FAULTS], [*FAULTS.values()], k=options.faults)
+    folder = Path(tempfile.mkdtemp(prefix="jobclock-faults-"))
+    report = partial(print, flush=True)
+    report(f"The nodes' logs and the journal are in {folder}, which stays if a check fails.")
+    evidence = run_trial(folder, faults, seed=options.seed, quick_jobs=options.jobs, report=report)
+
+    seconds = len(evidence.due_times)
+    print(f"\n{len(evidence.jobs)} jobs, {seconds} s, {seconds * len(evidence.jobs)} due times")
+    _print_counts("faults", (fault.__name__ for fault in faults))
+    _print_counts("runs", (run.status for run in evidence.runs))
+    _print_counts("attempts", (attempt.status for attempt in evidence.attempts.values()))
+    _print_counts("journal lines", (line.event for line in evidence.journal))
+    breaches = {check.__name__.replace("_", " "): list(check(evidence)) for check in CHECKS}
+    for promise, found in breaches.items():
+        print(f"FAILED {len(found)} times: {promise}" if found else f"ok: {promise}")
+        for breach in found[:_SHOWN]:
+            print(f"    {breach}")
+    if any(breaches.values()):
+        sys.exit(1)
+    shutil.rmtree(folder)
+
+
+def _print_counts(name, kinds):
+    counts = Counter(kinds)
+    print(f"{counts.total()} {name}:", ", ".join(f"{n} {kind}" for kind, n in counts.most_common()))
+
+
+main()

@@ -1,0 +1,17 @@
+"""The short form of the fault suite: each kind of fault once."""
+
+import pytest
+
+from tests.faults.checks import CHECKS
+from tests.faults.cluster import FAULTS
+from tests.faults.trial import run_trial
+from tests.support.postgres import postgres_programs
+
+
+@pytest.mark.skipif(not postgres_programs(), reason="PostgreSQL is not installed")
+@pytest.mark.timeout(400)
+def test_promises_hold_through_every_kind_of_fault(tmp_path):
+    evidence = run_trial(tmp_path, list(FAULTS), seed=1, quick_jobs=6)
+    breaches = {check.__name__: list(check(evidence)) for check in CHECKS}
+    assert {promise: found for promise, found in breaches.items() if found} == {}
+    assert {"succeeded", "lost"} <= {attempt.status for attempt in evidence.attempts.values()}
