@@ -1,5 +1,6 @@
 """Wires the parts into a running service."""
 
+import gc
 import os
 import select
 import signal
@@ -16,7 +17,7 @@ from jobs.admin.tokens import MACHINE_ADMIN
 from jobs.errors import InvalidInputError, JobclockError, UnavailableError
 from jobs.formats.job_file import JobFile, apply_request
 from jobs.home import ADMIN_TOKEN, SECRET_KEY, SERVICE_URL
-from jobs.log import configure_logging, log
+from jobs.log import log, logging_to_stderr
 from jobs.messages import Message, message, verbatim
 from jobs.service.service import Service
 from jobs.settings import Settings
@@ -46,13 +47,16 @@ class Application:
     def run(self) -> None:
         """Serve until TERM or INT. A second one cuts the wait for attempts short."""
         settings = self._settings
-        configure_logging(as_json=settings.log_format == "json", level=settings.log_level)
-        files = self._read_files()
         with ExitStack() as stack:
-            self._start(stack, files)
+            stack.enter_context(
+                logging_to_stderr(as_json=settings.log_format == "json", level=settings.log_level)
+            )
+            self._start(stack, self._read_files())
+            # A burst makes many short-lived objects; each collection would walk the modules too.
+            gc.freeze()
+            gc.set_threshold(20_000)
             self._wait_for_signals()
             log.info("service.stopping")
-        log.info("service.stopped")
 
     def _start(self, stack: ExitStack, files: Sequence[JobFile]) -> None:
         settings, home = self._settings, self._settings.data_folder
@@ -81,6 +85,7 @@ class Application:
         self._service = Service(database, settings, vault)
         if public_url := settings.public_url or (web and web.url):
             self._service.executor.run_url = f"{public_url}/runs/"
+        stack.callback(log.info, "service.stopped")
         stack.callback(self._service.stop, self._hurry)
         self._service.start()
         if web and site:

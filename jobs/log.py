@@ -8,10 +8,14 @@ import json
 import logging
 import re
 import sys
+import threading
+import time
 import traceback
-from contextlib import suppress
-from datetime import datetime
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from typing import Any, NoReturn
 
 import structlog
 from structlog.typing import EventDict, FilteringBoundLogger
@@ -20,28 +24,56 @@ from jobs.messages import Message
 
 log: FilteringBoundLogger = structlog.get_logger()
 
+_GATHER_SECONDS = 0.05
+_MOST_UNWRITTEN = 100_000
 _BARE_WORD = re.compile(r"[\w.:/@+?=-]+")
 _COLOURS = {"warning": "\x1b[33m", "error": "\x1b[31m", "critical": "\x1b[31m"}
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
-def configure_logging(*, as_json: bool, level: str) -> None:
+@contextmanager
+def logging_to_stderr(*, as_json: bool, level: str) -> Iterator[None]:
+    writer = _Writer(_as_json if as_json else _as_text)
     structlog.configure(
-        processors=[_as_json if as_json else _as_text],
+        processors=[writer.take],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=lambda *_: _Stderr(),
         cache_logger_on_first_use=True,
     )
     logging.basicConfig(handlers=[_LibraryHandler()], level=logging.WARNING, force=True)
+    writer.start()
+    try:
+        yield
+    finally:
+        writer.flush()
 
 
-class _Stderr:
-    def _write(self, line: str) -> None:
-        # A full disk or a closed pipe must not stop the duty that had something to say.
-        with suppress(OSError):
-            sys.stderr.write(line + "\n")
+class _Writer(threading.Thread):
+    """Writes on a thread of its own, so that a slow terminal or a full pipe delays no job."""
 
-    debug = info = warning = error = critical = _write
+    def __init__(self, render: Callable[[float, str, EventDict], str]) -> None:
+        super().__init__(name="log", daemon=True)
+        self._render = render
+        self._events: deque[tuple[float, str, EventDict]] = deque(maxlen=_MOST_UNWRITTEN)
+        self._pending = threading.Event()
+        self._flushing = threading.Lock()
+
+    def take(self, _: object, level: str, fields: EventDict) -> NoReturn:
+        self._events.append((time.time(), level, fields))
+        if not self._pending.is_set():
+            self._pending.set()
+        raise structlog.DropEvent
+
+    def run(self) -> None:
+        while self._pending.wait():
+            time.sleep(_GATHER_SECONDS)
+            self._pending.clear()
+            self.flush()
+
+    def flush(self) -> None:
+        with self._flushing, suppress(OSError):
+            lines = (self._render(*self._events.popleft()) for _ in range(len(self._events)))
+            sys.stderr.write("".join(f"{line}\n" for line in lines))
+            sys.stderr.flush()
 
 
 class _LibraryHandler(logging.Handler):
@@ -51,15 +83,15 @@ class _LibraryHandler(logging.Handler):
         log.log(level, record.name, detail=record.getMessage().strip(), error=error)
 
 
-def _as_json(_: object, level: str, fields: EventDict) -> str:
-    line = {"time": datetime.now().astimezone(), "level": level}
+def _as_json(at: float, level: str, fields: EventDict) -> str:
+    line = {"time": datetime.fromtimestamp(at, UTC).isoformat(), "level": level}
     line.update((name, value) for name, value in fields.items() if value is not None)
     if isinstance(detail := fields.get("detail"), Message):
         line["code"] = detail.code
     return json.dumps(line, ensure_ascii=False, default=_plain)
 
 
-def _as_text(_: object, level: str, fields: EventDict) -> str:
+def _as_text(at: float, level: str, fields: EventDict) -> str:
     event, detail, error = (
         fields.pop("event"),
         fields.pop("detail", None),
@@ -70,13 +102,15 @@ def _as_text(_: object, level: str, fields: EventDict) -> str:
         words.append(f" {detail}")
     # A job's name or error must not be able to forge a line or steer the terminal.
     text = _UNPRINTABLE.sub(" ", " ".join(words))
-    line = f"{datetime.now().astimezone():%Y-%m-%d %H:%M:%S} {level:<7} {event:<16} {text}"
+    line = f"{time.strftime('%F %T', time.localtime(at))} {level:<7} {event:<16} {text}"
     if level in _COLOURS and sys.stderr.isatty():
         line = f"{_COLOURS[level]}{line}\x1b[0m"
     return f"{line}\n{_plain(error)}" if error else line
 
 
 def _word(value: Any) -> str:
+    if isinstance(value, int | float):
+        return str(value)
     text = _plain(value)
     return text if _BARE_WORD.fullmatch(text) else json.dumps(text, ensure_ascii=False)
 

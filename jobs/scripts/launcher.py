@@ -4,7 +4,7 @@ import json
 import os
 import pwd
 from collections.abc import Mapping
-from pathlib import PurePath
+from functools import lru_cache
 
 from jobs.errors import JobclockError
 from jobs.messages import message
@@ -47,11 +47,12 @@ class Launcher:
             request = {**program.call._asdict(), "warm": warm, "env": variables if warm else {}}
             call = json.dumps(request).encode() + b"\n"
         workdir = _workdir(job, env["HOME"])
+        launch = Launch(
+            tuple(program.argv), tuple(env.items()), workdir, account, program.source, job.stdin
+        )
         return Start(
             attempt_id,
-            Launch(
-                tuple(program.argv), tuple(env.items()), workdir, account, program.source, job.stdin
-            ),
+            _shared(launch) if warm else launch,
             call,
             warm,
             timeout=job.timeout.total_seconds() if job.timeout else None,
@@ -89,9 +90,15 @@ def _user_env(user: pwd.struct_passwd) -> dict[str, str]:
 
 def _workdir(job: JobDefinition, home: str) -> str | None:
     workdir = job.workdir or ("~" if job.user else None)
-    if workdir is None or PurePath(workdir).parts[:1] != ("~",):
+    if workdir is None or workdir.partition("/")[0] != "~":
         return workdir
     # Like cron, still run the jobs of a system user such as nobody, whose home does not exist.
     if workdir == "~" and not os.path.isdir(home):  # noqa: PTH112
         return "/"
-    return str(PurePath(home, *PurePath(workdir).parts[1:]))
+    return home + workdir.removeprefix("~")
+
+
+@lru_cache(maxsize=256)
+def _shared(launch: Launch) -> Launch:
+    """One object for equal launches, which a batch of orders then holds only once."""
+    return launch

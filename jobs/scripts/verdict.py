@@ -1,6 +1,5 @@
 """Reads how a process ended as a status and an explanation."""
 
-import json
 import signal
 from collections.abc import Sequence
 from contextlib import suppress
@@ -47,8 +46,8 @@ _NO_REPLY = _Reply()
 def judge(job: JobDefinition, ended: Ended, secrets: Sequence[str]) -> Verdict:
     reply = _NO_REPLY
     if ended.reply:
-        with suppress(ValueError, ValidationError):
-            reply = _Reply.model_validate(json.loads(ended.reply))
+        with suppress(ValidationError):
+            reply = _Reply.model_validate_json(ended.reply)
     exit_code = reply.exit_code if ended.exit_code is None else ended.exit_code
     if ended.timed_out and job.timeout:
         status = Status.TIMED_OUT
@@ -83,9 +82,8 @@ def not_started(job: JobDefinition, report: NotStarted) -> Message:
 
 
 def masked(explanation: Message, secrets: Sequence[str]) -> Message:
-    """Also mends text that is not valid Unicode, which an exception can hold."""
     params = {
-        name: Masker(secrets).feed(value.encode(errors="replace"), last=True).decode()
+        name: Masker(secrets).feed(value.encode(), last=True).decode()
         if isinstance(value, str)
         else value
         for name, value in explanation.params.items()

@@ -13,6 +13,8 @@ from jobs.store.transaction import Transaction
 
 _RECONCILE_SECONDS = 5
 _GATHERING_POLL_SECONDS = 0.1
+# With a long queue, slots come free by the millisecond. Waiting for a few more shares one commit.
+_LINGER_SECONDS = 0.01
 
 
 class Dispatcher:
@@ -30,7 +32,7 @@ class Dispatcher:
         self._poll = settings.poll_interval.total_seconds()
         self._gathering = Gathering(settings.address)
         self._queue = claims.Queue(heartbeat.node)
-        self._reconcile_at = 0.0
+        self._reconcile_at = self._linger_until = 0.0
 
     def step(self) -> float:
         if self._queue.node.id != self._heartbeat.node.id:
@@ -39,6 +41,9 @@ class Dispatcher:
             self.reconcile()
         self._start_gathered()
         free = self._slots - self._executor.busy - len(self._gathering.attempt_ids())
+        linger = self._linger_until - time.monotonic()
+        if linger > 0 and 0 < free < self._slots / 2:
+            return linger
         pause = self._claim(free) if free > 0 else self._poll
         return min(pause, _GATHERING_POLL_SECONDS) if self._gathering.attempt_ids() else pause
 
@@ -66,6 +71,8 @@ class Dispatcher:
             retry_at = None if claimed else claims.next_retry_time(tx)
         self._executor.start(work for work in claimed if not work.job.together)
         self._reconcile_at = reconcile_at
+        if len(claimed) == free:
+            self._linger_until = time.monotonic() + _LINGER_SECONDS
         if claimed:
             return 0
         return min((retry_at - tx.now).total_seconds(), self._poll) if retry_at else self._poll

@@ -10,6 +10,7 @@ from jobs.messages import Message
 from jobs.model.events import Signal
 from jobs.model.node import Node, NodeState
 from jobs.store import pools, settling
+from jobs.store.batch import is_listed, listing
 from jobs.store.schema import (
     QUEUE_ORDER,
     attempt_is_claimed,
@@ -62,10 +63,10 @@ _CLAIMS = (
         job_versions,
         (job_versions.c.job_id == runs.c.job_id) & (job_versions.c.version == runs.c.job_version),
     )
-    .where(attempts.c.id.in_(bindparam("ids", expanding=True)))
+    .where(is_listed(attempts.c.id))
     .order_by(*QUEUE_ORDER)
 )
-_TAKE = update(attempts).where(attempts.c.id.in_(bindparam("ids", expanding=True)))
+_TAKE = update(attempts).where(is_listed(attempts.c.id))
 
 
 class Queue:
@@ -78,16 +79,16 @@ class Queue:
 
     def claim(self, tx: Transaction, slots: int) -> list[Claim]:
         """Take up to `slots` attempts. None may start until the transaction has committed."""
-        candidates = list(tx.execute(self._unpooled, {"now": tx.now, "limit": slots}))
+        candidates = list(tx.execute(self._unpooled, {"now": tx.now, "limit": slots}).all())
         for pool, room in pools.lock_those_in_demand(tx).items():
             if room > 0:
                 wanted = {"now": tx.now, "limit": min(room, slots), "pool": pool}
                 candidates += tx.execute(self._pooled, wanted)
-        ids = [candidate.id for candidate in sorted(candidates)[:slots]]
+        ids = [attempt_id for _, _, attempt_id in sorted(map(tuple, candidates))[:slots]]
         if not ids:
             return []
-        tx.execute(_TAKE, {"ids": ids, "claim": self.node.id, "node": self.node.name})
-        return [Claim(*row) for row in tx.execute(_CLAIMS, {"ids": ids})]
+        tx.execute(_TAKE, {**listing(ids), "claim": self.node.id, "node": self.node.name})
+        return [Claim(*row) for row in tx.execute(_CLAIMS, listing(ids)).all()]
 
     def _candidates(self, in_pool: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
         node = self.node
@@ -132,6 +133,6 @@ def release_unconfirmed(tx: Transaction, node_id: str, known: Collection[int]) -
         settling.lock_runs(tx, set(unknown.values()))
         tx.execute(
             _TAKE.where(attempt_is_claimed),
-            {"ids": list(unknown), "claim": None, "node": None, "address": None},
+            {**listing(unknown), "claim": None, "node": None, "address": None},
         )
         tx.events.append(Signal.QUEUE)

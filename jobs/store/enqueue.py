@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import Executable, func, insert, select, true
 
 from jobs.messages import Message
 from jobs.model import reasons
@@ -18,8 +19,21 @@ from jobs.model.rules import Rules
 from jobs.model.run import Status, Trigger
 from jobs.store import nodes, stops
 from jobs.store import runs as run_store
+from jobs.store.batch import Batch
 from jobs.store.schema import attempt_is_active, attempts, runs
-from jobs.store.transaction import Transaction
+from jobs.store.transaction import Transaction, upsert
+
+_new_runs = Batch(
+    *(column for column in runs.c if column.name not in ("id", "started_at", "stop_reason"))
+)
+_new_attempts = Batch(
+    *attempts.c["run_id", "task", "number", "status", "error", "finished_at"],
+    *attempts.c["job_id", "due_at", "sort_order", "task_count"],
+    *attempts.c["pool", "labels", "pinned_node", "in_turn", "held"],
+)
+_INSERT_ATTEMPTS = insert(attempts).from_select(
+    list(_new_attempts.fields), select(*_new_attempts.fields.values())
+)
 
 
 class QueuedJob(NamedTuple):
@@ -84,7 +98,7 @@ def enqueue(tx: Transaction, requests: Sequence[Request]) -> list[int]:
             ended = (row["status"], row["reason"], row["due_at"], None, tx.now)
             tx.events.append(RunEnded(run_id, row["job_id"], row["job_name"], *ended))
     if queued:
-        tx.execute_each(insert(attempts), _with_same_keys(queued))
+        tx.execute(_INSERT_ATTEMPTS, _new_attempts.of(tx, queued))
         tx.events.append(Signal.QUEUE)
     if any(request.job.rules.together for request in requests):
         tx.events.append(Signal.GANGS)
@@ -195,15 +209,14 @@ def _first_attempts(
 
 def _insert_runs(tx: Transaction, rows: list[dict[str, Any]]) -> list[int | None]:
     """Each row's id, or None if its due time has a run already, as after the clock went back."""
-    statement = (
-        tx.insert(runs).on_conflict_do_nothing().returning(*runs.c["job_id", "due_at", "id"])
-    )
-    inserted = tx.connection.execute(statement, _with_same_keys(rows))
+    inserted = tx.execute(_insert_runs_statement(tx.on_postgres), _new_runs.of(tx, rows)).all()
     ids = {(job_id, due_at): run_id for job_id, due_at, run_id in inserted}
     return [ids.get((row["job_id"], row["due_at"])) for row in rows]
 
 
-def _with_same_keys(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """A batch needs the same columns in each row, and is quicker without those that none has."""
-    blank = dict.fromkeys(set().union(*rows))
-    return [row if len(row) == len(blank) else blank | row for row in rows]
+@cache
+def _insert_runs_statement(on_postgres: bool) -> Executable:
+    # SQLite needs a WHERE to tell ON CONFLICT from the ON of a join.
+    rows = select(*_new_runs.fields.values()).where(true())
+    statement = upsert(runs, on_postgres).from_select(list(_new_runs.fields), rows)
+    return statement.on_conflict_do_nothing().returning(*runs.c["job_id", "due_at", "id"])

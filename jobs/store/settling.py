@@ -12,9 +12,10 @@ from jobs.messages import Message
 from jobs.model import reasons
 from jobs.model.definition import JobDefinition
 from jobs.model.events import RetryPlanned, RunEnded, Signal
-from jobs.model.lifecycle import AttemptState, latest_per_task, retries, run_state
+from jobs.model.lifecycle import AttemptState, RunState, latest_per_task, retries, run_state
 from jobs.model.run import ACTIVE, FAILURES, Status
 from jobs.store import health, versions
+from jobs.store.batch import Batch, is_listed, listing
 from jobs.store.schema import (
     attempt_is_claimed,
     attempt_is_waiting,
@@ -23,7 +24,7 @@ from jobs.store.schema import (
     run_is_active,
     runs,
 )
-from jobs.store.transaction import Transaction, in_batches
+from jobs.store.transaction import Transaction
 
 
 class LockedRun(NamedTuple):
@@ -37,16 +38,21 @@ class LockedRun(NamedTuple):
 
 _LOCK = (
     select(*runs.c[LockedRun._fields])
-    .where(runs.c.id.in_(bindparam("ids", expanding=True)), run_is_active)
+    .where(is_listed(runs.c.id), run_is_active)
     .order_by(runs.c.id)
     .with_for_update(key_share=True)
 )
 _ATTEMPTS = (
     select(*attempts.c[AttemptState._fields])
-    .where(attempts.c.run_id.in_(bindparam("ids", expanding=True)))
+    .where(is_listed(attempts.c.run_id))
     .order_by(attempts.c.run_id, attempts.c.task, attempts.c.number)
 )
-_SET_STATE = update(runs).where(runs.c.id == bindparam("run_id"))
+_states = Batch(runs.c.id, *runs.c[RunState._fields])
+_SET_STATES = (
+    update(runs)
+    .where(runs.c.id == _states["id"])
+    .values({name: _states[name] for name in RunState._fields})
+)
 
 _KEPT_IN_A_RETRY = (
     *("run_id", "task", "job_id", "due_at", "sort_order", "task_count"),
@@ -66,8 +72,7 @@ _RETRY = insert(attempts).from_select(
 
 def lock_runs(tx: Transaction, run_ids: Collection[int]) -> list[LockedRun]:
     """Those of the runs that are active. Their claimed attempts cannot change under the lock."""
-    batches = in_batches(sorted(run_ids))
-    return [LockedRun(*row) for ids in batches for row in tx.execute(_LOCK, {"ids": ids})]
+    return [LockedRun(*row) for row in tx.execute(_LOCK, listing(run_ids)).all()]
 
 
 def settle(tx: Transaction, locked: Sequence[LockedRun]) -> list[RunEnded]:
@@ -85,7 +90,7 @@ def settle(tx: Transaction, locked: Sequence[LockedRun]) -> list[RunEnded]:
         if not run.stop_reason and any(last.status in FAILURES for last in latest_per_task(tried)):
             tried = _answer_failure(tx, run, definition(run.job_id, run.job_version), tried)
         state = run_state(tried, run.stop_reason)
-        states.append({"run_id": run.id, **state._asdict()})
+        states.append({"id": run.id, **state._asdict()})
         if state.finished_at:
             ended.append(
                 RunEnded(
@@ -98,7 +103,7 @@ def settle(tx: Transaction, locked: Sequence[LockedRun]) -> list[RunEnded]:
                     state.finished_at,
                 )
             )
-    tx.execute_each(_SET_STATE, states)
+    tx.execute(_SET_STATES, _states.of(tx, states))
     health.note_results(tx, ended)
     tx.events += ended
     return ended
@@ -139,9 +144,5 @@ def _answer_failure(
 
 
 def _attempts_by_run(tx: Transaction, run_ids: Collection[int]) -> dict[int, list[AttemptState]]:
-    found = (
-        AttemptState(*row)
-        for ids in in_batches(run_ids)
-        for row in tx.execute(_ATTEMPTS, {"ids": ids})
-    )
+    found = (AttemptState(*row) for row in tx.execute(_ATTEMPTS, listing(run_ids)).all())
     return {run_id: list(group) for run_id, group in groupby(found, lambda attempt: attempt.run_id)}

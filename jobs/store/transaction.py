@@ -44,8 +44,7 @@ class Transaction:
         return {row[0]: row[1] for row in self.execute(query)}
 
     def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
-        """An INSERT that can take ON CONFLICT."""
-        return postgresql.insert(table) if self.on_postgres else sqlite.insert(table)
+        return upsert(table, self.on_postgres)
 
     def put(self, table: Table, **values: Any) -> None:
         """Insert a row, or replace the one with its primary key."""
@@ -62,6 +61,11 @@ class Transaction:
             self.execute(
                 select(func.pg_advisory_xact_lock(zlib.crc32(f"jobclock {name}".encode())))
             )
+
+
+def upsert(table: Table, on_postgres: bool) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that can take ON CONFLICT."""
+    return postgresql.insert(table) if on_postgres else sqlite.insert(table)
 
 
 def in_batches(items: Iterable[T], size: int = _MOST_PARAMETERS) -> Iterator[list[T]]:

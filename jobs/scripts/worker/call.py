@@ -93,6 +93,13 @@ def _print_traceback(error: BaseException) -> None:
     traceback.print_exception(type(error), error, frames)
 
 
+def _change_environment(old: dict[str, str], new: dict[str, str]) -> None:
+    for name in old.keys() - new.keys():
+        os.environ.pop(name, None)
+    for name, value in new.items() - old.items():
+        os.environ[name] = value
+
+
 def _cpu_seconds() -> float:
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.process_time() + children.ru_utime + children.ru_stime
@@ -112,22 +119,22 @@ def main() -> int:
     os.set_inheritable(descriptor, False)
     setup = os.environ.pop("JOBCLOCK_SETUP", "")
     ourselves, workdir = os.getpid(), os.getcwd()  # noqa: PTH109
+    variables: dict[str, str] = {}
     with os.fdopen(descriptor, "rb") as calls, os.fdopen(os.dup(descriptor), "wb") as replies:
         for line in calls:
             call = json.loads(line)
             if not call["ours"] and workdir not in sys.path:
                 sys.path.insert(0, workdir)
-            os.environ.update(call["env"])
+            _change_environment(variables, call["env"])
+            variables = call["env"]
             cpu_before = _cpu_seconds()
             answer = _answer(call, setup)
             if os.getpid() != ourselves:  # The function forked, and the copy has returned too.
                 return int(answer["exit_code"])
-            for name in call["env"]:
-                os.environ.pop(name, None)
             reply = {"reusable": call["warm"] and not _has_children(), **answer}
             reply["cpu_seconds"] = _cpu_seconds() - cpu_before
             reply["max_rss_bytes"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT
-            replies.write(json.dumps(reply).encode() + b"\n")
+            replies.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n")
             replies.flush()
             if not reply["reusable"]:
                 return int(reply["exit_code"])

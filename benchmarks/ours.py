@@ -1,0 +1,91 @@
+"""Bursts on real jobclock services, with default settings."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from datetime import datetime
+from itertools import islice, product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from sqlalchemy import func, select
+
+from benchmarks.figures import check_in_time, due_in
+from jobs.store.database import Database
+from jobs.store.schema import attempts, output_chunks, run_is_active, runs
+from tests.support.served import Served
+
+ROOT = str(Path(__file__).parent.parent)
+WARM = {"script_type": "callable", "reuse_process": True, "workdir": ROOT}
+WORK = {
+    "no-op": {**WARM, "script": "benchmarks.work:nothing"},
+    "shell": {"script": "/bin/true"},
+}
+# One job in a hundred prints the time at which it really runs.
+WITNESS = {"no-op": {**WARM, "script": "time:time"}, "shell": {"script": "date +%s.%N"}}
+
+
+class Cluster:
+    def __init__(self, nodes: Sequence[Served], database: Database) -> None:
+        self.nodes = nodes
+        self.api = nodes[0]
+        self.database = database
+        self.witness_gaps: list[float] = []
+        """The seconds from a recorded start to the time that its script printed."""
+
+    def warm_up(self) -> None:
+        """Start a warm process in every slot."""
+        tasks = 32 * len(self.nodes)
+        self.api.execute("time:sleep", args=[0.3 + 0.3 * len(self.nodes)], tasks=tasks, **WARM)
+
+    def burst(self, count: int, work: str, *, distinct: bool = False) -> list[float]:
+        """The lateness of `count` jobs that are due at once."""
+        due = due_in(2 + count / (1000 if distinct else 1800))
+        crons = _distinct_crons(due) if distinct else [f"{due:%-S %-M %-H} * * *"] * count
+        jobs = [
+            {"name": f"burst-{n}", "cron": cron, **(WORK if n % 100 else WITNESS)[work]}
+            for n, cron in enumerate(islice(crons, count))
+        ]
+        self.api.call("POST", "/apply", {"jobs": jobs})
+        check_in_time(due)
+        time.sleep(due.timestamp() - time.time() + count / 4000)
+        return self.lateness(count, runs.c.due_at == due)
+
+    def lateness(self, count: int, which: Any) -> list[float]:
+        """Waits until that many runs have ended, all with success."""
+        ended = select(func.count()).select_from(runs).where(which, ~run_is_active)
+        while self.scalar(ended) < count:
+            time.sleep(0.5)
+        printed = (
+            select(attempts.c.started_at, output_chunks.c.data)
+            .select_from(runs.join(attempts).join(output_chunks))
+            .where(which)
+        )
+        with self.database.read() as tx:
+            found = tx.execute(select(*runs.c["status", "due_at", "started_at"]).where(which)).all()
+            self.witness_gaps += [float(text) - at.timestamp() for at, text in tx.execute(printed)]
+        if {run.status for run in found} != {"succeeded"}:
+            raise RuntimeError("Not every run succeeded.")
+        return [(run.started_at - run.due_at).total_seconds() for run in found]
+
+    def scalar(self, query: Any) -> Any:
+        with self.database.read() as tx:
+            return tx.execute(query).scalar()
+
+
+@contextmanager
+def cluster(url: str, nodes: int = 1) -> Iterator[Cluster]:
+    with TemporaryDirectory() as folder, ExitStack() as stack:
+        served = [Served(folder, url, node=f"node-{number}") for number in range(nodes)]
+        for node in served:
+            stack.callback(node.terminate)
+        database = stack.enter_context(closing(Database(url)))
+        yield Cluster([node.wait_until_ready() for node in served], database)
+
+
+def _distinct_crons(due: datetime) -> Iterator[str]:
+    """Expressions that differ in their other times, and all fire next at `due`."""
+    hours = [(due.hour + step) % 24 for step in range(1, 22)]
+    for hour, minute in product(hours, range(60)):
+        yield f"{due.second} {due.minute} {due.hour},{hour} {due.day},{minute % 30 + 1} {due.month},{minute // 30 + 1} *"

@@ -1,0 +1,5 @@
+"""The functions that jobs call."""
+
+
+def nothing() -> None:
+    pass

@@ -1,0 +1,101 @@
+"""Many rows as one parameter, which a statement reads like a table.
+
+`executemany` costs a trip through the driver for each row, and `IN (?, ?, ...)` a new statement
+for each length. A batch is one prepared statement, run while other threads have the GIL.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Dialect,
+    Text,
+    TypeDecorator,
+    bindparam,
+    cast,
+    literal_column,
+    select,
+)
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+
+from jobs.store.transaction import Transaction
+
+
+class Batch:
+    """Rows with the names and types of these columns. What a row lacks is NULL."""
+
+    def __init__(self, *columns: Column[Any]) -> None:
+        self._columns = columns
+        self._encoders = cache(self._find_encoders)
+        row = _Rows(bindparam("batch", type_=Text)).table_valued("value").c.value
+        self.fields: dict[str, ColumnElement[Any]] = {
+            column.name: cast(_Field(row, literal_column(f"'{column.name}'")), column.type)
+            for column in columns
+        }
+
+    def __getitem__(self, name: str) -> ColumnElement[Any]:
+        return self.fields[name]
+
+    def of(self, tx: Transaction, rows: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+        """The parameters for a statement that uses this batch."""
+        encoders = self._encoders(tx.connection.dialect)
+        encoded = [
+            {
+                name: encoders[name](value) if name in encoders else value
+                for name, value in row.items()
+                if value is not None
+            }
+            for row in rows
+        ]
+        return {"batch": json.dumps(encoded, ensure_ascii=False, default=datetime.isoformat)}
+
+    def _find_encoders(self, dialect: Dialect) -> dict[str, Callable[[Any], Any]]:
+        return {
+            column.name: encoder
+            for column in self._columns
+            if isinstance(column.type, TypeDecorator)
+            and (encoder := column.type.bind_processor(dialect))
+        }
+
+
+def is_listed(column: Column[Any]) -> ColumnElement[bool]:
+    """`column` is among the values that `listing` gives to the statement."""
+    values = _Values(bindparam("listed", type_=Text)).table_valued("value")
+    return column.in_(select(cast(values.c.value, column.type)))
+
+
+def listing(values: Iterable[int | str]) -> dict[str, Any]:
+    return {"listed": json.dumps(list(values))}
+
+
+class _Rows(FunctionElement[Any]):
+    inherit_cache = True
+    sqlite = "json_each({})"
+    postgresql = "jsonb_array_elements(CAST({} AS jsonb))"
+
+
+class _Values(FunctionElement[Any]):
+    inherit_cache = True
+    sqlite = "json_each({})"
+    postgresql = "json_array_elements_text(CAST({} AS json))"
+
+
+class _Field(FunctionElement[Any]):
+    inherit_cache = True
+    sqlite = "json_extract({}, '$.' || {})"
+    postgresql = "({} ->> {})"
+
+
+@compiles(_Rows)
+@compiles(_Values)
+@compiles(_Field)
+def _compile(element: FunctionElement[Any], compiler: SQLCompiler, **options: Any) -> str:
+    template: str = getattr(element, compiler.dialect.name)
+    return template.format(*(compiler.process(clause, **options) for clause in element.clauses))
