@@ -15,7 +15,7 @@ from jobs.model.queries import OutputQuery, RunQuery
 from jobs.model.requests import IdempotencyKey, StartRequest
 from jobs.model.run import Run, Status, Trigger
 from jobs.model.validation import validated
-from jobs.store import audit, pruning, runs, stops
+from jobs.store import audit, pruning, runs, stops, versions
 from jobs.store.database import Database
 from jobs.store.enqueue import QueuedJob, Request, enqueue
 from jobs.store.transaction import Transaction
@@ -53,17 +53,8 @@ class RunAdmin:
         key = validated(IdempotencyKey, {"Idempotency-Key": idempotency_key}).key
         with self._database.write() as tx:
             stored = find_job(tx, job, lock=True)
-            params = _with_defaults(stored, given)
             if key and (first := runs.started_with_key(tx, stored.id, key)):
-                if any(first.params.get(name) != value for name, value in given.items()):
-                    raise InvalidInputError.at(
-                        "Idempotency-Key",
-                        message(
-                            "key_reused",
-                            "This key started run {run} with other parameters.",
-                            run=first.id,
-                        ),
-                    )
+                _check_same_request(tx, first, given)
                 return first
             return _start(
                 tx,
@@ -71,7 +62,7 @@ class RunAdmin:
                 stored,
                 Trigger.MANUAL,
                 tx.now,
-                params=params or None,
+                params=_with_defaults(stored, given) or None,
                 idempotency_key=key,
             )
 
@@ -118,6 +109,18 @@ class RunAdmin:
                 raise ConflictError(job_active(run.job))
             pruning.remove_runs(tx, [run.id])
             audit.note(tx, actor.name, "run.deleted", run.job, run=run.id)
+
+
+def _check_same_request(tx: Transaction, first: Run, given: dict[str, str]) -> None:
+    # By the defaults of that time: a repeat is still one if the job has changed since.
+    then = versions.find(tx, first.job_id, first.job_version)
+    if then and then.definition.params | given != first.params:
+        raise InvalidInputError.at(
+            "Idempotency-Key",
+            message(
+                "key_reused", "This key started run {run} with other parameters.", run=first.id
+            ),
+        )
 
 
 def _with_defaults(job: StoredJob, given: dict[str, str]) -> dict[str, str]:

@@ -1,9 +1,10 @@
 """The bodies of the requests that do not define jobs."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from jobs.errors import Problem
 from jobs.messages import message
 from jobs.model.access import Role
 from jobs.model.base import Input
@@ -17,8 +18,10 @@ from jobs.model.fields import (
     VariableName,
     Variables,
 )
+from jobs.model.validation import BrokenRulesError
 
 PAST_TIME = message("past_time", "This time has passed already.")
+_TWO_ENDS = message("two_ends", "Give a time or a duration, not both.")
 
 
 class StartRequest(Input):
@@ -33,6 +36,12 @@ class PauseRequest(Input):
     duration: PositiveDuration | None = None
     """The same, counted from now."""
 
+    @model_validator(mode="after")
+    def _one_end(self) -> Self:
+        if self.until and self.duration:
+            raise BrokenRulesError([Problem(_TWO_ENDS, "duration")])
+        return self
+
 
 class RollbackRequest(Input):
     version: Integer = Field(examples=[3])
@@ -44,6 +53,12 @@ class TokenRequest(Input):
     role: Role
     expires_at: Instant | None = None
     expires_in: PositiveDuration | None = None
+
+    @model_validator(mode="after")
+    def _one_end(self) -> Self:
+        if self.expires_at and self.expires_in:
+            raise BrokenRulesError([Problem(_TWO_ENDS, "expires_in")])
+        return self
 
 
 class SecretRequest(Input):
