@@ -11,7 +11,6 @@ from jobs.cli.terminal import (
     local_time,
     print_json,
     print_list,
-    print_output,
     say,
     warn,
 )
@@ -51,7 +50,8 @@ def show(job: JobArgument, as_json: JsonOption = False) -> None:
         say(client.why(found.id).detail)
     say("")
     facts = found.model_dump(include={"id", "version", "source"}, exclude_none=True)
-    print_output([write_yaml(found.to_data() | facts).encode()])
+    for line in write_yaml(found.to_data() | facts).splitlines():
+        say(line)
     for warning in found.warnings:
         warn(warning.detail)
 

@@ -14,7 +14,8 @@ class ReadersLanguage:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        with reading_in(accepted_language(Headers(scope=scope).get("accept-language", ""))):
+        headers = Headers(raw=list(scope.get("headers", ())))  # A lifespan event has none.
+        with reading_in(accepted_language(headers.get("accept-language", ""))):
             await self._app(scope, receive, send)
 
 
@@ -25,7 +26,8 @@ class EscapedSlashes:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path = scope["raw_path"].decode(errors="replace")
-        # Escaped once more, a slash or a percent sign survives one decoding.
-        scope["path"] = unquote(re.sub(r"%(2[Ff5])", r"%25\1", path))
+        if scope["type"] == "http":
+            path = scope["raw_path"].decode(errors="replace")
+            # Escaped once more, a slash or a percent sign survives one decoding.
+            scope["path"] = unquote(re.sub(r"%(2[Ff5])", r"%25\1", path))
         await self._app(scope, receive, send)

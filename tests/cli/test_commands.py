@@ -1,0 +1,250 @@
+"""The commands that need a service, called in this process against one real service."""
+
+import io
+import json
+import os
+import pty
+import subprocess
+import sys
+from collections import namedtuple
+
+import pytest
+import yaml
+
+from jobs.cli.main import main
+from jobs.cli.remote import job_names
+from tests.support.served import TOKEN
+from tests.support.waiting import wait_for
+
+SERVICE_OPTIONS = {"node": "only"}
+pytestmark = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
+
+Result = namedtuple("Result", "code out err")
+HOSTILE = "\x1b]0;title\x07\x9b2J\u202e[red]"
+
+
+@pytest.fixture
+def jobclock(service, monkeypatch, capsys):
+    """Finds the service through its data folder. Checks the exit code unless that is None."""
+    monkeypatch.setenv("JOBCLOCK_HOME", service.env["JOBCLOCK_HOME"])
+    monkeypatch.setenv("JOBCLOCK_TOKEN", TOKEN)
+
+    def run(*arguments, stdin=b"", code=0):
+        monkeypatch.setattr(sys, "argv", ["jobclock", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as ending:
+            main()
+        result = Result(ending.value.code, *capsys.readouterr())
+        assert code in (None, result.code), result
+        return result
+
+    run.json = lambda *arguments, **options: json.loads(run(*arguments, "--json", **options).out)
+    return run
+
+
+def test_a_job_from_add_to_remove(jobclock):
+    name = "reports/日報 50%"
+    added = jobclock("add", name, "true", "--cron", "*/90 * 1 1 *", "--set", "env.A=1")
+    assert "Next run: " in added.out
+    assert added.err.startswith("warning: The step 90")
+
+    changes = ["env.B=[x]", "retry.attempts=3", 'tags:=["a", "b"]']
+    job = jobclock.json("edit", name, "--every", "1h", *(f"--set={each}" for each in changes))
+    assert (job["cron"], job["every"], job["tags"]) == (None, "1h", ["a", "b"])
+    assert (job["env"], job["retry"]["attempts"]) == ({"A": "1", "B": "[x]"}, 3)
+    job = jobclock.json("edit", name, "--set", "env.A:=null", "--set", "retry:=null")
+    assert (job["env"], job["retry"]["attempts"]) == ({"B": "[x]"}, 1)
+
+    jobclock("pause", name, "misspelt", code=1)
+    assert jobclock.json("show", name)["enabled"]
+    jobclock("pause", name, "--reason", "moving house", "--for", "2h")
+    assert name in jobclock("list", "--state", "paused", "--tag", "b").out
+    assert jobclock("why", name).out.endswith("The reason: moving house\n")
+    assert "every: 1h\n" in jobclock("show", name).out
+    assert jobclock.json("resume", name)[0]["next_run_at"]
+
+    assert '    env: {"A": "1"} → {"B": "[x]"}\n' in jobclock("history", name, "--diff", 1, 3).out
+    assert jobclock.json("rollback", name, 1)["cron"] == "*/90 * 1 1 *"
+    jobclock("remove", name, name)
+    assert [each["version"] for each in jobclock.json("history", name, "-n", 2)] == [6, 5]
+    assert [entry["action"] for entry in jobclock.json("audit", name, "-n", 3)] == [
+        *("job.deleted", "job.rolled_back", "job.resumed")
+    ]
+
+
+def test_edit_in_an_editor_and_keep_the_text_that_is_refused(jobclock, monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    jobclock("add", "edited", "echo one\necho two\n", "--timeout", "5m")
+    monkeypatch.setenv("VISUAL", "sed -i.bak -e s/two/2/ -e /timeout/d")
+    assert jobclock.json("edit", "edited")["timeout"] is None
+    assert "      -echo two\n      +echo 2\n" in jobclock("history", "edited").out
+
+    monkeypatch.setenv("VISUAL", "false")
+    jobclock("edit", "edited", code=1)
+    assert not list(tmp_path.glob("*.yaml"))
+
+    monkeypatch.setenv("VISUAL", "sed -i.bak s/timezone/timezon/")
+    refused = jobclock("edit", "edited", code=2)
+    [kept] = tmp_path.glob("*.yaml")
+    assert f"kept in {kept}" in refused.err
+    assert f"{kept}:3: " in refused.err
+
+
+@pytest.mark.parametrize(
+    ("script", "options", "code", "said"),
+    [
+        ("true", [], 0, ""),
+        ("exit 7", [], 7, "failed: "),
+        ("exit 7", ["--set", "success_codes:=[7]"], 0, ""),
+        ("exit 0", ["--set", "success_codes:=[7]"], 1, "failed: "),
+        ("sleep 60", ["--timeout", "0.5s"], 1, "timed_out: "),
+    ],
+)
+def test_run_wait_shows_the_output_and_exits_with_the_result(jobclock, script, options, code, said):
+    name = f"{script} {options}"
+    jobclock("add", name, f"echo $DAY; {script}", "--set", "params.DAY=none", *options)
+    result = jobclock("run", name, "--wait", "-p", "DAY=a=b", code=code)
+    assert result.out == "a=b\n"
+    assert said in result.err
+    [run] = jobclock.json("runs", name)
+    assert jobclock.json("rerun", run["id"], "--wait", code=code)["params"] == {"DAY": "a=b"}
+
+
+def test_logs_follow_a_run_and_drain_waits_for_it(jobclock, service):
+    jobclock("add", "2027", "echo begun; sleep 60")
+    assert "has not run yet" in jobclock("logs", "2027", "--job", code=1).err
+    run_id = jobclock.json("run", "2027")["id"]
+    command = [sys.executable, "-m", "jobs"]
+    with subprocess.Popen([*command, "logs", "-f", str(run_id)], stdout=subprocess.PIPE) as logs:
+        assert logs.stdout.readline() == b"begun\n"
+        with subprocess.Popen([*command, "drain", "only", "-w"], stdout=subprocess.PIPE) as drain:
+            wait_for(lambda: "draining  1/32" in jobclock("nodes").out)
+            assert [run["id"] for run in jobclock.json("stop", "2027", "--job")] == [run_id]
+            assert b"draining  0/32" in drain.stdout.read()
+    assert (logs.returncode, drain.returncode) == (0, 0)
+    assert jobclock.json("drain", "only", "--undo")[0]["state"] == "live"
+    assert "stopped" in jobclock("runs", "2027", "--status", "stopped,failed").out
+    assert "finished already" in jobclock("stop", run_id, code=1).err
+
+
+def test_apply_shows_checks_and_prunes(jobclock, tmp_path):
+    file = tmp_path / "jobs.yaml"
+    first, second = "{name: kept, script: x, cron: 0 1 1 1 *}", "{name: dropped, script: x}"
+    file.write_text(f"jobs: [{first}, {second}]")
+    assert "+ kept\n" in jobclock("apply", file, "--check", code=3).out
+    jobclock("apply", file)
+    jobclock("apply", file, "--check")
+    elsewhere = jobclock("apply", file, "--check", "--source", "git")
+    assert "source becomes git: 2\n" in elsewhere.out
+
+    file.write_text(f"jobs:\n- {first.replace('0 1 1', '0 2 1')}\n")
+    lines = jobclock("apply", file, "--prune", "--dry-run").out.splitlines()
+    assert lines[:2] == ["~ kept", '    cron: "0 1 1 1 *" → "0 2 1 1 *"']
+    assert "-01-01 01:00:00+00:00, " in lines[2]
+    assert "-01-01 02:00:00+00:00, " in lines[3]
+    assert lines[4:] == ["- dropped", "Created: 0. Changed: 1. Removed: 1. Unchanged: 0."]
+    assert len(jobclock.json("list", "--source", file.resolve())) == 2
+    jobclock("apply", file, "--prune")
+    assert len(jobclock.json("list", "--source", file.resolve())) == 1
+
+    file.write_text("jobs:\n- name: kept\n  script: x\n  pool: absent\n")
+    assert jobclock("apply", file, code=2).err.startswith(f"error: {file}:4: jobs.0.pool: ")
+
+
+@pytest.mark.parametrize("form", [[], ["--json"]])
+def test_an_export_applies_back_unchanged(jobclock, form):
+    jobs = f"""
+        pools: {{two: 2}}
+        jobs:
+        - {{name: '08', script: "a\\n\\tb \\n", cron: 0 3 1 1 *, pool: two, env: {{A: 'null'}}}}
+        - {{name: call, script_type: callable, script: "m:f", args: [1, "1", null, 1.5, 1e30]}}
+        - {{name: once, script: x, at: 2999-01-01 09:00, timezone: Asia/Tokyo, description: ''}}
+        - {{name: held, script: x, enabled: no, pause_reason: {json.dumps(HOSTILE)}}}
+    """
+    jobclock("apply", "-", "--source", "team", "--not-before", "2998-01-01", stdin=jobs.encode())
+    jobclock("add", f"by hand {form}", "true", "--set", "retry.factor=1.5")
+    exported = jobclock("export", *form).out
+    result = jobclock.json("apply", "-", stdin=exported.encode())
+    assert (result["changes"], result["pools"]) == ([], [])
+    assert result["unchanged"] == len(jobclock.json("list"))
+
+    assert len(yaml.safe_load(jobclock("export", "--source", "team").out)["jobs"]) == 4
+    crontab = jobclock("export", "--source", "team", "--format", "crontab")
+    assert "\n0 3 1 1 * " in crontab.out
+    assert "warning: call: This job is left out" in crontab.err
+
+
+def test_control_characters_never_reach_a_terminal(jobclock, service):
+    script = r"printf '\033[31mred\033[0m \033]0;title\007\377\n'"
+    service.add(script, "hostile", description=HOSTILE)
+    jobclock("pause", "hostile", "--reason", HOSTILE)
+    assert r"\x1b]0;title\x07\x9b2J\u202e[red]" in jobclock("why", "hostile").out
+    for command in ("show", "why", "history", "audit", "pause"):
+        for form in ([], ["--json"]):
+            assert set(jobclock(command, "hostile", *form).out).isdisjoint("\x1b\x07\x9b\u202e")
+    assert jobclock.json("show", "hostile")["description"] == HOSTILE
+
+    service.finished(service.start("hostile"))
+    command = [sys.executable, "-m", "jobs", "logs", "hostile"]
+    assert subprocess.check_output(command) == b"\x1b[31mred\x1b[0m \x1b]0;title\x07\xff\n"
+    screen, terminal = pty.openpty()
+    subprocess.run(command, stdout=terminal, check=True)
+    assert os.read(screen, 1000).decode() == "\x1b[31mred\x1b[0m \\x1b]0;title\\x07\ufffd\r\n"
+    os.close(screen)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [(b"pw\n", "pw"), (b"\xef\xbb\xbfpw\r\n", "pw"), (b" pw ", " pw "), (b"k\ney\n", "k\ney\n")],
+)
+def test_a_secret_comes_from_standard_input(jobclock, service, typed, stored):
+    jobclock("secrets", "set", "PASSWORD", stdin=typed)
+    run = service.execute('printf %s "$PASSWORD" | od -An -tx1', secrets=["PASSWORD"])
+    assert bytes.fromhex(run["output"]).decode() == stored
+    assert "PASSWORD" in jobclock("secrets").out
+    jobclock("secrets", "remove", "PASSWORD")
+    assert jobclock.json("secrets", "list") == []
+
+
+def test_tokens_and_pools(jobclock, monkeypatch):
+    token = jobclock("tokens", "create", "ada", "--role", "viewer", "--expires-in", "1d").out
+    assert jobclock.json("tokens")[0]["expires_at"]
+    jobclock("pools", "set", "crawler", 4)
+    with monkeypatch.context() as as_ada:
+        as_ada.setenv("JOBCLOCK_TOKEN", token)
+        assert "crawler  4" in jobclock("pools").out
+        assert "needs the role admin" in jobclock("pools", "remove", "crawler", code=1).err
+    jobclock("pools", "remove", "crawler")
+    jobclock("tokens", "revoke", "ada")
+    assert jobclock.json("tokens", "list") == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "code", "said"),
+    [
+        (["show", ".."], b"", 1, "There is no job “..”."),
+        (["show", "caf\udce9"], b"", 2, "This is not valid Unicode text."),
+        (["add", "x", "y", "--set", "timout=1"], b"", 2, "timout: There is no field"),
+        (["add", "x", "y", "--set", "timeout"], b"", 2, "--set: Write “timeout” as NAME=VALUE."),
+        (["add", "x", "y", "--set", "tags:=[a]"], b"", 2, "tags: This must be plain JSON"),
+        (["runs", "--since", "yesterday"], b"", 2, "--since: “yesterday” is not a time."),
+        (["list", "--state", "odd"], b"", 2, "state: This must be one of: "),
+        (["apply", "-", "--prune"], b"jobs: []", 2, "jobs: The set has no jobs"),
+        (["secrets", "set", "A"], b"\n", 2, "value: This cannot be empty."),
+        (["secrets", "set", "A"], b"caf\xe9", 2, "This is not valid Unicode text."),
+        (["drain", "nobody"], b"", 1, "No node “nobody” is running."),
+    ],
+)
+def test_a_mistake_gets_a_sentence(jobclock, arguments, stdin, code, said):
+    result = jobclock(*arguments, stdin=stdin, code=code)
+    assert result.out == ""
+    assert result.err.splitlines()[-1].startswith(f"error: {said}")
+
+
+def test_the_shell_completes_job_names(jobclock, monkeypatch, tmp_path):
+    jobclock("add", "complete-me", "true")
+    jobclock("add", "incomplete", "true")
+    assert job_names("compl") == ["complete-me"]
+    monkeypatch.setenv("JOBCLOCK_HOME", str(tmp_path))
+    assert job_names("compl") == []

@@ -1,0 +1,32 @@
+import subprocess
+import sys
+
+import httpx
+
+from tests.support.marks import on_sqlite
+
+
+def test_help_needs_neither_the_server_nor_the_client():
+    command = [sys.executable, "-X", "importtime", "-m", "jobs", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"fastapi", "sqlalchemy", "httpx", "pydantic"}
+
+
+@on_sqlite
+def test_a_local_service_needs_no_set_up_and_its_token_can_be_replaced(serve, tmp_path):
+    service = serve(admin_token="")
+    lost = (tmp_path / "home/admin-token").read_text().strip()
+
+    def jobclock(*arguments):
+        return service.cli(*arguments, JOBCLOCK_URL="", JOBCLOCK_TOKEN="")
+
+    def status_with(token):
+        headers = {"Authorization": f"Bearer {token}"}
+        return httpx.get(f"{service.url}/api/v1/tokens", headers=headers).status_code
+
+    assert status_with(lost) == 200
+    new = jobclock("tokens", "reset-admin").stdout.strip()
+    assert (status_with(lost), status_with(new)) == (401, 200)
+    assert jobclock("list", "--json").stdout == "[]\n"
