@@ -1,0 +1,115 @@
+"""Walks every route of the OpenAPI document with no token and with each role."""
+
+import re
+
+from jobs.model.access import Role
+from jobs.store.schema import tokens
+from tests.support.marks import on_sqlite
+from tests.support.world import ADMIN
+
+ANYONE, VIEWER, OPERATOR = None, Role.VIEWER, Role.OPERATOR
+
+# The least role that each route needs. A new route fails the walk until it is listed here.
+NEEDS = {
+    "GET /healthz": ANYONE,
+    "GET /readyz": ANYONE,
+    "GET /jobs": VIEWER,
+    "POST /jobs": Role.ADMIN,
+    "GET /jobs/{job}": VIEWER,
+    "PATCH /jobs/{job}": Role.ADMIN,
+    "DELETE /jobs/{job}": Role.ADMIN,
+    "POST /jobs/{job}/pause": OPERATOR,
+    "POST /jobs/{job}/resume": OPERATOR,
+    "GET /jobs/{job}/why": VIEWER,
+    "GET /jobs/{job}/versions": VIEWER,
+    "GET /jobs/{job}/versions/{version}": VIEWER,
+    "GET /jobs/{job}/diff": VIEWER,
+    "POST /jobs/{job}/rollback": Role.ADMIN,
+    "POST /apply": Role.ADMIN,
+    "POST /schedules/preview": VIEWER,
+    "POST /jobs/{job}/runs": OPERATOR,
+    "POST /jobs/{job}/stop": OPERATOR,
+    "GET /runs": VIEWER,
+    "GET /runs/{id}": VIEWER,
+    "POST /runs/{id}/stop": OPERATOR,
+    "POST /runs/{id}/rerun": OPERATOR,
+    "GET /runs/{id}/output": VIEWER,
+    "GET /nodes": VIEWER,
+    "POST /nodes/{node}/drain": Role.ADMIN,
+    "DELETE /nodes/{node}/drain": Role.ADMIN,
+    "GET /pools": VIEWER,
+    "PUT /pools/{name}": Role.ADMIN,
+    "DELETE /pools/{name}": Role.ADMIN,
+    "GET /tokens": Role.ADMIN,
+    "POST /tokens": Role.ADMIN,
+    "DELETE /tokens/{name}": Role.ADMIN,
+    "GET /secrets": Role.ADMIN,
+    "PUT /secrets/{name}": Role.ADMIN,
+    "DELETE /secrets/{name}": Role.ADMIN,
+    "GET /audit": VIEWER,
+}
+
+
+def headers_by_role(world):
+    made = [world.admin.tokens.create(ADMIN, {"name": f"a-{role}", "role": role}) for role in Role]
+    return {each.role: {"Authorization": f"Bearer {each.token}"} for each in made}
+
+
+@on_sqlite
+def test_each_route_needs_its_role(api, world):
+    """Nothing that the requests name exists, and they have no body: the role must come first."""
+    del api.headers["Authorization"]
+    callers = {None: {}, **headers_by_role(world)}
+    ranks = list(callers)
+    routes = {
+        f"{method.upper()} {path.removeprefix('/api/v1')}": (method, path, operation)
+        for path, operations in api.app.openapi()["paths"].items()
+        for method, operation in operations.items()
+    }
+    assert routes.keys() == NEEDS.keys()
+
+    for route, (method, path, operation) in routes.items():
+        url = "http://testserver" + re.sub(r"{\w+}", "1", path)
+        needed = [each for each in operation.get("parameters", []) if each.get("required")]
+        query = {each["name"]: 1 for each in needed if each["in"] == "query"}
+        for role, headers in callers.items():
+            status = api.request(method, url, params=query, headers=headers).status_code
+            if ranks.index(role) < ranks.index(NEEDS[route]):
+                assert status == (403 if role else 401), (route, role)
+            else:
+                assert status < 300 or status in (404, 422), (route, role)
+            assert str(status) in operation["responses"], (route, role)
+
+
+@on_sqlite
+def test_an_operator_may_patch_only_enabled(api, world):
+    world.add()
+    headers = headers_by_role(world)
+
+    def status(role, **fields):
+        return api.patch("/jobs/job", json=fields, headers=headers[role]).status_code
+
+    assert status(VIEWER, enabled=False) == 403
+    assert status(OPERATOR, enabled=False, script="other") == 403
+    assert status(OPERATOR, enabled=False, version=1) == 200
+    assert (world.job().enabled, world.job().script) == (False, "true")
+
+
+def test_a_token_is_stored_hashed_and_ends_when_revoked_or_expired(api, world):
+    def create(name, **expiry):
+        return api.post("/tokens", json={"name": name, "role": "viewer", **expiry})
+
+    def code_with(token):
+        return api.get("/jobs", headers={"Authorization": f"Bearer {token}"}).json().get("code")
+
+    brief, lasting = create("brief", expires_in="1h").json()["token"], create("ada").json()["token"]
+    with world.database.read() as tx:
+        assert brief not in str(tx.execute(tokens.select()).all())
+    assert brief not in api.get("/tokens").text + api.get("/audit").text
+    assert [create(name).status_code for name in ("ada", "admin", "jobclock")] == [409] * 3
+    assert create("late", expires_at="2020-01-01").json()["errors"][0]["code"] == "past_time"
+
+    assert (code_with(brief), code_with(lasting)) == (None, None)
+    world.advance(hours=1)
+    api.delete("/tokens/ada")
+    assert (code_with(brief), code_with(lasting)) == ("token_expired", "token_invalid")
