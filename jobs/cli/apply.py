@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jobs.cli.changes import print_changes
-from jobs.cli.file_options import FormatOption, UserOption
+from jobs.cli.file_options import FessUrlOption, FormatOption, UserOption
 from jobs.cli.remote import connect
 from jobs.cli.terminal import JsonOption, note, print_json, progress, say, warn
 from jobs.errors import InvalidInputError
@@ -46,13 +46,14 @@ def apply(
     ] = None,
     file_format: FormatOption = None,
     user: UserOption = None,
+    fess_url: FessUrlOption = None,
     as_json: JsonOption = False,
 ) -> None:
     from jobs.formats.files import read_job_files
     from jobs.formats.job_file import JobFile, ReadOptions, apply_request
 
     with progress(_("Reading the files")):
-        files = read_job_files(paths, ReadOptions(format=file_format, user=user))
+        files = read_job_files(paths, ReadOptions(format=file_format, user=user, fess_url=fess_url))
         request = apply_request(files)
     whole = JobFile.joining(files, source="")
     for warning in whole.warnings:

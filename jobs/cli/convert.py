@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from jobs.cli.file_options import FormatOption, UserOption
+from jobs.cli.file_options import FessUrlOption, FormatOption, UserOption
 from jobs.cli.terminal import JsonOption, print_json, warn
 from jobs.i18n import _
 
@@ -19,6 +19,7 @@ def convert(
     ],
     file_format: FormatOption = None,
     user: UserOption = None,
+    fess_url: FessUrlOption = None,
     timezone: Annotated[
         str | None, typer.Option(help=_("An IANA time zone. The default is this machine's."))
     ] = None,
@@ -31,7 +32,8 @@ def convert(
     from jobs.model.validation import validated
 
     zone = validated(Timing, {"timezone": timezone}).timezone
-    files = read_job_files(paths, ReadOptions(format=file_format, user=user, timezone=zone))
+    options = ReadOptions(format=file_format, user=user, timezone=zone, fess_url=fess_url)
+    files = read_job_files(paths, options)
     whole = JobFile.joining(files, source=files[0].source)
     if as_json:
         print_json(whole.to_data())

@@ -18,3 +18,11 @@ FormatOption = Annotated[
 UserOption = Annotated[
     str | None, typer.Option("--user", help=_("The user who runs the jobs of a user crontab."))
 ]
+FessUrlOption = Annotated[
+    str | None,
+    typer.Option(
+        "--fess-url",
+        metavar="URL",
+        help=_("The Fess in which to start those jobs of a backup that can run only there."),
+    ),
+]

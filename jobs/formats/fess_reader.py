@@ -181,11 +181,20 @@ def _notes(jobs: Sequence[_SavedJob], skipped: int, options: ReadOptions) -> Ite
                 count=skipped,
             )
         )
+    if options.fess_url and any(job.needs_fess for job in jobs):
+        yield Problem(
+            message(
+                "fess_takeover",
+                "Store an access token of Fess as the secret {name}. Then clear the schedules of "
+                "these jobs in Fess, or they will be started twice.",
+                name=_TOKEN_SECRET,
+            )
+        )
     if not options.timezone and any(job.cron_expression for job in jobs):
         yield Problem(
             message(
                 "fess_has_no_zone",
                 "A backup names no time zone, so these jobs get the service's. "
-                "Give --timezone if Fess ran in another.",
+                "If Fess ran in another, convert the backup with --timezone.",
             )
         )

@@ -8,8 +8,6 @@ import subprocess
 
 import pytest
 
-from jobs.formats.files import read_job_text
-from jobs.formats.job_file import ReadOptions, apply_request
 from tests.formats.test_fess_reader import CRAWL, backup
 from tests.support.marks import on_sqlite
 from tests.support.served import TOKEN
@@ -78,8 +76,9 @@ def test_an_imported_crawler_is_started_in_the_other_service(service, serve):
 
     scheduler = serve()
     text = backup(crawl=CRAWL | {"cronExpression": ""})
-    file = read_job_text(text, name="stdin", options=ReadOptions(fess_url=service.url))
-    scheduler.call("POST", "/apply", apply_request([file]))
+    applied = scheduler.cli("apply", "-", "--fess-url", service.url, stdin=text)
+    assert applied.returncode == 0, applied.stderr
+    assert "FESS_TOKEN" in applied.stderr
     scheduler.call("PUT", "/secrets/FESS_TOKEN", {"value": token})
     assert scheduler.finished(scheduler.start("crawl"))["status"] == "succeeded"
 
