@@ -1,6 +1,6 @@
 """Nodes run attempts; pools limit how many run at once across them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from enum import StrEnum
 
 from pydantic import Field
@@ -39,13 +39,15 @@ class Node(Output):
         """Every word by which a target can name this node."""
         return {word.lower() for word in (self.name, self.host, *self.labels)}
 
-    def takes(self, labels: Iterable[str], pinned_node: str | None = None) -> bool:
-        """Whether it would claim an attempt with that target, given a free slot."""
-        if self.state is not NodeState.LIVE or not self.slots:
+    def suits(self, labels: Collection[str], pinned_node: str | None = None) -> bool:
+        """Whether it is made for attempts with that target, whatever its state."""
+        if not self.slots or pinned_node not in (None, self.name):
             return False
-        if pinned_node:
-            return pinned_node == self.name
         return not labels or not self.known_as.isdisjoint(labels)
+
+    def takes(self, labels: Collection[str], pinned_node: str | None = None) -> bool:
+        """Whether it would claim an attempt with that target, given a free slot."""
+        return self.state is NodeState.LIVE and self.suits(labels, pinned_node)
 
 
 class Pool(Output):

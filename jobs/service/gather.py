@@ -26,6 +26,10 @@ class Gathering:
     def attempt_ids(self) -> set[int]:
         return set(self._seats)
 
+    def call_off(self, tx: Transaction) -> None:
+        """After this, `complete` leaves no seat: each task starts, or goes back to the queue."""
+        gangs.call_off(tx, {seat.work.claim.run_id for seat in self._seats.values()})
+
     def seat(self, tx: Transaction, claimed: Sequence[Work]) -> None:
         addresses = {}
         for work in claimed:

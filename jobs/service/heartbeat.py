@@ -3,7 +3,7 @@
 import secrets
 import socket
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import jobs
 from jobs.log import log
@@ -14,6 +14,8 @@ from jobs.store import nodes
 from jobs.store.database import Database
 
 _LONGEST_INTERVAL_SECONDS = 5
+# After an outage, another node may pause for 5 seconds before it tries the database again.
+_TIME_TO_RECONNECT = timedelta(seconds=6)
 
 
 class Heartbeat:
@@ -23,37 +25,45 @@ class Heartbeat:
         self._database = database
         self._settings = settings
         self._on_rejoin = on_rejoin
-        self.interval = min(settings.node_timeout.total_seconds() / 6, _LONGEST_INTERVAL_SECONDS)
+        self.timeout = settings.node_timeout
+        self.interval = min(self.timeout.total_seconds() / 6, _LONGEST_INTERVAL_SECONDS)
+        self._own_state: NodeState | None = None
         self.node = self._join(NodeState.LIVE)
-        self._steady = (self.node.heartbeat_at, self.node.heartbeat_at)
+        self._steady = (self.node.heartbeat_at + self.timeout, self.node.heartbeat_at)
 
     @property
     def silence_cutoff(self) -> datetime | None:
         """Nodes last heard before this are dead, if we have been in touch long enough to tell."""
-        since, last_beat = self._steady
-        cutoff = last_beat - self._settings.node_timeout
-        return cutoff if since <= cutoff else None
+        sure_at, last_beat = self._steady
+        return last_beat - self.timeout if sure_at <= last_beat else None
 
     def step(self) -> float:
         with self._database.write() as tx:
             state = nodes.beat(tx, self.node.id)
-        since, last_beat = self._steady
+            if state and self._own_state and state is not self._own_state:
+                state = self._own_state
+                nodes.set_state(tx, self.node.id, state)
+        sure_at, last_beat = self._steady
         # After an outage, a freeze or a jump of the clock, the others only look silent.
-        steady = last_beat <= tx.now <= last_beat + self._settings.node_timeout / 2
-        self._steady = (since if steady else tx.now, tx.now)
+        if not last_beat <= tx.now <= last_beat + self.timeout / 2:
+            sure_at = tx.now + max(self.timeout, _TIME_TO_RECONNECT)
+        self._steady = (sure_at, tx.now)
         if state is None:
             detail = message(
                 "given_up",
                 "The other nodes gave this one up as silent. It kills its attempts and rejoins.",
             )
             log.warning("node.rejoining", node=self.node.name, detail=detail)
-            self.node = self._join(self.node.state)
-            self._on_rejoin(self.node)
+            node = self._join(self._own_state or self.node.state)
+            self._on_rejoin(node)  # Before anything can be claimed under the new id.
+            self.node = node
         elif state is not self.node.state:
             self.node = self.node.model_copy(update={"state": state})
         return self.interval
 
     def set_state(self, state: NodeState) -> None:
+        """For shutting down. Each beat restores it, after an outage or an admin's undrain."""
+        self._own_state = state
         self.node = self.node.model_copy(update={"state": state})
         with self._database.write() as tx:
             nodes.set_state(tx, self.node.id, state)

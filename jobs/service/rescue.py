@@ -14,11 +14,14 @@ class Rescuer:
     def step(self) -> float:
         cutoff = self._heartbeat.silence_cutoff
         with self._database.write() as tx:
+            rescue.end_stalled_transactions(tx, patience=self._heartbeat.timeout)
+            rescue.limit_lock_waits(tx, self._heartbeat.interval)
             lost = rescue.give_up_nodes(tx, silent_since=cutoff) if cutoff else []
             rescue.lose_orphaned_attempts(tx)
         for name in lost:
             log.error("node.lost", node=name)
         if cutoff:  # Until then, the rest of the cluster may still be starting.
             with self._database.write() as tx:
+                rescue.limit_lock_waits(tx, self._heartbeat.interval)
                 rescue.miss_unclaimable_attempts(tx)
         return self._heartbeat.interval

@@ -44,11 +44,19 @@ def admit(tx: Transaction) -> None:
         if run.pool in limits:
             room = min(room, limits[run.pool].limit)
             wanted.add(("pool", run.pool))
-        may_gather = room >= run.task_count and contested.isdisjoint(wanted)
-        if may_gather:
+        fits = room >= run.task_count
+        may_gather = fits and contested.isdisjoint(wanted)
+        if fits:  # Even while it waits, or younger runs could take turns to keep it out.
             contested |= wanted
         if may_gather == run.held:
             _set_held(tx, run.run_id, held=not may_gather)
+
+
+def call_off(tx: Transaction, run_ids: Collection[int]) -> None:
+    """Free every slot that the runs keep, unless all their tasks have one and may be starting."""
+    tx.lock("gangs")
+    for run_id in sorted(run_ids):
+        _set_held(tx, run_id, held=True)
 
 
 def publish_addresses(tx: Transaction, addresses: Mapping[int, str]) -> None:

@@ -1,9 +1,9 @@
 """Ends the attempts whose node is gone, or never came."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import groupby
 
-from sqlalchemy import literal, select, update
+from sqlalchemy import func, literal, select, text, update
 
 from jobs.model import reasons
 from jobs.model.definition import EVERY_NODE
@@ -15,9 +15,31 @@ from jobs.model.run import Status
 from jobs.store import nodes as node_store
 from jobs.store import results, settling
 from jobs.store.schema import attempt_is_claimed, attempt_is_waiting, attempts, jobs, nodes
-from jobs.store.transaction import Transaction
+from jobs.store.transaction import Transaction, in_batches
 
 _BATCH = 500
+# PostgreSQL ends a transaction that is idle for too long, but not one whose client froze halfway
+# through a batch of statements, or while reading a large answer.
+_END_STALLED = text(
+    """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user AND application_name = 'jobclock'
+      AND backend_xid IS NOT NULL AND wait_event_type = 'Client'
+      AND state_change < clock_timestamp() - :patience
+    """
+)
+
+
+def end_stalled_transactions(tx: Transaction, *, patience: timedelta) -> None:
+    """Free the rows that a frozen node has locked."""
+    if tx.on_postgres:
+        tx.execute(_END_STALLED, {"patience": patience})
+
+
+def limit_lock_waits(tx: Transaction, seconds: float) -> None:
+    """A rescuer that waited for a frozen node's locks would never come round to freeing them."""
+    if tx.on_postgres:
+        tx.execute(select(func.set_config("lock_timeout", f"{seconds}s", True)))
 
 
 def give_up_nodes(tx: Transaction, *, silent_since: datetime) -> list[str]:
@@ -53,8 +75,11 @@ def miss_unclaimable_attempts(tx: Transaction) -> None:
     cluster = node_store.current(tx)
     wishes = select(attempts.c.labels, attempts.c.pinned_node).where(attempt_is_waiting).distinct()
     for labels, pinned_node in tx.execute(wishes).all():
-        if any(node.takes(labels, pinned_node) for node in cluster):
+        suitable = [node for node in cluster if node.suits(labels, pinned_node)]
+        if any(node.present for node in suitable):
             continue
+        # Days spent in a pool's queue do not count, or a restart would empty that queue.
+        last_heard = [node.heartbeat_at for node in suitable]
         waiting = (
             select(*attempts.c["id", "run_id", "due_at", "ready_at"], jobs.c.rules)
             .join_from(attempts, jobs, jobs.c.id == attempts.c.job_id)
@@ -66,11 +91,14 @@ def miss_unclaimable_attempts(tx: Transaction) -> None:
         overdue = [
             each
             for each in tx.execute(waiting)
-            if (each.ready_at or each.due_at) + read_rules(each.rules).catch_up_window < tx.now
-        ][:_BATCH]
-        if overdue:
-            locked = settling.lock_runs(tx, {each.run_id for each in overdue})
+            if tx.now - max([each.ready_at or each.due_at, *last_heard])
+            > read_rules(each.rules).catch_up_window
+        ]
+        # Whole runs, since tasks that start together would wait for ever for a missed one.
+        run_ids = set(sorted({each.run_id for each in overdue})[:_BATCH])
+        if run_ids:
+            locked = settling.lock_runs(tx, run_ids)
             reason = reasons.no_node(pinned_node or ", ".join(labels) or EVERY_NODE)
-            which = attempts.c.id.in_([each.id for each in overdue])
-            settling.cancel_waiting(tx, which, Status.MISSED, reason)
+            for ids in in_batches(each.id for each in overdue if each.run_id in run_ids):
+                settling.cancel_waiting(tx, attempts.c.id.in_(ids), Status.MISSED, reason)
             settling.settle(tx, locked)
