@@ -23,6 +23,7 @@ def current(tx: Transaction) -> list[Node]:
 def join(tx: Transaction, node: Node) -> None:
     tx.execute(delete(nodes).where(nodes.c.name == node.name, ~is_present))
     tx.put(nodes, **node.model_dump(exclude={"busy"}))
+    tx.events.append(Signal.GANGS)  # A run may fit now that did not before.
 
 
 def beat(tx: Transaction, node_id: str) -> NodeState | None:
@@ -33,4 +34,4 @@ def beat(tx: Transaction, node_id: str) -> NodeState | None:
 
 def set_state(tx: Transaction, node_id: str, state: NodeState) -> None:
     tx.execute(update(nodes).where(nodes.c.id == node_id, is_present).values(state=state))
-    tx.events.append(Signal.QUEUE)
+    tx.events += [Signal.QUEUE, Signal.GANGS]

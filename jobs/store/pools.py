@@ -38,7 +38,7 @@ def by_name(tx: Transaction) -> dict[str, Pool]:
 
 def put(tx: Transaction, name: str, limit: int) -> None:
     tx.put(pools, name=name, limit=limit)
-    tx.events.append(Signal.QUEUE)
+    tx.events += [Signal.QUEUE, Signal.GANGS]
 
 
 def remove(tx: Transaction, name: str) -> None:
