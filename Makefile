@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint format messages
+.PHONY: run test lint format messages bench
 
 run: .venv/runtime
 	JOBCLOCK_HOME=$${JOBCLOCK_HOME:-$(CURDIR)/.jobclock} $(BIN)/jobclock serve examples/jobs.yaml $(ARGS)
@@ -22,6 +22,9 @@ format: .venv/development
 messages: .venv/development
 	$(BIN)/python -m tools.catalogs $(ARGS)
 
+bench: .venv/benchmark
+	$(BIN)/python -m benchmarks $(ARGS)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -32,3 +35,7 @@ $(BIN)/python:
 .venv/development: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@ .venv/runtime
+
+.venv/benchmark: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[bench]'
+	touch $@

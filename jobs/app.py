@@ -19,7 +19,9 @@ from jobs.formats.job_file import JobFile, apply_request
 from jobs.home import ADMIN_TOKEN, SECRET_KEY, SERVICE_URL
 from jobs.log import log, logging_to_stderr
 from jobs.messages import Message, message, verbatim
+from jobs.service.loop import any_duty_hangs
 from jobs.service.service import Service
+from jobs.service.systemd import notify
 from jobs.settings import Settings
 from jobs.store import secrets
 from jobs.store.database import Clock, Database
@@ -55,7 +57,9 @@ class Application:
             # A burst makes many short-lived objects; each collection would walk the modules too.
             gc.freeze()
             gc.set_threshold(20_000)
+            notify("READY=1")
             self._wait_for_signals()
+            notify("STOPPING=1")
             log.info("service.stopping")
 
     def _start(self, stack: ExitStack, files: Sequence[JobFile]) -> None:
@@ -152,6 +156,8 @@ class Application:
                 elif select.select([wakeups], [], [], 1)[0]:
                     wakeups.recv(64)
                 _reap_orphans()
+                if not any_duty_hangs():
+                    notify("WATCHDOG=1")
             signal.set_wakeup_fd(-1)
 
     def _reload(self) -> None:

@@ -11,6 +11,8 @@ from tests.support.world import World
 for name in [name for name in os.environ if name.startswith("JOBCLOCK_")]:
     del os.environ[name]
 os.environ["LANGUAGE"] = "en"
+# They start hundreds of processes, each of which would compile everything again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def pytest_addoption(parser):

@@ -60,7 +60,9 @@ class Dispatcher:
         self._reconcile_at = time.monotonic() + _RECONCILE_SECONDS
 
     def give_back_seats(self) -> None:
-        self._gathering.clear()
+        with self._database.write() as tx:
+            self._gathering.call_off(tx)
+        self._start_gathered()
         self.reconcile()
 
     def _claim(self, free: int) -> float:

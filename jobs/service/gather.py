@@ -60,10 +60,6 @@ class Gathering:
             del self._seats[attempt_id]
         return leaving
 
-    def clear(self) -> None:
-        while self._seats:
-            self._seats.popitem()[1].port.close()
-
 
 def _cluster_variables(addresses: list[str], task: int) -> dict[str, str]:
     first_host, _, first_port = addresses[0].rpartition(":")

@@ -2,6 +2,7 @@
 
 import random
 import threading
+import time
 from typing import Protocol
 
 from jobs.errors import INTERNAL_ERROR, UnavailableError
@@ -10,6 +11,10 @@ from jobs.messages import Message
 
 _SHORTEST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 5.0
+# Far beyond any wait for the database, which is an outage and no reason to restart.
+_HANGING_SECONDS = 900
+
+_steps_under_way: dict[int, float] = {}
 
 
 class Duty(Protocol):
@@ -51,7 +56,7 @@ class Loop:
             if self._stopping.is_set():
                 return
             try:
-                pause = duty.step()
+                pause = _watched_step(duty)
             except Exception as error:
                 failures += 1
                 self._report(error)
@@ -72,3 +77,17 @@ class Loop:
         else:
             self.trouble = INTERNAL_ERROR
             log.error("duty.failed", duty=self.name, error=error)
+
+
+def any_duty_hangs() -> bool:
+    return any(
+        began < time.monotonic() - _HANGING_SECONDS for began in list(_steps_under_way.values())
+    )
+
+
+def _watched_step(duty: Duty) -> float | None:
+    _steps_under_way[threading.get_ident()] = time.monotonic()
+    try:
+        return duty.step()
+    finally:
+        del _steps_under_way[threading.get_ident()]

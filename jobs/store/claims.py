@@ -132,7 +132,7 @@ def release_unconfirmed(tx: Transaction, node_id: str, known: Collection[int]) -
     if unknown:
         settling.lock_runs(tx, set(unknown.values()))
         tx.execute(
-            _TAKE.where(attempt_is_claimed),
+            _TAKE.where(attempt_is_claimed, attempts.c.claim == node_id),
             {**listing(unknown), "claim": None, "node": None, "address": None},
         )
         tx.events.append(Signal.QUEUE)

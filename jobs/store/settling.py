@@ -140,6 +140,8 @@ def _answer_failure(
         return tried
     tx.execute_each(_RETRY, [{"failed_id": failed.id, "retry_at": at} for failed, at in planned])
     tx.events += [Signal.QUEUE, *(RetryPlanned(run.job_name, *retry) for retry in planned)]
+    if job.together:
+        tx.events.append(Signal.GANGS)
     return _attempts_by_run(tx, [run.id])[run.id]
 
 

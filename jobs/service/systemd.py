@@ -1,0 +1,64 @@
+"""Running under systemd: the unit for this installation, and what the service tells it."""
+
+import os
+import socket
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import timedelta
+
+# After the grace, attempts still get their own `stop_grace`, and their results are written.
+_AFTER_THE_GRACE = timedelta(seconds=60)
+
+_UNIT = """\
+[Unit]
+Description=jobclock
+Wants=network-online.target
+After=network-online.target time-sync.target postgresql.service
+StartLimitIntervalSec=0
+
+[Service]
+Type=notify
+User={user}
+WorkingDirectory={workdir}
+{environment}
+EnvironmentFile=-/etc/default/jobclock
+ExecStart={command}
+ExecReload=/bin/kill -HUP $MAINPID
+Restart=always
+RestartSec=5
+TimeoutStartSec=600
+WatchdogSec=120
+KillMode=mixed
+TimeoutStopSec={stop_seconds}
+OOMPolicy=continue
+LimitNOFILE=65536
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+def notify(state: str) -> None:
+    """Such as READY=1. Without systemd it does nothing."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+            systemd.setblocking(False)
+            systemd.sendto(state.encode(), "\0" + address[1:] if address[0] == "@" else address)
+
+
+def unit(
+    command: Sequence[str], *, user: str, workdir: str, env: Mapping[str, str], grace: timedelta
+) -> str:
+    """KillMode=mixed sends TERM to the service alone, so that its attempts can finish."""
+    return _UNIT.format(
+        user=user,
+        workdir=workdir.replace("%", "%%"),
+        environment="\n".join(f"Environment={_quoted(f'{name}={env[name]}')}" for name in env),
+        command=" ".join(_quoted(word).replace("$", "$$") for word in command),
+        stop_seconds=round((grace + _AFTER_THE_GRACE).total_seconds()),
+    )
+
+
+def _quoted(word: str) -> str:
+    escaped = word.translate(str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "%": "%%"}))
+    return f'"{escaped}"'
