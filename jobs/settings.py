@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    SecretStr,
+    TypeAdapter,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from jobs.errors import InvalidInputError, Problem
@@ -36,6 +44,11 @@ def _mapping(value: object) -> object:
         return json.loads(value)
     pairs = (pair.split("=", 1) for pair in value.split(","))
     return {name.strip(): program for name, program in pairs}
+
+
+def _web_address(url: SecretStr) -> SecretStr:
+    TypeAdapter(HttpUrl).validate_python(url.get_secret_value())
+    return url
 
 
 class _FromEnvironment(BaseSettings):
@@ -94,6 +107,10 @@ class Settings(_FromEnvironment):
     shutdown_grace: Duration = timedelta(seconds=30)
     retention: PositiveDuration = timedelta(days=30)
     output_limit: int = Field(limits.MIB, ge=limits.KIB, le=64 * limits.MIB)
+
+    ping_url: Annotated[SecretStr, AfterValidator(_web_address)] | None = None
+    ping_interval: PositiveDuration = timedelta(seconds=60)
+    metrics_jobs: int = Field(1000, ge=0, le=limits.JOBS_PER_APPLY)
 
     log_format: Literal["text", "json"] = "text"
     log_level: Annotated[

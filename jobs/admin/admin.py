@@ -1,7 +1,12 @@
 """Everything that a person can do, in one object for the front ends."""
 
+from jobs.admin.alerts import AlertAdmin
 from jobs.admin.apply import Applier
+from jobs.admin.backfills import BackfillAdmin
+from jobs.admin.calendars import CalendarAdmin
+from jobs.admin.channels import ChannelAdmin
 from jobs.admin.cluster import ClusterAdmin
+from jobs.admin.forecast import Forecaster
 from jobs.admin.history import HistoryAdmin
 from jobs.admin.jobs import JobAdmin
 from jobs.admin.runs import RunAdmin
@@ -9,6 +14,7 @@ from jobs.admin.secrets import SecretAdmin
 from jobs.admin.tokens import TokenAdmin
 from jobs.admin.why import Explainer
 from jobs.settings import Settings
+from jobs.store import aftermath
 from jobs.store.database import Database
 from jobs.store.secrets import Vault
 
@@ -26,3 +32,9 @@ class Admin:
         self.cluster = ClusterAdmin(database)
         self.tokens = TokenAdmin(database, settings)
         self.secrets = SecretAdmin(database, vault)
+        self.channels = ChannelAdmin(database, vault, timezone=settings.timezone)
+        self.alerts = AlertAdmin(database)
+        self.calendars = CalendarAdmin(database)
+        self.backfills = BackfillAdmin(database)
+        self.forecast = Forecaster(database).forecast
+        aftermath.attend(database)

@@ -10,6 +10,7 @@ from typing import Any
 from jobs.admin.job_views import warnings_of
 from jobs.admin.saving import Changes, Revision, unknown_pools
 from jobs.errors import BadValueError, InvalidInputError, Problem
+from jobs.log import log
 from jobs.messages import message, verbatim
 from jobs.model.access import Actor, Role
 from jobs.model.base import Notice
@@ -17,7 +18,8 @@ from jobs.model.definition import JobDefinition, in_zone
 from jobs.model.history import differences
 from jobs.model.job import Pause, StoredJob
 from jobs.model.job_set import Action, ApplyRequest, ApplyResult, FieldChange, JobChange, JobEntry
-from jobs.model.validation import validated
+from jobs.model.links import Link
+from jobs.model.validation import MOST_PROBLEMS, validated
 from jobs.schedule.triggers import Schedule
 from jobs.schedule.zones import find_zone
 from jobs.store import audit, jobs, pools, versions
@@ -34,7 +36,9 @@ class Applier:
         self._timezone = timezone
 
     def apply(self, actor: Actor, data: object, *, remove_active: bool = False) -> ApplyResult:
-        """With `remove_active`, a pruned job goes at once, and its active runs finish."""
+        """`remove_active` is for the files that a service serves, which must not keep it from
+        starting: a pruned job goes at once while its runs finish, and a channel may be missing.
+        """
         actor.require(Role.ADMIN)
         request = validated(ApplyRequest, data)
         _check_pruning(request)
@@ -44,6 +48,7 @@ class Applier:
                 jobs.lock_definitions(tx)
             plan = _Plan(tx, actor, request, definitions)
             plan.changes.check(tx, remove_active=remove_active or request.dry_run)
+            plan.check_references(channels_may_be_missing=remove_active)
             if not request.dry_run:
                 plan.save()
         return plan.result()
@@ -72,6 +77,19 @@ class _Plan:
             sources = {source for job in request.jobs if (source := job.source or request.source)}
             same_source = jobs.find_all(tx, "source", sources, lock=not request.dry_run)
             self.changes.removed = [job for job in same_source if job.id not in kept]
+
+    def check_references(self, *, channels_may_be_missing: bool) -> None:
+        faults = self.changes.faults(self._tx)
+        if channels_may_be_missing:
+            missing = {str(each.message): each for each in faults if each.link is Link.CHANNEL}
+            for fault in missing.values():
+                log.warning("channel.missing", job=fault.job, detail=fault.message)
+            faults = [fault for fault in faults if fault.link is not Link.CHANNEL]
+        if faults:
+            places = {job.name: f"jobs.{index}." for index, job in enumerate(self._request.jobs)}
+            raise InvalidInputError(
+                fault.problem(places[fault.job]) for fault in faults[:MOST_PROBLEMS]
+            )
 
     def save(self) -> None:
         tx, actor = self._tx, self._actor.name

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from jobs.admin.references import missing_channels
 from jobs.errors import BadValueError
 from jobs.messages import Message
 from jobs.model.base import Notice
@@ -11,18 +12,20 @@ from jobs.model.overlap import Activity
 from jobs.schedule.description import describe
 from jobs.schedule.triggers import Schedule
 from jobs.schedule.warnings import schedule_warnings
-from jobs.store import health, runs
+from jobs.store import health, runs, watches
 from jobs.store.transaction import Transaction
 
 
 def view(tx: Transaction, job: StoredJob) -> Job:
-    warnings = [Notice.of(warning) for warning in warnings_of(job.rules.schedule, tx.now)]
+    found = [*warnings_of(job.rules.schedule, tx.now), *missing_channels(tx, job.definition)]
+    warnings = [Notice.of(warning) for warning in found]
     return views(tx, [job])[0].model_copy(update={"warnings": warnings})
 
 
 def views(tx: Transaction, stored: Sequence[StoredJob]) -> list[Job]:
     ids = [job.id for job in stored]
     activity, results = runs.activity(tx, ids), health.of_jobs(tx, ids)
+    snoozes = watches.snoozes(tx, ids)
     return [
         Job.model_construct(
             **dict(job.definition),
@@ -35,6 +38,7 @@ def views(tx: Transaction, stored: Sequence[StoredJob]) -> list[Job]:
             updated_at=job.updated_at,
             next_run_at=job.next_run_at,
             pause=PauseInfo.maybe(job.pause),
+            snoozed_until=snoozes.get(job.id),
             active_runs=activity.get(job.id, Activity()).runs,
             last_status=results[job.id].last_status if job.id in results else None,
             schedule_description=_in_words(job.rules.schedule),

@@ -17,7 +17,7 @@ from jobs.model.preview import Preview, PreviewRequest, preview
 from jobs.model.queries import JobQuery
 from jobs.model.requests import PAST_TIME, PauseRequest, Precondition
 from jobs.model.validation import as_mapping, validated
-from jobs.store import jobs, pools
+from jobs.store import calendars, jobs, pools
 from jobs.store.database import Database
 from jobs.store.transaction import Transaction
 
@@ -49,8 +49,8 @@ class JobAdmin:
         actor.require(Role.VIEWER)
         request = validated(PreviewRequest, data)
         with self._database.read() as tx:
-            now = tx.now
-        return preview(request, now=now, default_zone=self.timezone)
+            now, named = tx.now, calendars.by_name(tx, request.blackouts)
+        return preview(request, now=now, default_zone=self.timezone, calendars=named)
 
     def create(self, actor: Actor, data: object) -> Job:
         actor.require(Role.ADMIN)
@@ -58,7 +58,7 @@ class JobAdmin:
         with self._database.write() as tx:
             jobs.lock_definitions(tx)
             job = StoredJob.new(definition, by=actor.name, now=tx.now)
-            _check_and_save(tx, actor, job, Changes(created=[job]))
+            _check_and_save(tx, actor, Changes(created=[job]))
             return view(tx, job)
 
     def update(self, actor: Actor, job: str, data: object) -> Job:
@@ -122,9 +122,7 @@ class JobAdmin:
         actor.require(Role.ADMIN)
         with self._database.write() as tx:
             jobs.lock_definitions(tx)
-            changes = Changes(removed=[find_job(tx, job, lock=True)])
-            changes.check(tx)
-            changes.save(tx, actor.name)
+            _check_and_save(tx, actor, Changes(removed=[find_job(tx, job, lock=True)]))
 
     def read_definition(self, data: object) -> JobDefinition:
         return validated(JobDefinition, data).with_zone(self.timezone)
@@ -144,7 +142,7 @@ class JobAdmin:
             new = change(tx, old)
             if (new.definition, new.pause) == (old.definition, old.pause):
                 return view(tx, old)
-            _check_and_save(tx, actor, new, Changes(revised=[Revision(old, new)]), action)
+            _check_and_save(tx, actor, Changes(revised=[Revision(old, new)]), action)
             return view(tx, new)
 
 
@@ -154,9 +152,13 @@ def _writable(data: object) -> dict[str, Any]:
 
 
 def _check_and_save(
-    tx: Transaction, actor: Actor, job: StoredJob, changes: Changes, action: str = "job.updated"
+    tx: Transaction, actor: Actor, changes: Changes, action: str = "job.updated"
 ) -> None:
-    if problems := list(unknown_pools(job.definition, pools.by_name(tx))):
-        raise InvalidInputError(problems)
     changes.check(tx)
+    known = pools.by_name(tx)
+    problems = [
+        problem for job in changes.saved for problem in unknown_pools(job.definition, known)
+    ]
+    if problems := problems + [fault.problem() for fault in changes.faults(tx)]:
+        raise InvalidInputError(problems)
     changes.save(tx, actor.name, action=action)

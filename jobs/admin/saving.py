@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from jobs.admin import references
 from jobs.errors import ConflictError, Problem
 from jobs.messages import Message, excerpt, message
 from jobs.model import reasons
@@ -31,6 +32,10 @@ class Changes:
     revised: list[Revision] = field(default_factory=list)
     removed: list[StoredJob] = field(default_factory=list)
 
+    @property
+    def saved(self) -> list[StoredJob]:
+        return [*self.created, *(revision.new for revision in self.revised)]
+
     def check(self, tx: Transaction, *, remove_active: bool = False) -> None:
         if not remove_active:
             _refuse_if_active(tx, self.removed)
@@ -43,15 +48,20 @@ class Changes:
                     message("name_taken", "The name “{name}” is taken.", name=holder.name)
                 )
 
+    def faults(self, tx: Transaction) -> list[references.Fault]:
+        before = [*self.removed, *(revision.old for revision in self.revised)]
+        return references.faults(tx, before, self.saved)
+
     def save(self, tx: Transaction, actor: str, *, action: str = "job.updated") -> None:
         jobs.remove(tx, [job.id for job in self.removed])
         moved = [old.id for old, new in self.revised if not new.has_times_of(old)]
         planning.plan_before_change(tx, moved)
+        # Runs are locked before watches, which is the order that a result takes them in.
+        paused = [revision.new.id for revision in self.revised if revision.pauses]
+        stops.skip_scheduled_runs(tx, paused, reasons.paused(actor))
         jobs.vacate_names(tx, [old.id for old, new in self.revised if old.name != new.name])
         jobs.replace(tx, [revision.new for revision in self.revised])
         jobs.add(tx, self.created)
-        paused = [revision.new.id for revision in self.revised if revision.pauses]
-        stops.skip_scheduled_runs(tx, paused, reasons.paused(actor))
         audit.note_all(tx, actor, self._audit_entries(action))
 
     def _audit_entries(self, action: str) -> Iterator[tuple[str, str, dict[str, object]]]:

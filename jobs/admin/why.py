@@ -7,12 +7,13 @@ from jobs.errors import BadValueError
 from jobs.messages import Message, Param, message, verbatim
 from jobs.model import reasons
 from jobs.model.access import Actor, Role
+from jobs.model.calendars import blackout_at
 from jobs.model.definition import in_zone
 from jobs.model.job import Pause, StoredJob, StoredVersion
 from jobs.model.queries import RunQuery, WhyQuery
 from jobs.model.run import NOT_RUN, Explanation, Run, Status
 from jobs.schedule.triggers import TICK
-from jobs.store import runs, versions
+from jobs.store import calendars, runs, versions
 from jobs.store.database import Database
 from jobs.store.transaction import Transaction
 
@@ -48,7 +49,7 @@ def _at_present(tx: Transaction, job: StoredJob) -> Run | Message:
     if latest:
         return latest
     if job.next_run_at:
-        return _coming(job, job.next_run_at)
+        return _coming(tx, job, job.next_run_at)
     return _not_due(job, tx.now)
 
 
@@ -70,7 +71,7 @@ def _at_time(tx: Transaction, job: StoredJob, at: datetime) -> Run | Message:
     if not is_due:
         return _not_due(version, at)
     if at > tx.now:
-        return _coming(job, at)
+        return _coming(tx, job, at)
     if job.next_run_at and job.next_run_at <= at:
         return _not_planned(job, at)
     return message(
@@ -145,10 +146,24 @@ def _not_due(job: StoredVersion, at: datetime) -> Message:
         )
     if schedule.crons or schedule.every or schedule.at:
         return message("no_time_left", "This schedule has no due time left.")
+    if leaders := dict.fromkeys([*job.definition.after, *job.definition.after_failure]):
+        return message(
+            "why_follows",
+            "The job has no schedule: it follows the runs of {jobs}.",
+            jobs=", ".join(leaders),
+        )
     return _ON_DEMAND
 
 
-def _coming(job: StoredVersion, at: datetime) -> Message:
+def _coming(tx: Transaction, job: StoredVersion, at: datetime) -> Message:
+    names = job.rules.blackouts
+    if name := blackout_at(at, job.rules.schedule.zone, names, calendars.by_name(tx, names)):
+        return message(
+            "why_will_be_skipped",
+            "The job will not run at {time}. {reason}",
+            time=_local(job, at),
+            reason=reasons.blackout(name),
+        )
     return message(
         "why_not_yet", "The job is due at {time}, which has not come yet.", time=_local(job, at)
     )

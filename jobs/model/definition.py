@@ -10,6 +10,7 @@ from pydantic import Field, PlainValidator, ValidationInfo, field_validator, mod
 from jobs.errors import BadValueError, Problem
 from jobs.messages import excerpt, message
 from jobs.model import limits
+from jobs.model.alerts import Alerts
 from jobs.model.base import Input
 from jobs.model.fields import (
     NEW_INPUT,
@@ -181,6 +182,12 @@ class _Identity(Input):
 class JobDefinition(Timing, _Identity):
     enabled: bool = True
     """A paused job has no due times."""
+    after: Several[Name] = Field(default_factory=list)
+    """Start each time that a run of one of these jobs succeeds."""
+    after_failure: Several[Name] = Field(default_factory=list)
+    """Start each time that a run of one of these jobs has failed and has no retry left."""
+    blackouts: Several[Key] = Field(default_factory=list)
+    """Names of calendars. A due time inside one is skipped."""
 
     script_type: Annotated[Name, when_new(str.lower)] = "shell"
     """shell, python, callable, http, sql, celery, or one from `interpreters` or a plug-in."""
@@ -231,6 +238,8 @@ class JobDefinition(Timing, _Identity):
     pool: Key | None = None
     """A named limit shared between jobs."""
 
+    alerts: Alerts | None = None
+    """Whom to tell, and of what. Without it, failures go to the default channels."""
     keep_output: bool = True
     keep_children: bool = False
     """Leave alone the processes that the script started, once it has exited."""
@@ -278,6 +287,11 @@ class JobDefinition(Timing, _Identity):
                     ),
                     field,
                 )
+        if self.alerts and self.alerts.on_output and not self.keep_output:
+            yield Problem(
+                message("output_not_kept", "An alert on output needs keep_output."),
+                "alerts.on_output",
+            )
         for name in self.params.keys() & self.secrets:
             yield Problem(
                 message(

@@ -16,6 +16,7 @@ class Signal(StrEnum):
     QUEUE = "queue"
     STOPS = "stops"
     GANGS = "gangs"
+    ALERTS = "alerts"
 
 
 class RunEnded(NamedTuple):

@@ -136,13 +136,15 @@ class Job(JobDefinition):
     updated_at: Timestamp
     next_run_at: Timestamp | None
     pause: PauseInfo | None = None
+    snoozed_until: Timestamp | None = None
+    """It raises no alerts until then."""
     active_runs: int = 0
     """How many of its runs are queued or running."""
     last_status: Status | None = None
     """The result of its last run that executed."""
     schedule_description: str = Field("", examples=["At 02:30"])
     warnings: list[Notice] = Field(default_factory=list)
-    """About its schedule. Lists of jobs leave them out."""
+    """About its schedule and its channels. Lists of jobs leave them out."""
 
 
 READ_ONLY_FIELDS = Job.model_fields.keys() - JobDefinition.model_fields.keys()

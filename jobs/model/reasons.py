@@ -22,11 +22,19 @@ OTHER_TASK_FAILED = message(
 STARTING = message("starting", "A node has taken the run and is starting it.")
 WAITING_FOR_SLOT = message("waiting_for_slot", "Waiting for a free slot.")
 
+OVERLAP_CODES = frozenset({"still_queued", "still_running", QUEUE_FULL.code})
+BROKEN_SCHEDULE_CODE = "broken_schedule"
+BLACKOUT_CODE = "blackout"
+
 
 def still_running(run_id: int | None) -> Message:
     if run_id is None:
         return message("still_queued", "The run for an earlier due time had not finished.")
     return message("still_running", "Run {run} of this job was still running.", run=run_id)
+
+
+def blackout(calendar: str) -> Message:
+    return message("blackout", "The calendar “{name}” blacks out this time.", name=calendar)
 
 
 def paused(by: str) -> Message:

@@ -26,6 +26,7 @@ class Rules:
     tasks: int = 1
     together: bool = False
     pool: str | None = None
+    blackouts: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, job: JobDefinition, anchor: datetime | None) -> Self:
@@ -40,6 +41,7 @@ class Rules:
             tasks=job.tasks,
             together=job.together,
             pool=job.pool,
+            blackouts=tuple(job.blackouts),
         )
 
 

@@ -1,8 +1,9 @@
 """A run is the record of a due time; its attempts are the executions of its tasks."""
 
 from enum import StrEnum
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from jobs.model.base import Notice, Output
 from jobs.model.fields import Timestamp
@@ -31,6 +32,8 @@ class Trigger(StrEnum):
     RERUN = "rerun"
     REBOOT = "reboot"
     START = "start"
+    FOLLOW_UP = "follow_up"
+    BACKFILL = "backfill"
 
 
 class Attempt(Output):
@@ -71,6 +74,10 @@ class Run(Output):
     started_by: str | None
     parent_id: int | None
     """The run that this one repeats or follows."""
+    follow_up_ids: Annotated[list[int], BeforeValidator(lambda ids: ids or [])] = Field(
+        default_factory=list
+    )
+    """The runs that its end started."""
     attempts: list[Attempt]
     """Oldest first."""
 

@@ -4,14 +4,18 @@ import logging
 
 from jobs.log import log
 from jobs.model.events import Event, JobBroke, RetryPlanned, RunEnded
+from jobs.model.reasons import BLACKOUT_CODE
 from jobs.model.run import FAILURES, NOT_RUN
 
 
 def narrate(event: Event) -> None:
     match event:
         case RunEnded(run_id, _, job, status, reason, due_at, started_at, finished_at):
+            as_planned = reason is not None and reason.code == BLACKOUT_CODE
             log.log(
-                logging.WARNING if status in FAILURES | NOT_RUN else logging.INFO,
+                logging.WARNING
+                if status in FAILURES | NOT_RUN and not as_planned
+                else logging.INFO,
                 f"run.{status}",
                 job=job,
                 run=run_id,

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from jobs.log import log
-from jobs.store import pruning
+from jobs.store import outbox, pruning
 from jobs.store.database import Database
 
 _BREATH_SECONDS = 0.01
@@ -22,12 +22,13 @@ class Pruner:
             forgotten = [] if position else pruning.find_forgotten_jobs(tx, cutoff=cutoff)
         with self._database.write() as tx:
             pruning.remove_runs(tx, expired)
+            more_alerts = not position and outbox.remove_old(tx, cutoff=cutoff)
             if not position:
                 pruning.remove_versions(tx, forgotten)
                 pruning.remove_departed_nodes(tx, cutoff=tx.now - timedelta(days=1))
         self._removed += len(expired)
         self._position = position or self._position
-        if position or forgotten:
+        if position or forgotten or more_alerts:
             return _BREATH_SECONDS
         if self._removed:
             log.info("history.pruned", runs=self._removed)

@@ -13,19 +13,23 @@ from jobs.model.events import Event, Signal
 from jobs.model.node import Node, NodeState
 from jobs.service.admit import Admitter
 from jobs.service.alarm import AlarmClock
+from jobs.service.backfill import Backfiller
 from jobs.service.boot import boot_id
+from jobs.service.deliver import Courier
 from jobs.service.dispatch import Dispatcher
 from jobs.service.execute import Executor
 from jobs.service.heartbeat import Heartbeat
+from jobs.service.lookout import Lookout
 from jobs.service.loop import Duty, Loop
 from jobs.service.narrate import narrate
+from jobs.service.ping import Pinger
 from jobs.service.plan import Planner
 from jobs.service.prune import Pruner
 from jobs.service.record import Recorder
 from jobs.service.rescue import Rescuer
 from jobs.service.stop import Stopper
 from jobs.settings import Settings
-from jobs.store import planning, rescue
+from jobs.store import aftermath, planning, rescue
 from jobs.store.database import Database
 from jobs.store.listener import Listener
 from jobs.store.secrets import Vault
@@ -37,17 +41,19 @@ _WOKEN_BY = {
     Signal.QUEUE: ["dispatch"],
     Signal.STOPS: ["stop", "dispatch"],
     Signal.GANGS: ["admit", "dispatch"],
+    Signal.ALERTS: ["deliver"],
 }
 
 
 class Service:
     def __init__(self, database: Database, settings: Settings, vault: Vault) -> None:
         """Joins the cluster. Nothing runs until `start`."""
-        self._database, self._settings = database, settings
+        self._database, self._settings, self._vault = database, settings, vault
         self._loops: dict[str, Loop] = {}
         self._alarm = AlarmClock()
         self._listener = Listener(database)
         database.subscribe(narrate)
+        aftermath.attend(database)
         if database.file:
             with database.write() as tx:
                 rescue.give_up_all_nodes(tx)
@@ -92,8 +98,24 @@ class Service:
             "admit": Admitter(database, poll=poll),
             "rescue": Rescuer(database, self._heartbeat),
             "prune": Pruner(database, retention=self._settings.retention),
+            "backfill": Backfiller(database, poll=poll),
+            "lookout": Lookout(database, poll=poll),
+            "deliver": Courier(
+                database,
+                self._vault,
+                self._loop("deliver").wake,
+                run_url=self.executor.run_url,
+                poll=poll,
+            ),
             "listen": self._listener,
         }
+        if url := self._settings.ping_url:
+            duties["ping"] = Pinger(
+                database,
+                url.get_secret_value(),
+                lambda: not self.trouble(),
+                every=self._settings.ping_interval,
+            )
         loops = {self._loop(name): duty for name, duty in duties.items()}
         database.subscribe(self._wake)
         self._alarm.start()
@@ -104,7 +126,7 @@ class Service:
     def stop(self, hurry: threading.Event) -> None:
         """Stop claiming, let attempts finish within the grace, and end the rest as lost."""
         grace = self._settings.shutdown_grace.total_seconds()
-        self._stop_loops("plan", "dispatch", "admit", "rescue", "prune")
+        self._stop_loops("plan", "dispatch", "admit", "rescue", "prune", "backfill")
         self._alarm.stop()
         with suppress(UnavailableError):  # Without the database, other nodes will rescue.
             self._heartbeat.set_state(NodeState.DRAINING)

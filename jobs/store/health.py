@@ -29,6 +29,9 @@ def note_results(tx: Transaction, ended: Sequence[RunEnded]) -> None:
             "last_run_id": run.run_id,
             "last_success_at": run.finished_at if run.status is Status.SUCCEEDED else None,
             "failures": int(run.status in FAILURES),
+            "usual_seconds": (run.finished_at - run.started_at).total_seconds()
+            if run.status is Status.SUCCEEDED and run.started_at
+            else None,
         }
         for run in sorted(ended, key=lambda run: (run.job_id, run.finished_at))
         if run.status not in NOT_RUN
@@ -39,6 +42,12 @@ def note_results(tx: Transaction, ended: Sequence[RunEnded]) -> None:
         "last_status": new.last_status,
         "last_run_id": new.last_run_id,
         "last_success_at": func.coalesce(new.last_success_at, old.last_success_at),
+        # A moving average, in which the latest success counts for a quarter.
+        "usual_seconds": func.coalesce(
+            (old.usual_seconds * literal_column("3") + new.usual_seconds) * literal_column("0.25"),
+            new.usual_seconds,
+            old.usual_seconds,
+        ),
         "failures": case(
             (new.last_success_at.is_(None), old.failures + new.failures), else_=literal_column("0")
         ),

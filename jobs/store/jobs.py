@@ -9,7 +9,7 @@ from jobs.model.events import Signal
 from jobs.model.job import StoredJob
 from jobs.model.queries import JobQuery, JobState
 from jobs.model.rules import write_rules
-from jobs.store import versions
+from jobs.store import links, versions, watches
 from jobs.store.paging import fetch_page
 from jobs.store.schema import job_health, job_versions, jobs, run_is_active, runs
 from jobs.store.transaction import Transaction, in_batches
@@ -98,6 +98,7 @@ def replace(tx: Transaction, revised: Sequence[StoredJob]) -> None:
     """Save the next version of jobs that were read with their lock."""
     for batch in in_batches(revised):
         tx.execute_each(_UPDATE, [{"job_id": job.id, **_to_row(job)} for job in batch])
+    links.remove(tx, [job.id for job in revised])
     _add_versions(tx, revised)
 
 
@@ -114,10 +115,17 @@ def remove(tx: Transaction, job_ids: Collection[str]) -> None:
     for batch in in_batches(job_ids):
         tx.execute(delete(jobs).where(jobs.c.id.in_(batch)))
         tx.execute(delete(job_health).where(job_health.c.job_id.in_(batch)))
+        watches.remove(tx, batch)
+
+
+def has_tag(tag: str) -> ColumnElement[bool]:
+    return jobs.c.tags.contains(f"\n{tag.casefold()}\n", autoescape=True)
 
 
 def _add_versions(tx: Transaction, saved: Sequence[StoredJob]) -> None:
     versions.add(tx, saved)
+    links.add(tx, saved)
+    watches.expect_successes(tx, saved)
     if saved:
         tx.events.append(Signal.SCHEDULES)
 
@@ -128,7 +136,7 @@ def _conditions(query: JobQuery) -> list[ColumnElement[bool]]:
         for word in (query.q or "").casefold().split()[:10]
     ]
     if query.tag:
-        conditions.append(jobs.c.tags.contains(f"\n{query.tag.casefold()}\n", autoescape=True))
+        conditions.append(has_tag(query.tag))
     if query.source:
         conditions.append(jobs.c.source == query.source)
     if query.state is JobState.RUNNING:
@@ -161,6 +169,7 @@ def _to_row(job: StoredJob) -> dict[str, Any]:
         "rules": write_rules(job.rules),
         "runs_at_start": bool(job.rules.schedule.events),
         "pool": definition.pool,
+        "alerts": definition.alerts and definition.alerts.model_dump_json(exclude_defaults=True),
         "tags": tuple(tag.casefold() for tag in definition.tags),
         "search_text": "\n".join(searched).casefold(),
     }

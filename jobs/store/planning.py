@@ -1,8 +1,10 @@
 """Turns due times into runs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
+from itertools import groupby
 from typing import Any
 
 from sqlalchemy import Row, bindparam, func, select, update
@@ -10,13 +12,15 @@ from sqlalchemy import Row, bindparam, func, select, update
 from jobs.errors import BadValueError
 from jobs.messages import Message
 from jobs.model import reasons
+from jobs.model.calendars import Blackouts, blackout_at
 from jobs.model.catch_up import DueTimes, Stretch, due_times
 from jobs.model.events import JobBroke
 from jobs.model.job import SERVICE, Pause
 from jobs.model.node import Node
-from jobs.model.rules import read_rules
+from jobs.model.rules import Rules, read_rules
 from jobs.model.run import Status, Trigger
 from jobs.schedule.cron import START
+from jobs.store import calendars
 from jobs.store import jobs as job_store
 from jobs.store.enqueue import NotRun, QueuedJob, Request, enqueue
 from jobs.store.schema import job_boots, jobs
@@ -84,22 +88,41 @@ def _plan(tx: Transaction, due: Sequence[Row[*tuple[Any, ...]]]) -> dict[str, Me
     """Returns, by job id, what is wrong with those whose schedule can no longer be read."""
 
     @cache
-    def times_of(rules: str, first: datetime) -> DueTimes:
-        return due_times(read_rules(rules), first, now=tx.now)
+    def times_of(text: str, first: datetime) -> tuple[DueTimes, list[NotRun]]:
+        rules = read_rules(text)
+        times = due_times(rules, first, now=tx.now)
+        missed = [NotRun(times.missed, Status.MISSED, reasons.SERVICE_DOWN)] if times.missed else []
+        to_run, skipped = _apply_blackouts(rules, times.to_run, calendars_of(rules.blackouts))
+        return replace(times, to_run=to_run), missed + skipped
+
+    calendars_of = cache(partial(calendars.by_name, tx))
 
     requests, advances, broken = [], [], {}
     for job_id, name, version, sort_order, rules, first in due:
         job = QueuedJob(job_id, name, version, sort_order, read_rules(rules))
         try:
-            times = times_of(rules, first)
+            times, not_run = times_of(rules, first)
         except BadValueError as error:
             broken[job_id] = reasons.broken_schedule(error.message)
             record = NotRun(Stretch.of([first]), Status.SKIPPED, broken[job_id])
             requests.append(Request(job, [], passed_over=[record]))
             continue
-        missed = [NotRun(times.missed, Status.MISSED, reasons.SERVICE_DOWN)] if times.missed else []
-        requests.append(Request(job, times.to_run, backlog=times.backlog, passed_over=missed))
+        requests.append(Request(job, times.to_run, backlog=times.backlog, passed_over=not_run))
         advances.append({"job_id": job_id, "next_run_at": times.next_run_at})
     enqueue(tx, requests)
     tx.execute_each(_ADVANCE, advances)
     return broken
+
+
+def _apply_blackouts(
+    rules: Rules, times: Sequence[datetime], known: Mapping[str, Blackouts]
+) -> tuple[list[datetime], list[NotRun]]:
+    to_run: list[datetime] = []
+    skipped = []
+    zone = rules.schedule.zone
+    for name, group in groupby(times, lambda time: blackout_at(time, zone, rules.blackouts, known)):
+        if name:
+            skipped.append(NotRun(Stretch.of(list(group)), Status.SKIPPED, reasons.blackout(name)))
+        else:
+            to_run += group
+    return to_run, skipped

@@ -20,6 +20,8 @@ from sqlalchemy import (
 )
 
 from jobs.model.access import Role
+from jobs.model.alerts import AlertKind
+from jobs.model.links import Link
 from jobs.model.node import NodeState
 from jobs.model.run import Status
 from jobs.store.types import Choice, JsonText, Serial, SortedText, StoredMessage, UtcTime, Words
@@ -58,6 +60,7 @@ jobs = Table(
     Column("rules", Text, nullable=False),
     Column("runs_at_start", Boolean, nullable=False),
     Column("pool", Text),
+    Column("alerts", Text),
     Column("tags", Words),
     Column("search_text", Text, nullable=False),
     Index("jobs_in_order", "sort_order", "name"),
@@ -91,6 +94,40 @@ job_health = Table(
     Column("last_run_id", BigInteger, nullable=False),
     Column("last_success_at", UtcTime),
     Column("failures", Integer, nullable=False),
+    Column("usual_seconds", Double),
+)
+
+# The jobs, calendars and channels that each job's definition names.
+job_links = Table(
+    "job_links",
+    metadata,
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("link", Choice(Link), primary_key=True),
+    Column("name", SortedText, primary_key=True),
+    Index("job_links_by_name", "name", "link"),
+)
+
+# Like `job_health`, it has no foreign key, which would wait for the locks on a job.
+watches = Table(
+    "watches",
+    metadata,
+    Column("job_id", Text, primary_key=True),
+    Column("failures", Integer, nullable=False),
+    Column("skips", Integer, nullable=False),
+    Column("told", Words),
+    Column("last_slow_run", BigInteger, nullable=False),
+    Column("success_seconds", Double),  # The `no_success_for` that is being counted.
+    Column("success_due_at", UtcTime),
+    Column("snoozed_until", UtcTime),
+    Index("watches_by_deadline", "success_due_at"),
+)
+
+backfill_times = Table(
+    "backfill_times",
+    metadata,
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("due_at", UtcTime, primary_key=True),
+    Column("started_by", Text, nullable=False),
 )
 
 # The boot of each machine in which an @reboot job last ran.
@@ -122,6 +159,7 @@ runs = Table(
     Column("params", JsonText),
     Column("started_by", Text),
     Column("parent_id", BigInteger),
+    Column("follow_up_ids", JsonText),
     Column("idempotency_key", Text),
     Index("runs_by_job", "job_id", "id"),
     Index("runs_by_status", "status", "id"),
@@ -222,6 +260,52 @@ pools = Table(
     Column("name", SortedText, primary_key=True),
     Column("limit", Integer, nullable=False),
 )
+
+calendars = Table(
+    "calendars",
+    metadata,
+    Column("name", SortedText, primary_key=True),
+    Column("entries", JsonText, nullable=False),
+    Column("updated_by", Text, nullable=False),
+    Column("updated_at", UtcTime, nullable=False),
+)
+
+channels = Table(
+    "channels",
+    metadata,
+    Column("name", SortedText, primary_key=True),
+    Column("service", Text, nullable=False),
+    Column("sealed", Text, nullable=False),
+    Column("language", Text, nullable=False),
+    Column("timezone", Text, nullable=False),
+    Column("is_default", Boolean, nullable=False),
+    Column("last_sent_at", UtcTime),
+    Column("error", StoredMessage),
+    Column("updated_by", Text, nullable=False),
+    Column("updated_at", UtcTime, nullable=False),
+)
+
+# Both the outbox and the history of alerts.
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("channel", SortedText, nullable=False),
+    Column("mail_to", Text, nullable=False),
+    Column("kind", Choice(AlertKind), nullable=False),
+    Column("job", Text),
+    Column("run_id", BigInteger),
+    Column("headline", StoredMessage, nullable=False),
+    Column("reason", StoredMessage),
+    Column("created_at", UtcTime, nullable=False),
+    Column("tries", Integer, nullable=False),
+    Column("next_try_at", UtcTime),
+    Column("sent_at", UtcTime),
+    Column("error", StoredMessage),
+    sqlite_autoincrement=True,
+)
+alert_is_pending = alerts.c.next_try_at.is_not(None)
+_partial_index("alerts_pending", *alerts.c["channel", "mail_to", "id"], where=alert_is_pending)
 
 tokens = Table(
     "tokens",

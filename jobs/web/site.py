@@ -4,7 +4,7 @@ from fastapi import FastAPI
 
 import jobs
 from jobs.admin.admin import Admin
-from jobs.web.api import access, cluster, runs
+from jobs.web.api import access, alerts, calendars, cluster, runs
 from jobs.web.api import jobs as job_routes
 from jobs.web.api.openapi import complete_document, errors
 from jobs.web.console.install import install_console
@@ -31,7 +31,7 @@ def create_site(admin: Admin, trouble: Readiness) -> FastAPI:
     site.add_middleware(ReadersLanguage)
     site.add_middleware(EscapedSlashes)
     answer_errors_with_problems(site)
-    for routes in (job_routes, runs, cluster, access):
+    for routes in (job_routes, runs, cluster, access, alerts, calendars):
         site.include_router(
             routes.router, prefix=API_PREFIX, responses=errors(401, 403, 404, 422, 503)
         )

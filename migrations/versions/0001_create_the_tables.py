@@ -22,6 +22,28 @@ def _partial_index(
 
 def upgrade() -> None:
     op.create_table(
+        "alerts",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("channel", SORTED_TEXT, nullable=False),
+        sa.Column("mail_to", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("job", sa.Text()),
+        sa.Column("run_id", sa.BigInteger()),
+        sa.Column("headline", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("created_at", TIME, nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("next_try_at", TIME),
+        sa.Column("sent_at", TIME),
+        sa.Column("error", sa.Text()),
+        sa.PrimaryKeyConstraint("id", name="alerts_pkey"),
+        sqlite_autoincrement=True,
+    )
+    _partial_index(
+        "alerts_pending", "alerts", ["channel", "mail_to", "id"], "next_try_at IS NOT NULL"
+    )
+
+    op.create_table(
         "audit",
         sa.Column("id", SERIAL, nullable=False),
         sa.Column("at", TIME, nullable=False),
@@ -33,12 +55,35 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "calendars",
+        sa.Column("name", SORTED_TEXT, nullable=False),
+        sa.Column("entries", sa.Text(), nullable=False),
+        sa.Column("updated_by", sa.Text(), nullable=False),
+        sa.Column("updated_at", TIME, nullable=False),
+        sa.PrimaryKeyConstraint("name", name="calendars_pkey"),
+    )
+    op.create_table(
+        "channels",
+        sa.Column("name", SORTED_TEXT, nullable=False),
+        sa.Column("service", sa.Text(), nullable=False),
+        sa.Column("sealed", sa.Text(), nullable=False),
+        sa.Column("language", sa.Text(), nullable=False),
+        sa.Column("timezone", sa.Text(), nullable=False),
+        sa.Column("is_default", sa.Boolean(), nullable=False),
+        sa.Column("last_sent_at", TIME),
+        sa.Column("error", sa.Text()),
+        sa.Column("updated_by", sa.Text(), nullable=False),
+        sa.Column("updated_at", TIME, nullable=False),
+        sa.PrimaryKeyConstraint("name", name="channels_pkey"),
+    )
+    op.create_table(
         "job_health",
         sa.Column("job_id", sa.Text(), nullable=False),
         sa.Column("last_status", sa.Text(), nullable=False),
         sa.Column("last_run_id", sa.BigInteger(), nullable=False),
         sa.Column("last_success_at", TIME),
         sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("usual_seconds", sa.Double()),
         sa.PrimaryKeyConstraint("job_id", name="job_health_pkey"),
     )
     op.create_table(
@@ -72,6 +117,7 @@ def upgrade() -> None:
         sa.Column("rules", sa.Text(), nullable=False),
         sa.Column("runs_at_start", sa.Boolean(), nullable=False),
         sa.Column("pool", sa.Text()),
+        sa.Column("alerts", sa.Text()),
         sa.Column("tags", sa.Text()),
         sa.Column("search_text", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="jobs_pkey"),
@@ -118,6 +164,7 @@ def upgrade() -> None:
         sa.Column("params", sa.Text()),
         sa.Column("started_by", sa.Text()),
         sa.Column("parent_id", sa.BigInteger()),
+        sa.Column("follow_up_ids", sa.Text()),
         sa.Column("idempotency_key", sa.Text()),
         sa.PrimaryKeyConstraint("id", name="runs_pkey"),
         sqlite_autoincrement=True,
@@ -169,6 +216,20 @@ def upgrade() -> None:
         sa.Column("created_at", TIME, nullable=False),
         sa.PrimaryKeyConstraint("name", name="users_pkey"),
     )
+    op.create_table(
+        "watches",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("skips", sa.Integer(), nullable=False),
+        sa.Column("told", sa.Text()),
+        sa.Column("last_slow_run", sa.BigInteger(), nullable=False),
+        sa.Column("success_seconds", sa.Double()),
+        sa.Column("success_due_at", TIME),
+        sa.Column("snoozed_until", TIME),
+        sa.PrimaryKeyConstraint("job_id", name="watches_pkey"),
+    )
+    op.create_index("watches_by_deadline", "watches", ["success_due_at"])
+
     op.create_table(
         "wrong_guesses",
         sa.Column("key", sa.Text(), nullable=False),
@@ -228,6 +289,16 @@ def upgrade() -> None:
     )
 
     op.create_table(
+        "backfill_times",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("due_at", TIME, nullable=False),
+        sa.Column("started_by", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["jobs.id"], name="backfill_times_job_id_fkey", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("job_id", "due_at", name="backfill_times_pkey"),
+    )
+    op.create_table(
         "job_boots",
         sa.Column("job_id", sa.Text(), nullable=False),
         sa.Column("host", sa.Text(), nullable=False),
@@ -237,6 +308,18 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("job_id", "host", name="job_boots_pkey"),
     )
+    op.create_table(
+        "job_links",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("link", sa.Text(), nullable=False),
+        sa.Column("name", SORTED_TEXT, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["jobs.id"], name="job_links_job_id_fkey", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("job_id", "link", "name", name="job_links_pkey"),
+    )
+    op.create_index("job_links_by_name", "job_links", ["name", "link"])
+
     op.create_table(
         "sign_ins",
         sa.Column("digest", sa.Text(), nullable=False),

@@ -1,0 +1,57 @@
+"""Reading the alerts that were raised, and snoozing a job's."""
+
+from datetime import datetime
+
+from jobs.admin.job_views import view
+from jobs.admin.lookup import find_job
+from jobs.errors import InvalidInputError
+from jobs.messages import message
+from jobs.model.access import Actor, Role
+from jobs.model.alerts import Alert, AlertQuery, SnoozeRequest
+from jobs.model.base import Page
+from jobs.model.job import Job
+from jobs.model.requests import PAST_TIME
+from jobs.model.validation import validated
+from jobs.store import audit, outbox, watches
+from jobs.store.database import Database
+from jobs.store.transaction import Transaction
+
+
+class AlertAdmin:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def page(self, actor: Actor, query: AlertQuery) -> Page[Alert]:
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            return outbox.page(tx, query)
+
+    def snooze(self, actor: Actor, job: str, data: object) -> Job:
+        actor.require(Role.OPERATOR)
+        request = validated(SnoozeRequest, data)
+        with self._database.write() as tx:
+            until = tx.now + request.duration if request.duration else request.until
+            if until is None:
+                raise InvalidInputError.at("until", message("required", "This field is required."))
+            if until <= tx.now:
+                raise InvalidInputError.at("until", PAST_TIME)
+            return _set_snooze(tx, actor, job, until)
+
+    def unsnooze(self, actor: Actor, job: str) -> Job:
+        actor.require(Role.OPERATOR)
+        with self._database.write() as tx:
+            return _set_snooze(tx, actor, job, None)
+
+
+def _set_snooze(tx: Transaction, actor: Actor, job: str, until: datetime | None) -> Job:
+    stored = find_job(tx, job, lock=True)
+    watch = watches.lock(tx, [stored.id])[stored.id]
+    if watch.snoozed_until and watch.success_due_at == watch.snoozed_until:
+        watch.success_due_at = tx.now  # It was overdue, and waited only for the snooze to end.
+    watch.snoozed_until = until
+    watches.save(tx, [watch])
+    if until:
+        audit.note(tx, actor.name, "job.snoozed", stored.name, until=until.isoformat())
+    else:
+        audit.note(tx, actor.name, "job.unsnoozed", stored.name)
+    return view(tx, stored)

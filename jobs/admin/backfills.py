@@ -1,0 +1,58 @@
+"""Starting and stopping backfills."""
+
+from jobs.admin.lookup import find_job, find_run
+from jobs.errors import ConflictError
+from jobs.messages import message
+from jobs.model import reasons
+from jobs.model.access import Actor, Role
+from jobs.model.backfill import Backfill, BackfillRequest
+from jobs.model.run import Run
+from jobs.model.validation import validated
+from jobs.store import audit, backfills, stops
+from jobs.store.database import Database
+
+
+class BackfillAdmin:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def start(self, actor: Actor, job: str, data: object) -> Backfill:
+        """Like a manual start, it also runs a paused job, and heeds no blackout."""
+        actor.require(Role.OPERATOR)
+        request = validated(BackfillRequest, data)
+        with self._database.read() as tx:
+            stored, now = find_job(tx, job), tx.now
+        schedule = stored.rules.schedule
+        times = request.times(schedule, now)
+        first, last = (times[end].astimezone(schedule.zone) if times else None for end in (0, -1))
+        plan = Backfill(
+            job=stored.name, count=len(times), first=first, last=last, dry_run=request.dry_run
+        )
+        if request.dry_run or not times:
+            return plan
+        with self._database.write() as tx:
+            stored = find_job(tx, stored.id, lock=True)
+            backfills.advance(tx, stored)  # Or one that has just been stopped would seem alive.
+            if backfills.active_runs(tx, stored.id) or stored.id in backfills.waiting_jobs(tx):
+                raise ConflictError(
+                    message(
+                        "backfill_active", "“{name}” has a backfill under way.", name=stored.name
+                    )
+                )
+            if not backfills.begin(tx, stored, times, by=actor.name):
+                raise ConflictError(reasons.QUEUE_FULL)
+            details = plan.model_dump(mode="json", include={"count", "first", "last"})
+            audit.note(tx, actor.name, "backfill.started", stored.name, **details)
+        return plan
+
+    def stop(self, actor: Actor, job: str) -> list[Run]:
+        """Drops the times that are left. Returns the runs that were queued or running."""
+        actor.require(Role.OPERATOR)
+        with self._database.write() as tx:
+            stored = find_job(tx, job, lock=True)
+            dropped = backfills.forget(tx, stored.id)
+            active = backfills.active_runs(tx, stored.id)
+            stopped = stops.stop_runs(tx, active, reasons.stopped(actor.name))
+            if dropped or stopped:
+                audit.note(tx, actor.name, "backfill.stopped", stored.name)
+            return [find_run(tx, run_id) for run_id in stopped]

@@ -1,0 +1,47 @@
+"""Blackout calendars."""
+
+from jobs.admin.lookup import is_storable
+from jobs.admin.references import refuse_if_used
+from jobs.errors import NotFoundError
+from jobs.model.access import Actor, Role
+from jobs.model.calendars import Blackouts, Calendar, calendar_not_found
+from jobs.model.fields import normal_name
+from jobs.model.links import Link
+from jobs.model.requests import KeyName
+from jobs.model.validation import as_mapping, validated
+from jobs.store import audit, calendars, jobs
+from jobs.store.database import Database
+
+_READ_ONLY = Calendar.model_fields.keys() - Blackouts.model_fields.keys()
+
+
+class CalendarAdmin:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def listed(self, actor: Actor) -> list[Calendar]:
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            return list(calendars.by_name(tx).values())
+
+    def put(self, actor: Actor, name: str, data: object) -> Calendar:
+        """A client may send back a calendar as it got it."""
+        actor.require(Role.ADMIN)
+        name = validated(KeyName, {"name": name}).name
+        given = {key: value for key, value in as_mapping(data).items() if key not in _READ_ONLY}
+        entries = validated(Blackouts, given).to_data()
+        with self._database.write() as tx:
+            calendar = Calendar(**entries, name=name, updated_by=actor.name, updated_at=tx.now)
+            calendars.put(tx, calendar)
+            audit.note(tx, actor.name, "calendar.set", name)
+        return calendar
+
+    def delete(self, actor: Actor, name: str) -> None:
+        actor.require(Role.ADMIN)
+        name = normal_name(name)
+        with self._database.write() as tx:
+            jobs.lock_definitions(tx)
+            if not (is_storable(name) and calendars.remove(tx, name)):
+                raise NotFoundError(calendar_not_found(name))
+            refuse_if_used(tx, Link.BLACKOUT, name)
+            audit.note(tx, actor.name, "calendar.deleted", name)

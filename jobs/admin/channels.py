@@ -1,0 +1,99 @@
+"""The channels that alerts go to. Their URLs can be set but never read back."""
+
+from jobs.admin.references import refuse_if_used
+from jobs.errors import BadValueError, InvalidInputError, NotFoundError
+from jobs.messages import message
+from jobs.model.access import Actor, Role
+from jobs.model.alerts import (
+    MAIL_CHANNEL,
+    AlertKind,
+    Channel,
+    ChannelRequest,
+    ChannelTest,
+    channel_not_found,
+)
+from jobs.model.base import Notice
+from jobs.model.fields import normal_name
+from jobs.model.links import Link
+from jobs.model.requests import KeyName
+from jobs.model.validation import validated
+from jobs.service import notify
+from jobs.store import audit, channels, jobs, outbox
+from jobs.store.channels import SealedChannel
+from jobs.store.database import Database
+from jobs.store.outbox import Letter
+from jobs.store.secrets import Vault
+from jobs.store.transaction import Transaction
+
+
+class ChannelAdmin:
+    def __init__(self, database: Database, vault: Vault, *, timezone: str) -> None:
+        self._database, self._vault, self._timezone = database, vault, timezone
+
+    def listed(self, actor: Actor) -> list[Channel]:
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            return channels.listed(tx)
+
+    def put(self, actor: Actor, name: str, data: object) -> Channel:
+        actor.require(Role.ADMIN)
+        name = validated(KeyName, {"name": name}).name
+        request = validated(ChannelRequest, data)
+        given = (
+            (_service(name, request.url), self._vault.seal(request.url)) if request.url else None
+        )
+        with self._database.write() as tx:
+            old = channels.by_name(tx).get(name)
+            address = given or (old and (old.service, old.sealed))
+            if not address:
+                raise InvalidInputError.at("url", message("required", "This field is required."))
+            zone = request.timezone or self._timezone
+            channel = SealedChannel(name, *address, request.language, zone, request.default)
+            channels.put(tx, channel, by=actor.name)
+            outbox.hurry(tx, name)
+            audit.note(tx, actor.name, "channel.set", name)
+            return next(each for each in channels.listed(tx) if each.name == name)
+
+    def delete(self, actor: Actor, name: str) -> None:
+        actor.require(Role.ADMIN)
+        with self._database.write() as tx:
+            jobs.lock_definitions(tx)
+            name = _find(tx, name).name
+            refuse_if_used(tx, Link.CHANNEL, name)
+            channels.remove(tx, name)
+            outbox.abandon(tx, name, channel_not_found(name))
+            audit.note(tx, actor.name, "channel.deleted", name)
+
+    def test(self, actor: Actor, name: str) -> ChannelTest:
+        """Sends a message at once, past the outbox, and says how that went."""
+        actor.require(Role.ADMIN)
+        with self._database.read() as tx:
+            channel, now = _find(tx, name), tx.now
+        headline = message("alert_test", "This is a test of the channel “{name}”.", name=name)
+        letter = Letter(0, AlertKind.TEST, headline, None, None, now, 0)
+        error = notify.send(channel, self._vault, notify.Parcel([letter]))
+        with self._database.write() as tx:
+            channels.note_try(tx, channel.name, error)
+            audit.note(tx, actor.name, "channel.tested", channel.name)
+        return ChannelTest(sent=error is None, error=Notice.maybe(error))
+
+
+def _find(tx: Transaction, name: str) -> SealedChannel:
+    if channel := channels.by_name(tx).get(normal_name(name)):
+        return channel
+    raise NotFoundError(channel_not_found(name))
+
+
+def _service(name: str, url: str) -> str:
+    try:
+        service = notify.service_of(url)
+    except BadValueError as error:
+        raise InvalidInputError.at("url", error.message) from None
+    if name == MAIL_CHANNEL and service != notify.MAIL_SERVICE:
+        refusal = message(
+            "mail_channel_needs_mail",
+            "The channel “mail” serves the mail_to of jobs, so it needs a mailto:// or "
+            "mailtos:// URL.",
+        )
+        raise InvalidInputError.at("url", refusal)
+    return service

@@ -1,0 +1,74 @@
+"""What is due in a span, across all jobs."""
+
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+from jobs.admin.lookup import find_job
+from jobs.errors import InvalidInputError
+from jobs.messages import message
+from jobs.model.access import Actor, Role
+from jobs.model.forecast import Due, Forecast, ForecastItem, ForecastMinute, ForecastQuery, Walk
+from jobs.model.requests import PAST_TIME
+from jobs.store import calendars, forecast
+from jobs.store.database import Database
+
+_LONGEST = timedelta(days=366)
+
+
+class Forecaster:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def forecast(self, actor: Actor, query: ForecastQuery) -> Forecast:
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            since, until = _span(query, tx.now)
+            selection = forecast.Selection(
+                until, query.job and find_job(tx, query.job).id, query.tag
+            )
+            walk = Walk(forecast.cohorts(tx, selection), calendars.by_name(tx), since, until)
+            counts, earliest = _tally(walk, query.limit)
+            rules = {due.cohort.rules for due in earliest}
+            members = forecast.members(tx, selection, rules, limit=query.limit)
+        items = [
+            ForecastItem(due_at=due.at, blackout=due.blackout, **member._asdict())
+            for due in earliest
+            for member in members[due.cohort.rules]
+        ]
+        return Forecast(
+            since=since,
+            until=walk.until,
+            complete=walk.until == until,
+            total=counts.total(),
+            minutes=[ForecastMinute(minute=at, count=count) for at, count in counts.items()],
+            items=items[: query.limit],
+        )
+
+
+def _tally(walk: Walk, limit: int) -> tuple[Counter[datetime], list[Due]]:
+    """The runs of each minute, and the due times that hold the first `limit` runs."""
+    counts: Counter[datetime] = Counter()
+    earliest, listed = [], 0
+    for due in walk:
+        if not due.blackout:
+            counts[due.at.replace(second=0, microsecond=0)] += due.cohort.jobs
+        if listed < limit:
+            earliest.append(due)
+            listed += due.cohort.jobs
+    return counts, earliest
+
+
+def _span(query: ForecastQuery, now: datetime) -> tuple[datetime, datetime]:
+    since = max(query.since or now, now).astimezone(UTC)
+    until = (query.until or since + timedelta(days=1)).astimezone(UTC)
+    if until <= now:
+        raise InvalidInputError.at("until", PAST_TIME)
+    if until < since:
+        refusal = message("ends_before_start", "The end is before the start.")
+        raise InvalidInputError.at("until", refusal)
+    if until - since > _LONGEST:
+        refusal = message(
+            "duration_too_long", "A duration can be {longest} at most.", longest=_LONGEST
+        )
+        raise InvalidInputError.at("until", refusal)
+    return since, until

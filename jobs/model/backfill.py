@@ -1,0 +1,54 @@
+"""Running a job for due times of the past."""
+
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
+
+from pydantic import AliasChoices, Field
+
+from jobs.errors import InvalidInputError
+from jobs.messages import message
+from jobs.model.base import Input, Output
+from jobs.model.definition import in_zone
+from jobs.model.fields import ClosingMoment, Moment, Timestamp
+from jobs.schedule.triggers import TICK, Schedule
+
+_MOST_TIMES = 10_000
+
+
+class BackfillRequest(Input):
+    """Both ends are included. Without an offset, they are read in the job's zone."""
+
+    since: Moment = Field(validation_alias=AliasChoices("since", "from"))
+    until: ClosingMoment | None = Field(None, validation_alias=AliasChoices("until", "to"))
+    """The default, and the latest, is now."""
+    dry_run: bool = False
+    """Only count the due times."""
+
+    def times(self, schedule: Schedule, now: datetime) -> list[datetime]:
+        since = in_zone(self.since, schedule.zone) or now
+        until = in_zone(self.until, schedule.zone) or now
+        if self.until and until < since:
+            refusal = message("ends_before_start", "The end is before the start.")
+            raise InvalidInputError.at("until", refusal)
+        if schedule.every and schedule.anchor and since < schedule.anchor:
+            # An interval keeps its rhythm back through the time before the job was created.
+            schedule = replace(schedule, anchor=since + (schedule.anchor - since) % schedule.every)
+        due = schedule.times_between(since - TICK, min(until, now))
+        times = list(islice(due, _MOST_TIMES + 1))
+        if len(times) > _MOST_TIMES:
+            refusal = message(
+                "backfill_too_long",
+                "A backfill can cover {limit} due times at most.",
+                limit=_MOST_TIMES,
+            )
+            raise InvalidInputError.at("since", refusal)
+        return times
+
+
+class Backfill(Output):
+    job: str
+    count: int
+    first: Timestamp | None
+    last: Timestamp | None
+    dry_run: bool

@@ -1,0 +1,28 @@
+"""The names by which a job refers to other things."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+
+from jobs.model.definition import JobDefinition
+
+
+class Link(StrEnum):
+    """Each is the field that holds such names."""
+
+    AFTER = "after"
+    AFTER_FAILURE = "after_failure"
+    BLACKOUT = "blackouts"
+    CHANNEL = "alerts.to"
+
+
+FOLLOWING = (Link.AFTER, Link.AFTER_FAILURE)
+
+
+def links_of(job: JobDefinition) -> Iterator[tuple[Link, str]]:
+    names = {
+        Link.AFTER: job.after,
+        Link.AFTER_FAILURE: job.after_failure,
+        Link.BLACKOUT: job.blackouts,
+        Link.CHANNEL: (job.alerts and job.alerts.to) or [],
+    }
+    return ((link, name) for link, named in names.items() for name in dict.fromkeys(named))

@@ -1,0 +1,129 @@
+"""Decides when a job's trouble is news: once when it begins, and once when it is over."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from jobs.messages import Message, message, plural
+from jobs.model import reasons
+from jobs.model.alerts import AlertKind, Alerts
+from jobs.model.events import RunEnded
+from jobs.model.run import FAILURES, NOT_RUN, Status
+
+_SKIPS_WORTH_AN_ALERT = 3
+
+
+class News(NamedTuple):
+    kind: AlertKind
+    headline: Message
+    run_id: int | None = None
+    reason: Message | None = None
+
+
+@dataclass
+class Watch:
+    """One job's wishes, and what has been seen and told of it so far."""
+
+    job_id: str
+    job: str
+    alerts: Alerts
+    failures: int = 0
+    skips: int = 0
+    told: tuple[str, ...] = ()
+    """The kinds of trouble that people know of."""
+    last_slow_run: int = 0
+    success_due_at: datetime | None = None
+    snoozed_until: datetime | None = None
+    paused: bool = False
+
+    def run_ended(self, run: RunEnded, *, printed: bool, now: datetime) -> list[News]:
+        news = list(self._not_run(run, now) if run.status in NOT_RUN else self._ran(run, now))
+        if printed and self.alerts.on_output and not news:
+            headline = message("alert_output", "“{name}” printed output.", name=self.job)
+            news.append(News(AlertKind.OUTPUT, headline, run.run_id, run.reason))
+        if run.started_at:
+            news += self.run_lasted(run.run_id, run.started_at, until=run.finished_at)
+        return [] if self._snoozed(now) else news
+
+    def run_lasted(self, run_id: int, started_at: datetime, *, until: datetime) -> list[News]:
+        limit = self.alerts.longer_than
+        if not limit or until - started_at <= limit:
+            return []
+        if run_id <= self.last_slow_run or self._snoozed(until):
+            return []
+        self.last_slow_run = run_id
+        headline = message(
+            "alert_slow", "“{name}” has run longer than {duration}.", name=self.job, duration=limit
+        )
+        return [News(AlertKind.SLOW, headline, run_id)]
+
+    def time_passed(self, now: datetime) -> list[News]:
+        if not self.success_due_at or self.success_due_at > now:
+            return []
+        self.success_due_at = self.snoozed_until if self._snoozed(now) else None
+        if not (limit := self.alerts.no_success_for):
+            return []
+        headline = message(
+            "alert_overdue",
+            "“{name}” has had no success for {duration}.",
+            name=self.job,
+            duration=limit,
+        )
+        return list(self._once(News(AlertKind.OVERDUE, headline), now))
+
+    def _ran(self, run: RunEnded, now: datetime) -> Iterator[News]:
+        self.skips = 0
+        if run.status is Status.SUCCEEDED:
+            # Missed runs are over by the time that they are told.
+            if set(self.told) - {AlertKind.MISSED}:
+                headline = message("alert_recovered", "“{name}” has recovered.", name=self.job)
+                yield News(AlertKind.RECOVERED, headline, run.run_id)
+            self.failures, self.told = 0, ()
+            if self.alerts.no_success_for and not self.paused:
+                self.success_due_at = run.finished_at + self.alerts.no_success_for
+        elif run.status in FAILURES:
+            self.failures += 1
+            if self.failures >= self.alerts.after_failures:
+                news = News(AlertKind.FAILING, self._failed(), run.run_id, run.reason)
+                yield from self._once(news, now)
+
+    def _not_run(self, run: RunEnded, now: datetime) -> Iterator[News]:
+        code = run.reason.code if run.reason else None
+        if code in reasons.OVERLAP_CODES:
+            self.skips += 1
+            if self.skips >= _SKIPS_WORTH_AN_ALERT:
+                headline = message("alert_blocked", "“{name}” keeps being skipped.", name=self.job)
+                yield from self._once(
+                    News(AlertKind.BLOCKED, headline, run.run_id, run.reason), now
+                )
+        elif run.status is Status.MISSED or code == reasons.BROKEN_SCHEDULE_CODE:
+            headline = message(
+                "alert_missed", "“{name}” did not run at {time}.", name=self.job, time=run.due_at
+            )
+            yield from self._once(News(AlertKind.MISSED, headline, run.run_id, run.reason), now)
+
+    def _failed(self) -> Message:
+        if self.failures == 1:
+            return message("alert_failed", "“{name}” failed.", name=self.job)
+        return plural(
+            "alert_failing",
+            "“{name}” has failed {count} time in a row.",
+            "“{name}” has failed {count} times in a row.",
+            count=self.failures,
+            name=self.job,
+        )
+
+    def _once(self, news: News, now: datetime) -> Iterator[News]:
+        """Trouble that begins during a snooze stays untold, so it is news if it outlasts it."""
+        if news.kind not in self.told and not self._snoozed(now):
+            self.told = (*self.told, news.kind.value)
+            yield news
+
+    def _snoozed(self, now: datetime) -> bool:
+        return self.snoozed_until is not None and now < self.snoozed_until
+
+
+def node_lost(name: str) -> News:
+    headline = message("alert_node_lost", "The node {node} died or fell silent.", node=name)
+    return News(AlertKind.NODE_LOST, headline)

@@ -1,0 +1,21 @@
+"""Keeps the queue of each backfill topped up."""
+
+from datetime import timedelta
+
+from jobs.store import backfills, jobs
+from jobs.store.database import Database
+
+
+class Backfiller:
+    def __init__(self, database: Database, *, poll: timedelta) -> None:
+        self._database = database
+        self._poll = poll.total_seconds()
+
+    def step(self) -> float:
+        with self._database.read() as tx:
+            job_ids = backfills.waiting_jobs(tx)
+        for job_id in job_ids:
+            with self._database.write() as tx:
+                if job := jobs.find(tx, job_id, lock=True):
+                    backfills.advance(tx, job)
+        return self._poll

@@ -1,0 +1,120 @@
+"""Sends the alerts of the outbox. Each lane has a thread, so a slow one holds up no other."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from jobs.errors import INTERNAL_ERROR
+from jobs.log import log
+from jobs.messages import Message
+from jobs.model.alerts import AlertKind, channel_not_found
+from jobs.model.policies import Retry
+from jobs.service import notify
+from jobs.service.notify import Parcel
+from jobs.store import channels, outbox
+from jobs.store.channels import SealedChannel
+from jobs.store.database import Database
+from jobs.store.outbox import Lane, Letter
+from jobs.store.secrets import Vault
+from jobs.store.tails import tail_of
+from jobs.store.transaction import Transaction
+
+_LEASE = timedelta(seconds=10)
+"""Renewed while a send lasts. If this node dies, another takes over after it."""
+_BACKOFF = Retry(delay=timedelta(seconds=2), max_delay=timedelta(minutes=5))
+_SENDS_AT_ONCE = 16
+_DIGEST_ABOVE = 50
+_LARGEST_DIGEST = 5000
+_TAIL_BYTES = 1500
+_WHOLE_OUTPUT_BYTES = 30_000
+
+
+@dataclass
+class _Sending:
+    channel: SealedChannel | None
+    parcel: Parcel
+    error: Message | None = None
+    done: threading.Event = field(default_factory=threading.Event)
+
+
+class Courier:
+    def __init__(
+        self,
+        database: Database,
+        vault: Vault,
+        wake: Callable[[], None],
+        *,
+        run_url: str | None,
+        poll: timedelta,
+    ) -> None:
+        self._database, self._vault, self._wake, self._run_url = database, vault, wake, run_url
+        self._poll = poll.total_seconds()
+        self._sending: dict[Lane, _Sending] = {}
+
+    def step(self) -> float:
+        self._mark_and_hold()
+        with self._database.read() as tx:
+            due = [each for each in outbox.due_lanes(tx).items() if each[0] not in self._sending]
+        for lane, first in due[: _SENDS_AT_ONCE - len(self._sending)]:
+            with self._database.write() as tx:
+                letters = outbox.take(tx, lane, first, until=tx.now + _LEASE, limit=_LARGEST_DIGEST)
+            if letters:
+                self._begin(lane, letters if len(letters) > _DIGEST_ABOVE else letters[:1])
+        return min(self._poll, _LEASE.total_seconds() / 3) if self._sending else self._poll
+
+    def _mark_and_hold(self) -> None:
+        if not self._sending:
+            return
+        done = {lane: each for lane, each in self._sending.items() if each.done.is_set()}
+        with self._database.write() as tx:
+            firsts = [each.parcel.letters[0].id for each in self._sending.values()]
+            outbox.hold(tx, firsts, until=tx.now + _LEASE)
+            for lane in sorted(done):
+                _mark(tx, lane, done[lane])
+        for lane, each in done.items():
+            del self._sending[lane]
+            about = {"channel": lane.channel, "alert": each.parcel.letters[0].id}
+            if each.error:
+                log.error("alert.failed", **about, detail=each.error)
+            else:
+                log.info("alert.sent", **about, detail=each.parcel.letters[0].headline)
+
+    def _begin(self, lane: Lane, letters: list[Letter]) -> None:
+        parcel, first = Parcel(letters, lane.mail_to.split()), letters[0]
+        with self._database.read() as tx:
+            channel = channels.by_name(tx).get(lane.channel)
+            if first.run_id:
+                whole = first.kind is AlertKind.OUTPUT or lane.mail_to
+                parcel = parcel._replace(
+                    output=tail_of(tx, first.run_id, _WHOLE_OUTPUT_BYTES if whole else _TAIL_BYTES),
+                    link=f"{self._run_url}{first.run_id}" if self._run_url else "",
+                )
+        sending = _Sending(channel, parcel)
+        # A daemon, since a channel that hangs must not keep the service from exiting.
+        threading.Thread(target=self._send, args=[lane, sending], name="send", daemon=True).start()
+        self._sending[lane] = sending
+
+    def _send(self, lane: Lane, sending: _Sending) -> None:
+        try:
+            if sending.channel:
+                sending.error = notify.send(sending.channel, self._vault, sending.parcel)
+            else:
+                sending.error = channel_not_found(lane.channel)
+        except Exception as error:
+            # Only its type, since its text could quote the URL.
+            log.error("alert.crashed", channel=lane.channel, type=type(error).__name__)
+            sending.error = INTERNAL_ERROR
+        sending.done.set()
+        self._wake()
+
+
+def _mark(tx: Transaction, lane: Lane, sending: _Sending) -> None:
+    letters = sending.parcel.letters
+    ids = [letter.id for letter in letters]
+    channels.note_try(tx, lane.channel, sending.error)
+    if sending.error:
+        wait = _BACKOFF.wait_after(letters[0].tries + 1, chance=0)
+        outbox.mark_failed(tx, ids, sending.error, tx.now + wait)
+    else:
+        outbox.mark_sent(tx, ids)

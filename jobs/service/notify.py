@@ -1,0 +1,121 @@
+"""Puts alerts into words for a channel, and hands them to Apprise."""
+
+import logging
+import re
+from collections.abc import Sequence
+from functools import cache
+from types import ModuleType
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from jobs.errors import BadValueError, JobclockError
+from jobs.i18n import format_moment, reading_in
+from jobs.messages import Message, message, plural
+from jobs.model.alerts import AlertKind
+from jobs.schedule.zones import find_zone
+from jobs.scripts.supervisor.capture import MASK
+from jobs.store.channels import SealedChannel
+from jobs.store.outbox import Letter
+from jobs.store.secrets import Vault
+
+MAIL_SERVICE = "E-Mail"
+
+_HEADLINES_IN_A_DIGEST = 50
+_CAUSE_LENGTH = 300
+_TONES = {AlertKind.RECOVERED: "success", AlertKind.OUTPUT: "info", AlertKind.TEST: "info"}
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
+
+
+class Parcel(NamedTuple):
+    """What goes out as one message: an alert, or a digest of many."""
+
+    letters: Sequence[Letter]
+    mail_to: Sequence[str] = ()
+    output: str = ""
+    link: str = ""
+
+
+def service_of(url: str) -> str:
+    """The name of the service that an Apprise URL is for."""
+    return str(_open(url).service_name)
+
+
+def send(channel: SealedChannel, vault: Vault, parcel: Parcel) -> Message | None:
+    """Returns why it could not be sent. Apprise's socket timeouts limit the wait."""
+    try:
+        url = vault.unseal(channel.name, channel.sealed)
+        target = _open(url)
+    except JobclockError as error:
+        return error.message
+    if parcel.mail_to:
+        target.targets = [(False, address) for address in parcel.mail_to]
+        target.cc, target.bcc = set(), set()
+    with reading_in(channel.language, find_zone(channel.timezone)):
+        title, body = _in_words(parcel, room=target.body_maxlen)
+    tone = _TONES.get(parcel.letters[-1].kind, "failure")
+    with _apprise().Apprise(target).notify(body, title, tone, body_format="text") as result:
+        if result:
+            return None
+        cause = " ".join(entry.message for entry in result.logs())
+    return message(
+        "alert_not_sent",
+        "The alert could not be sent. {cause}",
+        cause=_without_parts_of(url, cause)[:_CAUSE_LENGTH],
+    )
+
+
+def _in_words(parcel: Parcel, *, room: int) -> tuple[str, str]:
+    """The title, and a body that fits the channel, if need be with less of the output."""
+    first, *others = parcel.letters
+    if others:
+        count = len(parcel.letters)
+        title = plural(
+            "alert_digest",
+            "{count} alert has come up.",
+            "{count} alerts have come up.",
+            count=count,
+        )
+        lines = [str(letter.headline) for letter in parcel.letters[:_HEADLINES_IN_A_DIGEST]]
+        lines += ["…"] * (count > len(lines))
+        return str(title), "\n".join(lines)[: max(room - len(str(title)) - 2, 1)]
+    title_text = str(first.headline)
+    facts = (first.reason, format_moment(first.created_at), parcel.link)
+    body = "\n".join(str(fact) for fact in facts if fact)
+    left = room - len(title_text) - len(body) - len("\r\n\n\n")
+    output = _TERMINAL_CODES.sub("", parcel.output).strip()
+    return title_text, f"{body}\n\n{output[-left:]}" if output and left > 0 else body
+
+
+def _open(url: str) -> Any:
+    apprise = _apprise()
+    asset = apprise.AppriseAsset(
+        app_id="jobclock", app_desc="jobclock", image_url_mask="", image_url_logo=""
+    )
+    target = apprise.Apprise.instantiate(url, asset=asset)
+    if target is None:
+        raise BadValueError(
+            message(
+                "bad_channel_url",
+                "This is not a URL that Apprise can send to. For a webhook, write "
+                "jsons://host/path; for mail, mailtos://user:password@host.",
+            )
+        )
+    return target
+
+
+def _without_parts_of(url: str, text: str) -> str:
+    """Apprise's complaints can quote any part of the URL, and any part can be the secret."""
+    parts = re.split(r"[/:@?&=]", url.partition("://")[2])
+    secret = {form for part in parts for form in (part, unquote(part)) if len(form) > 3}
+    for part in sorted(secret, key=len, reverse=True):
+        text = text.replace(part, MASK)
+    return text
+
+
+@cache
+def _apprise() -> ModuleType:
+    """Imported when first needed, since that takes a second."""
+    import apprise
+
+    logging.getLogger("apprise").propagate = False  # Its lines can quote the URL.
+    return apprise

@@ -1,0 +1,139 @@
+"""Puts alerts in the outbox, in the transaction that finds their cause."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, exists, select
+
+from jobs.model.alerts import MAIL_CHANNEL, AlertKind, Alerts
+from jobs.model.events import RunEnded
+from jobs.model.run import Status
+from jobs.model.watch import News, Watch, node_lost
+from jobs.store import channels as channel_store
+from jobs.store import outbox, watches
+from jobs.store.channels import SealedChannel
+from jobs.store.outbox import Lane
+from jobs.store.schema import attempts, channels, jobs, output_chunks, runs
+from jobs.store.schema import watches as watch_table
+from jobs.store.transaction import Transaction, in_batches
+
+_OVERDUE_BATCH = 500
+
+_has_history = exists().where(
+    watch_table.c.job_id == jobs.c.id,
+    (watch_table.c.failures + watch_table.c.skips > 0) | watch_table.c.told.is_not(None),
+)
+_has_default = exists().where(channels.c.is_default)
+# The only statement that a batch of successful runs costs, unless a job of theirs has alerts.
+_WATCHED = select(jobs.c.id).where(
+    jobs.c.id.in_(bindparam("ids", expanding=True)),
+    jobs.c.alerts.is_not(None)
+    | _has_history
+    | (jobs.c.id.in_(bindparam("troubled", expanding=True)) & _has_default),
+)
+_RUNNING = (
+    select(runs.c.id, runs.c.job_id, runs.c.started_at, jobs.c.alerts)
+    .add_columns(watch_table.c.last_slow_run, watch_table.c.snoozed_until)
+    .join_from(runs, jobs, jobs.c.id == runs.c.job_id)
+    .outerjoin(watch_table, watch_table.c.job_id == runs.c.job_id)
+    .where(runs.c.status == Status.RUNNING, jobs.c.alerts.is_not(None))
+    .order_by(runs.c.id)
+)
+
+
+class Lateness(NamedTuple):
+    """What looks late. Only under the lock is it sure that no other node has told of it."""
+
+    overdue_jobs: Sequence[str]
+    slow_runs: Sequence[tuple[str, int, datetime]]
+
+
+def runs_ended(tx: Transaction, ended: Sequence[RunEnded]) -> None:
+    troubled = {run.job_id for run in ended if run.status is not Status.SUCCEEDED}
+    job_ids = [
+        job_id
+        for ids in in_batches({run.job_id for run in ended})
+        for job_id in tx.execute(
+            _WATCHED, {"ids": ids, "troubled": list(troubled.intersection(ids))}
+        ).scalars()
+    ]
+    if not job_ids:
+        return
+    locked = watches.lock(tx, job_ids)
+    watched = sorted(
+        (run for run in ended if run.job_id in locked), key=lambda run: run.finished_at
+    )
+    printed = _with_output(tx, [run for run in watched if locked[run.job_id].alerts.on_output])
+    news = [
+        (locked[run.job_id], each)
+        for run in watched
+        for each in locked[run.job_id].run_ended(run, printed=run.run_id in printed, now=tx.now)
+    ]
+    watches.save(tx, locked.values())
+    _post(tx, news)
+
+
+def nodes_lost(tx: Transaction, names: Sequence[str]) -> None:
+    if names:
+        _post(tx, [(None, node_lost(name)) for name in names])
+
+
+def find_lateness(tx: Transaction) -> Lateness:
+    overdue = select(watch_table.c.job_id).where(watch_table.c.success_due_at <= tx.now)
+    slow = []
+    for run_id, job_id, started_at, alerts, last_slow, snoozed_until in tx.execute(_RUNNING):
+        glimpse = Watch(job_id, "", watches.read_alerts(alerts), snoozed_until=snoozed_until)
+        glimpse.last_slow_run = last_slow or 0
+        if started_at and glimpse.run_lasted(run_id, started_at, until=tx.now):
+            slow.append((job_id, run_id, started_at))
+    return Lateness(tx.execute(overdue.limit(_OVERDUE_BATCH)).scalars().all(), slow)
+
+
+def tell_lateness(tx: Transaction, late: Lateness) -> None:
+    locked = watches.lock(tx, {*late.overdue_jobs, *(job_id for job_id, *_ in late.slow_runs)})
+    news = [(watch, each) for watch in locked.values() for each in watch.time_passed(tx.now)]
+    for job_id, run_id, started_at in late.slow_runs:
+        if watch := locked.get(job_id):
+            news += [(watch, each) for each in watch.run_lasted(run_id, started_at, until=tx.now)]
+    watches.save(tx, locked.values())
+    _post(tx, news)
+
+
+def _with_output(tx: Transaction, ended: Sequence[RunEnded]) -> set[int]:
+    query = select(attempts.c.run_id).where(
+        exists().where(output_chunks.c.attempt_id == attempts.c.id)
+    )
+    return {
+        run_id
+        for ids in in_batches(run.run_id for run in ended)
+        for run_id in tx.execute(query.where(attempts.c.run_id.in_(ids))).scalars()
+    }
+
+
+def _post(tx: Transaction, news: Sequence[tuple[Watch | None, News]]) -> None:
+    if not news:
+        return
+    known = channel_store.by_name(tx)
+    rows = [
+        {**lane._asdict(), **each._asdict(), "job": watch and watch.job}
+        for watch, each in news
+        for lane in _lanes(watch.alerts if watch else None, each.kind, known)
+    ]
+    outbox.add(tx, rows)
+
+
+def _lanes(
+    wishes: Alerts | None, kind: AlertKind, known: Mapping[str, SealedChannel]
+) -> Iterator[Lane]:
+    defaults = [name for name, channel in known.items() if channel.is_default]
+    if wishes is None:  # It is about the cluster, which concerns everyone.
+        yield from map(Lane, defaults or known)
+        return
+    if wishes.to is not None:
+        # Also a channel that does not exist, so that the failure to reach it shows.
+        yield from map(Lane, dict.fromkeys(wishes.to))
+    elif not (kind is AlertKind.OUTPUT and wishes.mail_to):
+        yield from map(Lane, defaults)
+    if wishes.mail_to and MAIL_CHANNEL in known:
+        yield Lane(MAIL_CHANNEL, " ".join(wishes.mail_to))

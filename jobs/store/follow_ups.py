@@ -1,0 +1,74 @@
+"""Starts the jobs that follow a run, in the transaction that ends it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
+
+from sqlalchemy import bindparam, select, update
+
+from jobs.model import reasons
+from jobs.model.calendars import Blackouts, blackout_at
+from jobs.model.catch_up import Stretch
+from jobs.model.events import RunEnded
+from jobs.model.job import StoredJob
+from jobs.model.links import Link
+from jobs.model.run import FAILURES, Status, Trigger
+from jobs.store import calendars
+from jobs.store import jobs as job_store
+from jobs.store.enqueue import NotRun, QueuedJob, Request, enqueue
+from jobs.store.schema import job_links, jobs, runs
+from jobs.store.transaction import Transaction, in_batches
+
+_LINK_OF = {Status.SUCCEEDED: Link.AFTER, **dict.fromkeys(FAILURES, Link.AFTER_FAILURE)}
+_FOLLOWERS = (
+    select(jobs.c.id, job_links.c.link, job_links.c.job_id)
+    .join_from(jobs, job_links, job_links.c.name == jobs.c.name)
+    .where(jobs.c.id.in_(bindparam("ids", expanding=True)))
+)
+_POINT_FORWARD = update(runs).where(runs.c.id == bindparam("run_id"))
+
+
+def start(tx: Transaction, ended: Sequence[RunEnded]) -> None:
+    parents = _parents_by_follower(tx, [run for run in ended if run.status in _LINK_OF])
+    followers = [
+        job
+        for job in job_store.find_all(tx, "id", parents, lock=True)
+        if job.definition.enabled and job.rules.schedule.is_open_at(tx.now)
+    ]
+    blackouts = calendars.by_name(tx, {name for job in followers for name in job.rules.blackouts})
+    requests = [
+        [_request(tx, job, parent, blackouts) for parent in parents[job.id]] for job in followers
+    ]
+    children = defaultdict(list)
+    # One run of a job at a time, so that its overlap rule sees the one before.
+    for turn in zip_longest(*requests):
+        batch = [request for request in turn if request]
+        for request, run_id in zip(batch, enqueue(tx, batch), strict=True):
+            children[request.details["parent_id"]].append(run_id)
+    tx.execute_each(
+        _POINT_FORWARD, [{"run_id": id_, "follow_up_ids": ids} for id_, ids in children.items()]
+    )
+
+
+def _parents_by_follower(tx: Transaction, ended: Sequence[RunEnded]) -> dict[str, list[RunEnded]]:
+    followers = defaultdict(list)
+    for ids in in_batches({run.job_id for run in ended}):
+        for leader, link, follower in tx.execute(_FOLLOWERS, {"ids": ids}):
+            followers[leader, link].append(follower)
+    parents = defaultdict(list)
+    for run in ended if followers else ():
+        for follower in followers[run.job_id, _LINK_OF[run.status]]:
+            parents[follower].append(run)
+    return parents
+
+
+def _request(
+    tx: Transaction, job: StoredJob, parent: RunEnded, blackouts: Mapping[str, Blackouts]
+) -> Request:
+    request = Request(
+        QueuedJob.of(job), [tx.now], Trigger.FOLLOW_UP, details={"parent_id": parent.run_id}
+    )
+    if name := blackout_at(tx.now, job.rules.schedule.zone, job.rules.blackouts, blackouts):
+        skipped = NotRun(Stretch.of([tx.now]), Status.SKIPPED, reasons.blackout(name))
+        request.times, request.passed_over = [], [skipped]
+    return request

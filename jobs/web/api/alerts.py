@@ -1,0 +1,57 @@
+"""Routes for channels and alerts."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from jobs.model.alerts import Alert, AlertQuery, Channel, ChannelRequest, ChannelTest, SnoozeRequest
+from jobs.model.base import Page
+from jobs.model.job import Job
+from jobs.model.queries import PageQuery
+from jobs.web.api.openapi import body, errors
+from jobs.web.api.paging import page_of
+from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
+
+router = APIRouter(tags=["alerts"])
+
+
+@router.get("/channels")
+def list_channels(
+    admin: TheAdmin, actor: Caller, query: Annotated[PageQuery, Query()]
+) -> Page[Channel]:
+    return page_of(admin.channels.listed(actor), query)
+
+
+@router.put("/channels/{name}", openapi_extra=body(ChannelRequest))
+def put_channel(admin: TheAdmin, actor: Caller, name: PathName, data: Body) -> Channel:
+    return admin.channels.put(actor, name, data)
+
+
+@router.delete("/channels/{name}", status_code=204, responses=errors(409))
+def delete_channel(admin: TheAdmin, actor: Caller, name: PathName) -> None:
+    admin.channels.delete(actor, name)
+
+
+@router.post("/channels/{name}/test")
+def test_channel(admin: TheAdmin, actor: Caller, name: PathName) -> ChannelTest:
+    """Sends a message at once, and says how that went."""
+    return admin.channels.test(actor, name)
+
+
+@router.get("/alerts")
+def list_alerts(
+    admin: TheAdmin, actor: Caller, query: Annotated[AlertQuery, Query()]
+) -> Page[Alert]:
+    """Newest first, with how their delivery went."""
+    return admin.alerts.page(actor, query)
+
+
+@router.post("/jobs/{job}/snooze", openapi_extra=body(SnoozeRequest))
+def snooze_job(admin: TheAdmin, actor: Caller, job: PathName, data: Body) -> Job:
+    """The job raises no alerts until then."""
+    return admin.alerts.snooze(actor, job, data)
+
+
+@router.delete("/jobs/{job}/snooze")
+def unsnooze_job(admin: TheAdmin, actor: Caller, job: PathName) -> Job:
+    return admin.alerts.unsnooze(actor, job)

@@ -1,0 +1,54 @@
+"""Routes for calendars, backfills and the forecast."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from jobs.model.backfill import Backfill, BackfillRequest
+from jobs.model.base import Page
+from jobs.model.calendars import Blackouts, Calendar
+from jobs.model.forecast import Forecast, ForecastQuery
+from jobs.model.queries import PageQuery
+from jobs.model.run import Run
+from jobs.web.api.openapi import body, errors
+from jobs.web.api.paging import page_of
+from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
+
+router = APIRouter(tags=["calendars"])
+
+
+@router.get("/calendars")
+def list_calendars(
+    admin: TheAdmin, actor: Caller, query: Annotated[PageQuery, Query()]
+) -> Page[Calendar]:
+    return page_of(admin.calendars.listed(actor), query)
+
+
+@router.put("/calendars/{name}", openapi_extra=body(Blackouts))
+def put_calendar(admin: TheAdmin, actor: Caller, name: PathName, data: Body) -> Calendar:
+    return admin.calendars.put(actor, name, data)
+
+
+@router.delete("/calendars/{name}", status_code=204, responses=errors(409))
+def delete_calendar(admin: TheAdmin, actor: Caller, name: PathName) -> None:
+    admin.calendars.delete(actor, name)
+
+
+@router.post("/jobs/{job}/backfill", responses=errors(409), openapi_extra=body(BackfillRequest))
+def start_backfill(admin: TheAdmin, actor: Caller, job: PathName, data: Body) -> Backfill:
+    """Runs the job for past due times, oldest first and one at a time."""
+    return admin.backfills.start(actor, job, data)
+
+
+@router.delete("/jobs/{job}/backfill")
+def stop_backfill(admin: TheAdmin, actor: Caller, job: PathName) -> Page[Run]:
+    """Drops the due times that are left, and lists the runs that it stopped."""
+    return Page(items=admin.backfills.stop(actor, job))
+
+
+@router.get("/forecast")
+def get_forecast(
+    admin: TheAdmin, actor: Caller, query: Annotated[ForecastQuery, Query()]
+) -> Forecast:
+    """What is due in a span, across all jobs."""
+    return admin.forecast(actor, query)

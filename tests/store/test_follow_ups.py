@@ -1,0 +1,79 @@
+import pytest
+
+from jobs.errors import ConflictError, InvalidInputError
+from jobs.model.lifecycle import Outcome
+from jobs.model.run import Status
+from jobs.store import results
+from tests.support.world import ADMIN
+
+
+def test_a_follower_starts_once_all_tasks_have_succeeded_and_the_runs_link(world):
+    world.add("crawl", tasks=2)
+    world.add("index", after="crawl")
+    world.add("mend", after_failure=["crawl"])
+    crawl = world.start("crawl")
+    first, second = world.claim()
+    world.finish(first)
+    assert world.runs("index") == []
+    world.finish(second)
+    world.finish(second)  # As a node does that cannot tell whether its commit went through.
+    [index] = world.runs("index")
+    assert (index.trigger, index.parent_id) == ("follow_up", crawl.id)
+    assert world.run(crawl.id).follow_up_ids == [index.id]
+    assert world.runs("mend") == []
+
+
+def test_only_a_final_failure_starts_after_failure(world):
+    world.add("crawl", retry={"attempts": 2, "delay": 0})
+    world.add("mend", after_failure="crawl")
+    world.admin.runs.stop(ADMIN, world.start("crawl").id)
+    world.start("crawl")
+    world.finish(world.claim()[0], Status.FAILED)
+    assert world.runs("mend") == []
+    world.finish(world.claim()[0], Status.TIMED_OUT)
+    assert world.story("mend") == ["queued:waiting_for_slot"]
+
+
+def test_results_of_one_batch_each_meet_the_followers_own_rules(world):
+    world.admin.calendars.put(ADMIN, "always", {"weekly": [{}]})
+    followers = {
+        "skip": {},
+        "queue": {"overlap": "queue"},
+        "paused": {"enabled": False},
+        "frozen": {"blackouts": "always"},
+    }
+    for leader in "ab":
+        world.start(world.add(leader).id)
+    for name, fields in followers.items():
+        world.add(name, after=["a", "b"], **fields)
+    outcomes = [Outcome(*claim[:2], Status.SUCCEEDED, world.now) for claim in world.claim()]
+    with world.database.write() as tx:
+        results.record(tx, world.heartbeat.node.id, outcomes=outcomes)
+    assert {name: world.story(name) for name in followers} == {
+        "skip": ["queued:waiting_for_slot", "skipped:still_running"],
+        "queue": ["queued:waiting_for_slot", "queued:waiting_for_run"],
+        "paused": [],
+        "frozen": ["skipped:blackout"] * 2,
+    }
+
+
+def test_cycles_and_unknown_names_are_refused(world):
+    def apply(*jobs):
+        world.admin.apply(ADMIN, {"jobs": [{"script": "true", **job} for job in jobs]})
+
+    apply({"name": "c", "after": "b"}, {"name": "b", "after_failure": "a"}, {"name": "a"})
+    with pytest.raises(InvalidInputError, match="after: These jobs would follow each other"):
+        world.admin.jobs.update(ADMIN, "a", {"after": ["c"]})
+    with pytest.raises(InvalidInputError, match="me → me"):
+        world.add("me", after="me")
+    with pytest.raises(InvalidInputError, match=r"jobs.1.after: There is no job “nobody”"):
+        apply({"name": "x"}, {"name": "y", "after": "nobody"})
+    with pytest.raises(ConflictError, match="“b” still names “a”"):
+        world.admin.jobs.delete(ADMIN, "a")
+    with pytest.raises(ConflictError, match="“b” still names “a”"):
+        world.admin.jobs.update(ADMIN, "a", {"name": "z"})
+
+    world.start("a")
+    apply({"name": "z", "renamed_from": "a"}, {"name": "b", "after": "z"})
+    world.finish(world.claim()[0])
+    assert len(world.runs("b")) == 1
