@@ -35,6 +35,7 @@ def main():
     _print_counts("runs", (run.status for run in evidence.runs))
     _print_counts("attempts", (attempt.status for attempt in evidence.attempts.values()))
     _print_counts("journal lines", (line.event for line in evidence.journal))
+    print(f"{evidence.rejoins} times a node was given up and rejoined")
     breaches = {check.__name__.replace("_", " "): list(check(evidence)) for check in CHECKS}
     for promise, found in breaches.items():
         print(f"FAILED {len(found)} times: {promise}" if found else f"ok: {promise}")

@@ -36,6 +36,8 @@ class Evidence:
     journal_path: Path
     supervisors: set[int]
     duty_failures: list[dict]
+    rejoins: int
+    """One for each freeze, and more if the machine was too busy for a node's heartbeat."""
 
     @property
     def due_times(self):

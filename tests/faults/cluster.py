@@ -24,7 +24,7 @@ class Cluster:
             name: stack.enter_context(closing(Wire(self.postgres.port))) for name in NODES
         }
         self._nodes = {}
-        self.services = []
+        self._services = []
         self.supervisors = set()
         stack.callback(self._kill_all)
 
@@ -47,6 +47,9 @@ class Cluster:
         for name in names:
             if not self._nodes[name].api:
                 self._nodes[name].wait_until_ready()
+
+    def events(self, name):
+        return [event for service in self._services for event in service.events(name)]
 
     def kill(self, name):
         self.supervisors |= children_of(self._nodes[name].process.pid).keys()
@@ -85,7 +88,7 @@ class Cluster:
             address="127.0.0.1",
             node_timeout=NODE_TIMEOUT,
         )
-        self.services.append(self._nodes[name])
+        self._services.append(self._nodes[name])
 
     def _signal(self, name, number):
         self._nodes[name].process.send_signal(number)
@@ -96,7 +99,8 @@ class Cluster:
         with self.connect() as db:
             for query in (present, orphans):
                 wait_for(lambda query=query: not db.execute(query, [name]).rowcount)
-        self._signal(name, signal.SIGCONT)
+            self._signal(name, signal.SIGCONT)
+            wait_for(lambda: db.execute(present, [name]).rowcount)
 
     def _kill_all(self):
         for node in self._nodes.values():

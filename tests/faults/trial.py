@@ -66,9 +66,8 @@ def run_trial(folder, faults, *, seed, quick_jobs, report=print):
             journal=read_journal(journal),
             journal_path=journal,
             supervisors=cluster.supervisors,
-            duty_failures=[
-                event for service in cluster.services for event in service.events("duty.failed")
-            ],
+            duty_failures=cluster.events("duty.failed"),
+            rejoins=len(cluster.events("node.rejoining")),
         )
 
 
