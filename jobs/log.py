@@ -70,14 +70,21 @@ class _Writer(threading.Thread):
             self.flush()
 
     def flush(self) -> None:
-        with self._flushing, suppress(OSError):
-            lines = (self._render(*self._events.popleft()) for _ in range(len(self._events)))
-            sys.stderr.write("".join(f"{line}\n" for line in lines))
-            sys.stderr.flush()
+        with self._flushing:
+            lines = [self._render(*self._events.popleft()) for _ in range(len(self._events))]
+            with suppress(OSError):  # A full disk or a closed pipe must not end the log for good.
+                sys.stderr.write("".join(f"{line}\n" for line in lines))
+                sys.stderr.flush()
 
 
 class _LibraryHandler(logging.Handler):
+    _last: tuple[object, int] | None = None
+
     def emit(self, record: logging.LogRecord) -> None:
+        # Without file descriptors, asyncio says so thousands of times a second.
+        if self._last == (this := (record.msg, int(record.created))):
+            return
+        self._last = this
         level = logging.ERROR if record.levelno > logging.WARNING else logging.WARNING
         error = record.exc_info[1] if record.exc_info else None
         log.log(level, record.name, detail=record.getMessage().strip(), error=error)

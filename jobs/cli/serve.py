@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from jobs.cli.file_options import FormatOption, UserOption
+from jobs.cli.file_options import FessUrlOption, FormatOption, UserOption
 from jobs.i18n import _
 
 commands = typer.Typer()
@@ -48,6 +48,7 @@ def serve(
     ] = None,
     file_format: FormatOption = None,
     user: UserOption = None,
+    fess_url: FessUrlOption = None,
 ) -> None:
     from jobs.app import Application
     from jobs.formats.files import read_job_files
@@ -64,7 +65,9 @@ def serve(
         web=web,
         log_format=log_format,
     )
-    options = ReadOptions(format=file_format, user=user, timezone=settings.timezone)
+    options = ReadOptions(
+        format=file_format, user=user, timezone=settings.timezone, fess_url=fess_url
+    )
     paths = list(files or [])
 
     def read_files() -> list[JobFile]:

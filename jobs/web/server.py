@@ -46,6 +46,7 @@ class WebServer:
             log_config=None,
             access_log=False,
             server_header=False,
+            loop="asyncio",  # Not whichever loop happens to be installed.
             lifespan="off",
             ws="none",
             timeout_graceful_shutdown=_GOODBYE_SECONDS,
