@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from jobs.errors import BadValueError, Problem
@@ -23,8 +23,9 @@ from jobs.formats.job_file import (
     check_job_count,
     locator_by_job,
 )
-from jobs.messages import Message, message
+from jobs.messages import Message, excerpt, message
 from jobs.model import limits
+from jobs.model.alerts import is_mail_address
 from jobs.model.validation import MOST_PROBLEMS
 from jobs.schedule.zones import find_zone
 
@@ -59,6 +60,16 @@ def read_crontab(document: Document, options: ReadOptions, *, system: bool) -> D
     return Draft({"jobs": jobs}, locator_by_job(crontab.lines), errors, crontab.warnings)
 
 
+def mail_alerts(variables: Mapping[str, str]) -> dict[str, Any] | None:
+    """The `alerts` that do what MAILTO does under cron."""
+    addresses = list(filter(is_mail_address, _recipients(variables.get("MAILTO", ""))))
+    return {"mail_to": addresses, "on_output": True} if addresses else None
+
+
+def _recipients(mailto: str) -> list[str]:
+    return mailto.replace(",", " ").split()
+
+
 class _Crontab:
     """The jobs so far, and the variables that the next one will get."""
 
@@ -89,11 +100,13 @@ class _Crontab:
             "workdir": self._env.get("HOME") or "~",
             "user": entry.user or self._owner,
             "target": self._host,
+            "alerts": mail_alerts(self._env),
             **AS_UNDER_CRON,
         }
         self.jobs.append({field: value for field, value in job.items() if value})
         self.lines.append(line)
         self.size_of_variables += sum(len(f'"{k}":"{v}",') for k, v in self._env.items())
+        self.size_of_variables += len(self._env.get("MAILTO", ""))  # Once more, in `alerts`.
         self.warnings += [Problem(warning, line=line) for warning in _command_warnings(entry)]
 
 
@@ -119,8 +132,8 @@ def _described_lines(text: str) -> Iterator[tuple[int, str, str]]:
 
 
 def _variable_warnings(variable: Variable) -> Iterator[Message]:
-    if variable.name == "MAILTO" and variable.value:
-        yield _mail_is_not_sent()
+    if variable.name == "MAILTO":
+        yield from _mail_warnings(_recipients(variable.value))
     if variable.name == "RANDOM_DELAY":
         yield message(
             "crontab_random_delay",
@@ -128,10 +141,18 @@ def _variable_warnings(variable: Variable) -> Iterator[Message]:
         )
 
 
-def _mail_is_not_sent() -> Message:
-    return message(
-        "crontab_mailto", "MAILTO does not carry over: output is kept with each run, not mailed."
-    )
+def _mail_warnings(recipients: list[str]) -> Iterator[Message]:
+    if any(map(is_mail_address, recipients)):
+        yield message(
+            "crontab_mailto",
+            "Output is mailed to MAILTO only if the service has a channel named “mail”.",
+        )
+    if local := [name for name in recipients if not is_mail_address(name)]:
+        yield message(
+            "crontab_mailto_local",
+            "“{value}” in MAILTO is not a full mail address, so it gets no mail.",
+            value=excerpt(", ".join(local)),
+        )
 
 
 def _command_warnings(entry: Entry) -> Iterator[Message]:

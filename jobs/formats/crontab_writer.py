@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from jobs.errors import BadValueError, Problem
 from jobs.formats.crontab_command import command_of, shared_variables
-from jobs.formats.crontab_reader import AS_UNDER_CRON
+from jobs.formats.crontab_reader import AS_UNDER_CRON, mail_alerts
 from jobs.formats.crontab_syntax import LOGIN
 from jobs.messages import Message, message
 from jobs.model.definition import EVERY_NODE, JobDefinition
@@ -42,7 +42,8 @@ def write_crontab(
             problems.append(Problem(error.message, job.name))
             blocks.append([*block, f"# {error.message}"])
             continue
-        problems += [Problem(loss, job.name) for loss in _losses(job, home_zone, system=system)]
+        losses = _losses(job, shared, home_zone, system=system)
+        problems += [Problem(loss, job.name) for loss in losses]
         if (job.timezone or home_zone) != zone:
             zone = job.timezone or home_zone
             blocks.append([f"CRON_TZ={zone}"])
@@ -117,8 +118,10 @@ def _left_out(field: str) -> BadValueError:
     )
 
 
-def _losses(job: JobDefinition, home_zone: str, *, system: bool) -> Iterator[Message]:
-    if fields := _lost_fields(job, system=system):
+def _losses(
+    job: JobDefinition, shared: Mapping[str, str], home_zone: str, *, system: bool
+) -> Iterator[Message]:
+    if fields := _lost_fields(job, shared, system=system):
         yield message(
             "crontab_fields_lost",
             "Cron will not follow these fields: {fields}.",
@@ -146,7 +149,7 @@ def _losses(job: JobDefinition, home_zone: str, *, system: bool) -> Iterator[Mes
         yield message("crontab_job_paused", "This job is paused, so its line is a comment.")
 
 
-def _lost_fields(job: JobDefinition, *, system: bool) -> list[str]:
+def _lost_fields(job: JobDefinition, shared: Mapping[str, str], *, system: bool) -> list[str]:
     """Every field is lost unless known not to be, so that a new one is never dropped silently."""
     lost = job.to_data().keys() - _EXPRESSED - _NOT_WORTH_A_WORD - AS_UNDER_CRON.keys()
     lost |= {
@@ -154,6 +157,8 @@ def _lost_fields(job: JobDefinition, *, system: bool) -> list[str]:
     }
     if system:
         lost.discard("user")
+    if job.to_data().get("alerts") == mail_alerts(shared):
+        lost.discard("alerts")
     if job.target in (EVERY_NODE, socket.gethostname()):
         lost.discard("target")
     return [field for field in JobDefinition.model_fields if field in lost]

@@ -10,6 +10,7 @@ from jobs.web.api.openapi import complete_document, errors
 from jobs.web.console.install import install_console
 from jobs.web.fess import routes as fess
 from jobs.web.health import Readiness, health_routes
+from jobs.web.metrics import metrics_routes
 from jobs.web.middleware import EscapedSlashes, ReadersLanguage
 from jobs.web.problems import answer_errors_with_problems
 
@@ -36,6 +37,7 @@ def create_site(admin: Admin, trouble: Readiness) -> FastAPI:
             routes.router, prefix=API_PREFIX, responses=errors(401, 403, 404, 422, 503)
         )
     site.include_router(health_routes(trouble))
+    site.include_router(metrics_routes(admin))
     site.include_router(fess.router, include_in_schema=False)
     install_console(site, admin)
     complete_document(site)

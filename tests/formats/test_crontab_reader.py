@@ -40,6 +40,17 @@ def test_reads_each_case_as_cron_does(name):
     ] == [job | {"timezone": job["timezone"] or "Africa/Lagos"} for job in case["jobs"]]
 
 
+def test_mailto_becomes_an_alert_on_output_for_the_lines_below_it():
+    mailed, silent = jobs_of(
+        'MAILTO=a@example.com, root,b@example.com\n@daily a\nMAILTO=""\n@daily b'
+    )
+    assert mailed.to_data()["alerts"] == {
+        "mail_to": ["a@example.com", "b@example.com"],
+        "on_output": True,
+    }
+    assert silent.alerts is None
+
+
 def test_a_job_behaves_as_it_did_under_cron():
     assert read("@daily /opt/backup.sh\n", user="ada").to_data() == {
         "jobs": [
@@ -159,6 +170,7 @@ def test_a_system_crontab_needs_a_user_and_a_command():
 def test_warns_of_what_does_not_carry_over_or_was_not_meant():
     lines = {
         "MAILTO=ops@example.com": "crontab_mailto",
+        "MAILTO=root": "crontab_mailto_local",
         'MAILTO=""': None,
         "RANDOM_DELAY=30": "crontab_random_delay",
         '@daily date "+%H:%M"': "crontab_bare_percent",

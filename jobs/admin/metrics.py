@@ -1,0 +1,134 @@
+"""Metrics for Prometheus. Counters and histograms are this node's; gauges are the cluster's."""
+
+import threading
+from collections import Counter as Tally
+from collections.abc import Iterator, Mapping
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+
+from jobs.model.access import Actor, Role
+from jobs.model.events import Event, RetryPlanned, RunEnded
+from jobs.model.node import NodeState
+from jobs.model.run import ACTIVE, Status
+from jobs.store import channels, gauges, nodes, pools
+from jobs.store.database import Database
+from jobs.store.transaction import Transaction
+
+_LATENESS_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 1800)
+_DURATION_BUCKETS = (0.1, 0.5, 1, 5, 15, 60, 300, 900, 3600, 14_400, 86_400)
+_MOST_UNSORTED = 50_000
+
+
+class Metrics:
+    def __init__(self, database: Database, *, most_jobs: int) -> None:
+        self._database, self._most_jobs = database, most_jobs
+        self._registry = registry = CollectorRegistry()
+        self._runs = Counter(
+            "jobclock_runs", "Runs that this node saw to their end.", ["status"], registry=registry
+        )
+        self._retries = Counter(
+            "jobclock_retries", "Retries that this node planned.", registry=registry
+        )
+        self._lateness = Histogram(
+            "jobclock_run_lateness_seconds",
+            "From a run's due time to its start, counted when it ends.",
+            buckets=_LATENESS_BUCKETS,
+            registry=registry,
+        )
+        self._duration = Histogram(
+            "jobclock_run_duration_seconds",
+            "From a run's start to its end, with its retries.",
+            buckets=_DURATION_BUCKETS,
+            registry=registry,
+        )
+        for status in Status:
+            if status not in ACTIVE:
+                self._runs.labels(status)  # Or rate() would miss the first of each.
+        self._lock = threading.Lock()
+        self._unsorted: dict[int, float] = {}
+        """The lateness of runs that may be backfills or reruns, which are not late at all."""
+        database.subscribe(self._count)
+
+    def exposition(self, actor: Actor) -> bytes:
+        actor.require(Role.VIEWER)
+        return generate_latest(self)
+
+    def collect(self) -> list[Metric]:
+        with self._database.read() as tx:
+            self._sort_out_lateness(tx)
+            cluster = list(_cluster_gauges(tx, self._most_jobs))
+        return [*cluster, *self._registry.collect()]
+
+    def _count(self, event: Event) -> None:
+        if isinstance(event, RetryPlanned):
+            self._retries.inc()
+        elif isinstance(event, RunEnded):
+            self._runs.labels(event.status).inc()
+            if event.started_at:
+                self._duration.observe((event.finished_at - event.started_at).total_seconds())
+                self._note_lateness(event.run_id, (event.started_at - event.due_at).total_seconds())
+
+    def _note_lateness(self, run_id: int, seconds: float) -> None:
+        with self._lock:
+            if seconds > 1 and len(self._unsorted) < _MOST_UNSORTED:
+                self._unsorted[run_id] = seconds
+                return
+        self._lateness.observe(max(seconds, 0))
+
+    def _sort_out_lateness(self, tx: Transaction) -> None:
+        """Left to the scrape, so that recording results needs no query for it."""
+        with self._lock:
+            unsorted, self._unsorted = self._unsorted, {}
+        for run_id in unsorted.keys() - gauges.run_after_the_fact(tx, list(unsorted)):
+            self._lateness.observe(unsorted[run_id])
+
+
+def _cluster_gauges(tx: Transaction, most_jobs: int) -> Iterator[Metric]:
+    totals, cluster = gauges.totals(tx), nodes.current(tx)
+    states = {"enabled": totals.enabled_jobs, "paused": totals.paused_jobs}
+    yield _gauges("jobs", "Jobs.", "state", states)
+    yield _gauge("queue_depth", "Attempts that no node has claimed.", totals.waiting)
+    yield _gauge("queue_ready", "Those of them that wait for no retry time or turn.", totals.ready)
+    behind = (tx.now - (totals.earliest_due_at or tx.now)).total_seconds()
+    yield _gauge("planning_lag_seconds", "The age of the oldest unplanned time.", max(behind, 0))
+
+    by_state = Tally(node.state for node in cluster)
+    slots = sum(node.slots for node in cluster if node.state is NodeState.LIVE)
+    yield _gauges("nodes", "Nodes.", "state", {state: by_state[state] for state in NodeState})
+    yield _gauge("slots", "Slots of live nodes.", slots)
+    yield _gauge("slots_busy", "Slots in use.", sum(node.busy for node in cluster))
+
+    limited = pools.by_name(tx)
+    for field, text in (("limit", "Its limit."), ("running", "Its places in use.")):
+        values = {name: getattr(pool, field) for name, pool in limited.items()}
+        yield _gauges(f"pool_{field}", text, "pool", values)
+
+    outlets = channels.listed(tx)
+    pending = {channel.name: channel.pending for channel in outlets}
+    yield _gauges("alerts_pending", "Alerts that wait to be sent.", "channel", pending)
+    failing = {channel.name: channel.error is not None for channel in outlets}
+    yield _gauges("channel_failing", "Whether the last try to send failed.", "channel", failing)
+
+    shown = gauges.of_jobs(tx, limit=most_jobs + 1)
+    yield _gauge("job_series_capped", "Whether jobs were left out.", len(shown) > most_jobs)
+    del shown[most_jobs:]
+    failures = {job.name: job.failures for job in shown}
+    yield _gauges("job_failures", "Failed runs since the last success.", "job_name", failures)
+    yield _gauges(
+        "job_last_success_timestamp_seconds",
+        "When the last successful run ended; 0 if there has been none.",
+        "job_name",
+        {job.name: job.last_success_at.timestamp() if job.last_success_at else 0 for job in shown},
+    )
+
+
+def _gauge(name: str, text: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"jobclock_{name}", text, value)
+
+
+def _gauges(name: str, text: str, label: str, values: Mapping[str, float]) -> Metric:
+    family = GaugeMetricFamily(f"jobclock_{name}", text, labels=[label])
+    for key, value in values.items():
+        family.add_metric([str(key)], value)
+    return family
