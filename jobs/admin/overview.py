@@ -1,0 +1,41 @@
+"""A look at all jobs at once."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from jobs.model.access import Actor, Role
+from jobs.model.overview import Overview, Result
+from jobs.model.queries import JobQuery
+from jobs.store import jobs, overview
+from jobs.store.database import Database
+
+_LATE_AFTER = timedelta(minutes=1)
+_ROWS = 8
+_RESULTS = 12
+
+
+class OverviewAdmin:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def now(self) -> datetime:
+        with self._database.read() as tx:
+            return tx.now
+
+    def summary(self, actor: Actor) -> Overview:
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            late = tx.now - _LATE_AFTER
+            return Overview(
+                jobs=jobs.count(tx, JobQuery()),
+                failing=overview.failing(tx, limit=_ROWS),
+                late=overview.unstarted(tx, due_before=late, limit=_ROWS),
+                unplanned=overview.unplanned(tx, due_before=late, limit=_ROWS),
+                running=overview.running(tx, limit=_ROWS),
+                coming=overview.coming(tx, due_from=late, limit=_ROWS),
+            )
+
+    def recent_results(self, actor: Actor, job_ids: Iterable[str]) -> dict[str, list[Result]]:
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            return overview.recent_results(tx, job_ids, limit=_RESULTS)

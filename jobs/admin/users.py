@@ -1,0 +1,127 @@
+"""Creating, changing and removing the console's users."""
+
+from contextlib import suppress
+
+from jobs.admin.lookup import is_storable
+from jobs.admin.passwords import hash_password
+from jobs.errors import ConflictError, ForbiddenError, JobclockError, NotFoundError
+from jobs.messages import excerpt, message
+from jobs.model.access import Actor, Role
+from jobs.model.job import SERVICE
+from jobs.model.user import Credentials, NewUser, User, UserChange
+from jobs.model.validation import validated
+from jobs.store import audit, users
+from jobs.store.database import Database
+from jobs.store.secrets import Vault
+from jobs.store.transaction import Transaction
+
+_INVITATION = "create the first admin"
+_USED_LINK = message("used_link", "This link is wrong, or has been used already.")
+
+
+class UserAdmin:
+    def __init__(self, database: Database, vault: Vault) -> None:
+        self._database = database
+        self._vault = vault
+
+    def exist(self) -> bool:
+        with self._database.read() as tx:
+            return users.count_admins(tx) > 0
+
+    def invitation(self) -> str | None:
+        """The key that creates the first admin. It is sealed, so that any node can check it."""
+        return None if self.exist() else self._vault.seal(_INVITATION)
+
+    def check_invitation(self, key: str) -> None:
+        genuine = False
+        with suppress(JobclockError):
+            genuine = key.isascii() and self._vault.unseal("invitation", key) == _INVITATION
+        if not genuine or self.exist():
+            raise ForbiddenError(_USED_LINK)
+
+    def create_first(self, key: str, data: object) -> User:
+        self.check_invitation(key)
+        request = validated(Credentials, data)
+        password_hash = hash_password(request.password)
+        with self._database.write() as tx:
+            users.lock(tx)
+            if users.count_admins(tx):
+                raise ForbiddenError(_USED_LINK)
+            return _add(tx, request.name, request.name, Role.ADMIN, password_hash)
+
+    def restore_admin(self, actor: Actor, data: object) -> None:
+        """The way back in: whether or not the user exists, it ends as an admin with this password."""
+        actor.require(Role.ADMIN)
+        request = validated(Credentials, data)
+        password_hash = hash_password(request.password)
+        with self._database.write() as tx:
+            users.lock(tx)
+            if users.password_hash(tx, request.name):
+                _change(tx, actor.name, request.name, Role.ADMIN, password_hash)
+            else:
+                _add(tx, actor.name, request.name, Role.ADMIN, password_hash)
+
+    def listed(self, actor: Actor) -> list[User]:
+        actor.require(Role.ADMIN)
+        with self._database.read() as tx:
+            return users.listed(tx)
+
+    def create(self, actor: Actor, data: object) -> User:
+        actor.require(Role.ADMIN)
+        request = validated(NewUser, data)
+        password_hash = hash_password(request.password)
+        with self._database.write() as tx:
+            users.lock(tx)
+            return _add(tx, actor.name, request.name, request.role, password_hash)
+
+    def update(self, actor: Actor, name: str, data: object) -> None:
+        actor.require(Role.ADMIN)
+        change = validated(UserChange, data)
+        password_hash = change.password and hash_password(change.password)
+        with self._database.write() as tx:
+            _lock_existing(tx, name)
+            _change(tx, actor.name, name, change.role, password_hash)
+            _keep_an_admin(tx)
+
+    def delete(self, actor: Actor, name: str) -> None:
+        actor.require(Role.ADMIN)
+        with self._database.write() as tx:
+            _lock_existing(tx, name)
+            users.remove(tx, name)
+            _keep_an_admin(tx)
+            audit.note(tx, actor.name, "user.deleted", name)
+
+
+def _add(tx: Transaction, by: str, name: str, role: Role, password_hash: str) -> User:
+    if name == SERVICE or users.password_hash(tx, name):
+        raise ConflictError(message("name_taken", "The name “{name}” is taken.", name=name))
+    user = User(name=name, role=role, created_by=by, created_at=tx.now)
+    users.add(tx, user, password_hash)
+    users.forget_guesses(tx, name)
+    audit.note(tx, by, "user.created", name, role=role)
+    return user
+
+
+def _change(
+    tx: Transaction, by: str, name: str, role: Role | None, password_hash: str | None
+) -> None:
+    if role:
+        users.set_role(tx, name, role)
+        audit.note(tx, by, "user.role_set", name, role=role)
+    if password_hash:
+        users.set_password(tx, name, password_hash)
+        audit.note(tx, by, "user.password_set", name)
+
+
+def _lock_existing(tx: Transaction, name: str) -> None:
+    users.lock(tx)
+    if not (is_storable(name) and users.password_hash(tx, name)):
+        raise NotFoundError(
+            message("user_not_found", "There is no user “{name}”.", name=excerpt(name))
+        )
+
+
+def _keep_an_admin(tx: Transaction) -> None:
+    """This also keeps the link for the first admin from working again."""
+    if not users.count_admins(tx):
+        raise ConflictError(message("last_admin", "At least one user must stay an admin."))

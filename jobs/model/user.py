@@ -1,0 +1,79 @@
+"""The people who sign in to the console, and how guessing their passwords is slowed."""
+
+import unicodedata
+from datetime import datetime, timedelta
+from typing import Annotated, NamedTuple
+
+from pydantic import AfterValidator, StringConstraints
+
+from jobs.errors import BadValueError
+from jobs.messages import message
+from jobs.model import limits
+from jobs.model.access import Role
+from jobs.model.base import Input, Output
+from jobs.model.fields import Key, Timestamp
+
+SHORTEST_PASSWORD = 10
+SHORT_PASSWORD = message(
+    "short_password", "A password needs {limit} characters or more.", limit=SHORTEST_PASSWORD
+)
+SIGN_IN_LIFETIME = timedelta(days=14)
+GUESSES_REMEMBERED = timedelta(days=1)
+
+_FREE_GUESSES = 5
+_LONGEST_WAIT_SECONDS = 300
+
+
+def password_bytes(password: str) -> bytes:
+    """Keyboards differ in how they spell the same letters."""
+    return unicodedata.normalize("NFKC", password).encode(errors="replace")
+
+
+def _long_enough(password: str) -> str:
+    if len(password) < SHORTEST_PASSWORD:
+        raise BadValueError(SHORT_PASSWORD)
+    return password
+
+
+Password = Annotated[
+    str, StringConstraints(max_length=limits.LINE_LENGTH), AfterValidator(_long_enough)
+]
+
+
+class User(Output):
+    name: str
+    role: Role
+    created_by: str
+    created_at: Timestamp
+
+
+class Credentials(Input):
+    name: Key
+    password: Password
+
+
+class NewUser(Credentials):
+    role: Role
+
+
+class UserChange(Input):
+    role: Role | None = None
+    password: Password | None = None
+
+
+class PasswordChange(Input):
+    current_password: str
+    password: Password
+
+
+class WrongGuesses(NamedTuple):
+    guesses: int
+    last_at: datetime
+
+    @property
+    def next_allowed_at(self) -> datetime:
+        """After the free guesses, the wait doubles with each one."""
+        if self.guesses < _FREE_GUESSES:
+            return self.last_at
+        seconds = min(2 ** (self.guesses - _FREE_GUESSES + 1), _LONGEST_WAIT_SECONDS)
+        return self.last_at + timedelta(seconds=seconds)

@@ -1,0 +1,1 @@
+"""The routes of the console, one file for each group of pages."""

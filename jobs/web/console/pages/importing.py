@@ -1,0 +1,89 @@
+"""Importing a crontab or a job file. Nothing is pruned."""
+
+from fastapi import APIRouter, Response
+from starlette.datastructures import UploadFile
+
+from jobs.errors import InvalidInputError, Problem
+from jobs.formats.files import read_job_text
+from jobs.formats.format import Format
+from jobs.formats.job_file import STDIN, JobFile, ReadOptions
+from jobs.formats.reading import not_utf8
+from jobs.model.base import Input
+from jobs.model.fields import Name, ZoneName
+from jobs.model.job_set import ApplyResult
+from jobs.model.validation import validated
+from jobs.web.console.visit import MISTAKES, SignedIn, Visit
+
+router = APIRouter()
+
+
+class _Options(Input):
+    format: Format | None = None
+    user: Name | None = None
+    timezone: ZoneName | None = None
+
+
+@router.get("/import")
+def import_page(visit: SignedIn) -> Response:
+    return _page(visit, text="", name=STDIN)
+
+
+@router.post("/import")
+def import_jobs(visit: SignedIn) -> Response:
+    text, name = visit.typed("text"), visit.typed("file_name") or STDIN
+    upload = visit.form.get("file")
+    dry_run = not visit.typed("confirmed")
+    try:
+        if isinstance(upload, UploadFile) and upload.filename:
+            text, name, dry_run = _decoded(upload), upload.filename, True
+        file = _read(visit, text, name)
+        result = _apply(visit, file, dry_run=dry_run)
+    except MISTAKES as error:
+        return _page(visit.refused(error), text=text, name=name)
+    if dry_run:
+        return _page(visit, text=text, name=name, file=file, result=result)
+    return visit.go("/jobs")
+
+
+def _decoded(upload: UploadFile) -> str:
+    try:
+        return upload.file.read().decode()
+    except UnicodeDecodeError:
+        raise InvalidInputError([Problem(not_utf8(), "file")]) from None
+
+
+def _read(visit: Visit, text: str, name: str) -> JobFile:
+    chosen = validated(_Options, visit.filled(*_Options.model_fields))
+    timezone = chosen.timezone or visit.admin.jobs.timezone
+    options = ReadOptions(format=chosen.format, user=chosen.user, timezone=timezone)
+    return read_job_text(text, name=name, options=options)
+
+
+def _apply(visit: Visit, file: JobFile, *, dry_run: bool) -> ApplyResult:
+    """The jobs get no source, so that no later apply with pruning takes them for its own."""
+    request = file.to_data() | {"dry_run": dry_run}
+    if timezone := visit.typed("timezone").strip():
+        request["jobs"] = [{"timezone": timezone, **job} for job in request["jobs"]]
+    try:
+        return visit.admin.apply(visit.actor, request)
+    except InvalidInputError as error:
+        raise InvalidInputError(map(file.locate, error.problems)) from None
+
+
+def _page(
+    visit: Visit,
+    *,
+    text: str,
+    name: str,
+    file: JobFile | None = None,
+    result: ApplyResult | None = None,
+) -> Response:
+    return visit.page(
+        "import",
+        text=text,
+        file_name=name,
+        formats=list(Format),
+        result=result,
+        warnings=file.warnings if file else [],
+        entries={job.name: job for job in file.job_set.jobs} if file else {},
+    )

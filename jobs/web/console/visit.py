@@ -1,0 +1,208 @@
+"""One request to the console: who asks, what they sent, and the ways to answer."""
+
+import hmac
+import re
+from datetime import datetime, timedelta
+from functools import cached_property
+from http import HTTPStatus
+from typing import Annotated, Any, Self
+from urllib.parse import quote, urlencode, urlsplit
+
+from fastapi import Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import HTMLResponse, RedirectResponse
+from starlette.datastructures import FormData
+
+from jobs.admin.admin import Admin
+from jobs.admin.overview import OverviewAdmin
+from jobs.admin.sign_ins import SignIns
+from jobs.admin.users import UserAdmin
+from jobs.errors import ConflictError, ForbiddenError, InvalidInputError, JobclockError, Problem
+from jobs.home import new_key
+from jobs.messages import message
+from jobs.model import limits
+from jobs.model.access import Actor
+from jobs.model.user import SIGN_IN_LIFETIME
+from jobs.model.validation import Model, validated
+from jobs.web.console.middleware import zone_of
+from jobs.web.console.templating import templates
+from jobs.web.dependencies import read_body
+
+MISTAKES = (InvalidInputError, ConflictError)
+"""The errors that a person can mend in the form that they sent."""
+PAGE_SIZE = 50
+
+_COOKIE = "jobclock_session"
+_STRANGERS_BYTES = 128 * limits.KIB
+_LOCAL_PATH = re.compile(r"/(?![/\\])[^\x00-\x1f]*")
+
+
+class SignInNeededError(Exception):
+    pass
+
+
+class Console:
+    def __init__(self, admin: Admin) -> None:
+        self.admin = admin
+        self.users = UserAdmin(admin.database, admin.vault)
+        self.sign_ins = SignIns(admin.database)
+        self.overview = OverviewAdmin(admin.database)
+        public_url = urlsplit(admin.settings.public_url or "")
+        self.prefix = quote(public_url.path, safe="/%")
+        self.on_https = public_url.scheme == "https"
+
+
+class Visit:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.console: Console = request.app.state.console
+        self.admin = self.console.admin
+        self.zone = zone_of(request)
+        self.secret = request.cookies.get(_COOKIE) or new_key()
+        """A stranger gets one too, which signs nobody in but protects the form for signing in."""
+        self.user: Actor | None = None
+        self.form = FormData()
+        self.error: JobclockError | None = None
+
+    @property
+    def actor(self) -> Actor:
+        if self.user is None:
+            raise SignInNeededError
+        return self.user
+
+    @cached_property
+    def now(self) -> datetime:
+        return self.console.overview.now()
+
+    @property
+    def form_token(self) -> str:
+        return hmac.new(self.secret.encode(), b"form", "sha256").hexdigest()
+
+    @property
+    def path(self) -> str:
+        return str(self.request.scope["path"])
+
+    @property
+    def here(self) -> str:
+        """The page that the person is looking at, to come back to."""
+        if self.request.method == "POST":
+            return local_path(self.typed("back"))
+        query = self.request.url.query
+        return quote(self.path, safe="/%") + (f"?{query}" if query else "")
+
+    def url(self, path: str, /, **query: object) -> str:
+        given = {name: value for name, value in query.items() if value not in (None, "")}
+        return self.console.prefix + path + (f"?{urlencode(given)}" if given else "")
+
+    def url_with(self, **changes: object) -> str:
+        return self.url(self.path, **{**self.request.query_params, **changes})
+
+    def query(self, model: type[Model], **fixed: object) -> Model:
+        """The filters of a list. A form sends its empty inputs too."""
+        sent = self.request.query_params
+        given = {name: text for name in model.model_fields if (text := sent.get(name, "").strip())}
+        return validated(model, {"limit": PAGE_SIZE, **given, **fixed})
+
+    def typed(self, name: str) -> str:
+        """Browsers send each line end as CRLF."""
+        value = self.form.get(name)
+        return value.replace("\r\n", "\n") if isinstance(value, str) else ""
+
+    def filled(self, *names: str) -> dict[str, str]:
+        return {name: text for name in names if (text := self.typed(name))}
+
+    def refused(self, error: JobclockError) -> Self:
+        """Makes the next page show the error, and what was typed."""
+        self.error = error
+        return self
+
+    @property
+    def problems(self) -> list[Problem]:
+        if isinstance(self.error, InvalidInputError):
+            return self.error.problems
+        if self.error and self.error.code == "name_taken":
+            return [Problem(self.error.message, "name")]
+        return []
+
+    def problems_at(self, field: str) -> list[Problem]:
+        return [each for each in self.problems if f"{each.field}.".startswith(f"{field}.")]
+
+    def page(self, template: str, /, **context: Any) -> Response:
+        html = templates.get_template(f"{template}.html").render(visit=self, **context)
+        status = self.error.status if self.error else HTTPStatus.OK
+        response = HTMLResponse(html, status, {"Cache-Control": "no-store"})
+        if _COOKIE not in self.request.cookies and self.request.method == "GET":
+            self.keep_secret(response, self.secret)
+        return response
+
+    def go(self, path: str, /, **query: object) -> Response:
+        return RedirectResponse(self.url(path, **query), HTTPStatus.SEE_OTHER)
+
+    def go_back(self) -> Response:
+        return self.go(self.here)
+
+    def keep_secret(self, response: Response, secret: str) -> Response:
+        return self.set_cookie(response, _COOKIE, secret, SIGN_IN_LIFETIME)
+
+    def set_cookie(self, response: Response, name: str, value: str, life: timedelta) -> Response:
+        response.set_cookie(
+            name,
+            value,
+            max_age=int(life.total_seconds()),
+            path=self.console.prefix or "/",
+            secure=self.console.on_https or self.request.url.scheme == "https",
+            httponly=True,
+            samesite="lax",  # With "strict", the link in an alert would open signed out.
+        )
+        return response
+
+
+def local_path(path: str) -> str:
+    """Anything else could send a person to another site."""
+    return path if _LOCAL_PATH.fullmatch(path) else "/"
+
+
+async def identify(request: Request) -> Visit:
+    visit = request.state.visit = Visit(request)
+    visit.user = await run_in_threadpool(visit.console.sign_ins.actor_of, visit.secret)
+    return visit
+
+
+async def _anyone(visit: Annotated[Visit, Depends(identify)]) -> Visit:
+    if visit.request.method == "POST":
+        limit = limits.REQUEST_BYTES if visit.user else _STRANGERS_BYTES
+        visit.form = await _read_form(visit.request, limit)
+        _refuse_forgery(visit)
+    return visit
+
+
+async def _signed_in(visit: Annotated[Visit, Depends(identify)]) -> Visit:
+    if visit.user is None:
+        raise SignInNeededError
+    return await _anyone(visit)
+
+
+async def _read_form(request: Request, limit: int) -> FormData:
+    body = await read_body(request, limit=limit)
+
+    async def replay() -> dict[str, Any]:
+        return {"type": "http.request", "body": body}
+
+    most_fields = 2 * max(limits.PAGE_ITEMS, limits.VARIABLES)
+    return await Request(request.scope, replay).form(
+        max_files=1, max_fields=most_fields, max_part_size=limit
+    )
+
+
+def _refuse_forgery(visit: Visit) -> None:
+    # A neighbouring host can plant a cookie, and so know its token; the browser gives it away.
+    from_here = visit.request.headers.get("sec-fetch-site") not in ("cross-site", "same-site")
+    sent = visit.typed("form_token").encode(errors="replace")
+    if not (from_here and hmac.compare_digest(sent, visit.form_token.encode())):
+        raise ForbiddenError(
+            message("stale_form", "This form has expired. Go back, reload the page and try again.")
+        )
+
+
+Anyone = Annotated[Visit, Depends(_anyone)]
+SignedIn = Annotated[Visit, Depends(_signed_in)]
