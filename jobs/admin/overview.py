@@ -1,10 +1,10 @@
 """A look at all jobs at once."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 
 from jobs.model.access import Actor, Role
-from jobs.model.overview import Overview, Result
+from jobs.model.overview import Overview, Past, Result
 from jobs.model.queries import JobQuery
 from jobs.store import jobs, overview
 from jobs.store.database import Database
@@ -39,3 +39,11 @@ class OverviewAdmin:
         actor.require(Role.VIEWER)
         with self._database.read() as tx:
             return overview.recent_results(tx, job_ids, limit=_RESULTS)
+
+    def past(self, actor: Actor, job_ids: Collection[str], *, since: datetime) -> Past:
+        actor.require(Role.VIEWER)
+        with self._database.read() as tx:
+            return Past(
+                overview.runs_by_minute(tx, since=since),
+                overview.stretches(tx, job_ids, since=since),
+            )

@@ -50,7 +50,7 @@ class UserAdmin:
             return _add(tx, request.name, request.name, Role.ADMIN, password_hash)
 
     def restore_admin(self, actor: Actor, data: object) -> None:
-        """The way back in: whether or not the user exists, it ends as an admin with this password."""
+        """The way back in: the user, new or not, becomes an admin with this password."""
         actor.require(Role.ADMIN)
         request = validated(Credentials, data)
         password_hash = hash_password(request.password)

@@ -21,6 +21,24 @@ class DueJob(NamedTuple):
     next_run_at: datetime
 
 
+class Stretch(NamedTuple):
+    """The runs of one job that were due in the same minute and have the same status."""
+
+    job_id: str
+    minute: datetime
+    status: Status
+    last_run_id: int
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Past:
+    runs_by_minute: dict[datetime, int]
+    """Of all jobs, leaving out those that were skipped or missed."""
+    stretches: list[Stretch]
+
+
 @dataclass(frozen=True)
 class Sample(Generic[T]):
     """The first few of `total`."""

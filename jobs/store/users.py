@@ -12,7 +12,7 @@ _USERS = select(*users.c[tuple(User.model_fields)]).order_by(users.c.name)
 
 
 def lock(tx: Transaction) -> None:
-    """Changes to users take turns, so that "the first" and "the last admin" hold until the commit."""
+    """Changes to users take turns, so that a count of the admins holds until the commit."""
     tx.lock("users")
 
 

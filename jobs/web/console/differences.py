@@ -28,7 +28,7 @@ def changed_lines(change: FieldChange) -> list[tuple[str, str]]:
 
 def _lines(value: object) -> list[str]:
     match value:
-        case None | [] :
+        case None | []:
             return []
         case str():
             return value.split("\n")

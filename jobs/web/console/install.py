@@ -16,6 +16,8 @@ from jobs.web.console.middleware import ForBrowsers, SubPath, has_route
 from jobs.web.console.pages import (
     access,
     cluster,
+    calendars,
+    channels,
     editing,
     importing,
     jobs,
@@ -26,7 +28,7 @@ from jobs.web.console.pages import (
 from jobs.web.console.visit import Console
 
 # Editing comes before jobs, or /jobs/new would be a job's page.
-_PAGES = (signing_in, overview, editing, importing, jobs, runs, cluster, access)
+_PAGES = (signing_in, overview, editing, importing, jobs, runs, cluster, calendars, channels, access)
 
 
 def install_console(site: FastAPI, admin: Admin) -> None:

@@ -10,6 +10,7 @@ from jobs.formats.yaml_tree import parse_yaml
 from jobs.formats.yaml_writer import write_yaml
 from jobs.messages import message
 from jobs.model.definition import JobDefinition
+from jobs.web.console.yaml_input import read_fields
 
 Fields = dict[str, Any]
 Texts = dict[str, str]
@@ -105,23 +106,12 @@ def _value(name: str, text: str) -> object:
 
 
 def _read_other(text: str) -> Fields:
-    try:
-        root, problems = parse_yaml(text)
-    except BadValueError as error:
-        raise InvalidInputError.at(OTHER, error.message) from None
-    except InvalidInputError as error:
-        raise InvalidInputError(replace(each, field=OTHER) for each in error.problems) from None
-    if not isinstance(root.value, dict):
-        wrong = message("not_a_mapping", "This must be a mapping of names to values.")
-        raise InvalidInputError.at(OTHER, wrong)
-    problems += [
-        Problem(
-            message("field_has_input", "Set “{name}” in its own input above.", name=name),
-            line=node.line,
+    fields = read_fields(text, at=OTHER)
+    if misplaced := [name for name in fields if name in FIELDS_WITH_INPUTS]:
+        raise InvalidInputError(
+            Problem(
+                message("field_has_input", "Set “{name}” in its own input above.", name=name), OTHER
+            )
+            for name in misplaced
         )
-        for name, node in root.value.items()
-        if name in FIELDS_WITH_INPUTS
-    ]
-    if problems:
-        raise InvalidInputError(replace(each, field=OTHER) for each in problems)
-    return fields_of_node(root)
+    return fields

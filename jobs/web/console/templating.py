@@ -32,7 +32,9 @@ templates.globals.update(
 templates.filters.update(
     number=i18n.format_number,
     moment=i18n.format_moment,
+    duration=i18n.format_duration,
     clock=wording.clock,
+    weekday=wording.weekday,
     distance=wording.distance,
     brief=wording.brief_duration,
     megabytes=wording.megabytes,

@@ -43,7 +43,7 @@ class SignInNeededError(Exception):
 
 class Console:
     def __init__(self, admin: Admin) -> None:
-        self.admin = admin
+        self.admin: Admin = admin
         self.users = UserAdmin(admin.database, admin.vault)
         self.sign_ins = SignIns(admin.database)
         self.overview = OverviewAdmin(admin.database)
@@ -56,7 +56,7 @@ class Visit:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.console: Console = request.app.state.console
-        self.admin = self.console.admin
+        self.admin: Admin = self.console.admin
         self.zone = zone_of(request)
         self.secret = request.cookies.get(_COOKIE) or new_key()
         """A stranger gets one too, which signs nobody in but protects the form for signing in."""

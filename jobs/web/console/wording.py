@@ -24,6 +24,10 @@ def clock(moment: datetime, now: datetime, zone: tzinfo) -> str:
     return f"{format_date(local, locale=current_language())} {time}"
 
 
+def weekday(moment: datetime, zone: tzinfo) -> str:
+    return format_date(moment.astimezone(zone), "EEE", locale=current_language())
+
+
 def distance(moment: datetime, now: datetime) -> str:
     return format_timedelta(
         moment - now, threshold=1.5, add_direction=True, locale=current_language()
@@ -37,7 +41,8 @@ def brief_duration(duration: timedelta | float) -> str:
         return _amount(round(seconds * 1000), "duration-millisecond")
     if seconds < 10:
         return _amount(round(seconds, 1), "duration-second")
-    rest, amounts = round(seconds), []
+    rest = round(seconds)
+    amounts: list[tuple[int, str]] = []
     for unit, size in _UNITS:
         amount, rest = divmod(rest, size)
         if amount or amounts:

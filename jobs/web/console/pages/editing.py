@@ -1,7 +1,5 @@
 """Creating, duplicating and editing a job."""
 
-
-
 from fastapi import APIRouter, Response
 
 from jobs.errors import InvalidInputError, NotFoundError

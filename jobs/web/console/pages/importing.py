@@ -61,11 +61,11 @@ def _read(visit: Visit, text: str, name: str) -> JobFile:
 
 def _apply(visit: Visit, file: JobFile, *, dry_run: bool) -> ApplyResult:
     """The jobs get no source, so that no later apply with pruning takes them for its own."""
-    request = file.to_data() | {"dry_run": dry_run}
+    request = file.to_data()
     if timezone := visit.typed("timezone").strip():
         request["jobs"] = [{"timezone": timezone, **job} for job in request["jobs"]]
     try:
-        return visit.admin.apply(visit.actor, request)
+        return visit.admin.apply(visit.actor, request | {"dry_run": dry_run})
     except InvalidInputError as error:
         raise InvalidInputError(map(file.locate, error.problems)) from None
 

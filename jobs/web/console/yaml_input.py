@@ -1,0 +1,23 @@
+"""Reads an input that holds fields as YAML, by the rules of a job file."""
+
+from dataclasses import replace
+from typing import Any
+
+from jobs.errors import BadValueError, InvalidInputError, Problem
+from jobs.formats.yaml_reader import _job as fields_of_node
+from jobs.formats.yaml_tree import parse_yaml
+from jobs.model.validation import as_mapping
+
+
+def read_fields(text: str, *, at: str) -> dict[str, Any]:
+    """`at` is the input's name, beside which its mistakes are shown."""
+    try:
+        root, problems = parse_yaml(text)
+        as_mapping(root.value)
+    except BadValueError as error:
+        problems = [Problem(error.message)]
+    except InvalidInputError as error:
+        problems = error.problems
+    if problems:
+        raise InvalidInputError(replace(problem, field=at) for problem in problems)
+    return fields_of_node(root)

@@ -1,0 +1,126 @@
+import pytest
+
+from jobs.model.queries import JobQuery
+from tests.support.marks import on_sqlite
+from tests.support.world import ADMIN
+
+pytestmark = on_sqlite
+
+AWKWARD = {
+    "description": "\n two\r\nlines ",
+    "tags": ["a, b", "c"],
+    "cron": ["0 0 * * *"],
+    "not_before": "2027-02-01T00:00:00+01:00",
+    "script_type": "callable",
+    "script": "a.b:c",
+    "args": [1, "1", None, {"no": False}, 1.5e30],
+    "kwargs": {"text": "</textarea>\r\n\tx\n"},
+    "env": {"EMPTY": "", "NULL": "null", "OCTAL": "08", "LINES": "a\n\n"},
+    "stdin": "",
+    "workdir": "~",
+    "success_codes": [0, 3],
+    "retry": {"attempts": 3, "delay": "1m"},
+    "alerts": {"to": [], "longer_than": "1h"},
+    "keep_output": False,
+    "enabled": False,
+    "sort_order": -4,
+}
+
+
+def names(world):
+    return [job.name for job in world.admin.jobs.page(ADMIN, JobQuery()).items]
+
+
+def test_a_new_job_has_the_offered_defaults_and_unix_line_ends(world, admin):
+    form = admin.open("/jobs/new")
+    assert [form.fields[name] for name in ("target", "cron", "sort_order")] == ["all", "0 0 * * *", "0"]
+    admin.submit(form, {"name": "a/b", "script": "one\r\ntwo", "tags": "x, y,"})
+    assert world.job("a/b").to_data() == {
+        "name": "a/b", "tags": ["x", "y"], "cron": "0 0 * * *", "timezone": "UTC", "script": "one\ntwo",
+    }
+    assert admin.open("/jobs/a%2Fb").status == 200
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [AWKWARD, {"script": "\necho a\r\n", "every": "90s"}, {"at": "2028-01-01 09:30"}, {}],
+)
+def test_editing_and_duplicating_keep_all_that_was_not_touched(world, admin, fields):
+    job = world.add(**fields)
+    admin.submit(f"/jobs/{job.id}/edit", {"timeout": " 5m "})
+    assert world.job().to_data() == job.to_data() | {"timeout": "5m"}
+    admin.submit(f"/jobs/new?like={job.id}", {"name": "twin"})
+    assert world.job("twin").to_data() == world.job().to_data() | {"name": "twin"}
+
+
+def test_what_is_emptied_goes_back_to_its_default(world, admin):
+    world.add(cron="@daily", timeout="1h", env={"A": "1"}, retry={"attempts": 2})
+    emptied = {"schedule": "", "timeout": "", "other": "# nothing", "retry.attempts": ""}
+    admin.submit("/jobs/job/edit", emptied)
+    assert world.job().to_data() == {"name": "job", "timezone": "UTC", "script": "true"}
+
+
+@pytest.mark.parametrize(
+    ("field", "text", "error"),
+    [
+        ("cron", "61 * * * *", "61"),
+        ("cron", " ", "is required"),
+        ("name", "taken", "is taken"),
+        ("retry.attempts", "many", "whole number"),
+        ("other", "workdr: /tmp", "Did you mean “workdir”"),
+        ("other", "retry: {delay: soon}", "not a duration"),
+        ("other", "env:\r\n  A: 1\r\n  A: 2", "Line 3"),
+        ("other", "- env", "mapping"),
+        ("other", "timeout: 1h", "its own input"),
+    ],
+)
+def test_an_error_stands_beside_its_field_and_loses_nothing(world, admin, field, text, error):
+    world.add("taken")
+    form = admin.open("/jobs/new")
+    typed = {"name": "new", "script": "\r\n<b>&amp;", "overlap": "queue", field: text}
+    refused = admin.submit(form, typed)
+    assert refused.fields == form.fields | typed
+    assert error in refused.html.partition(f'id="about-{field}"')[2].partition("</div>")[0]
+    assert names(world) == ["taken"]
+
+
+def test_a_concurrent_edit_is_shown_and_then_kept(world, admin):
+    world.add(env={"A": "1"})
+    form = admin.open("/jobs/job/edit")
+    theirs = world.admin.jobs.update(ADMIN, "job", {"script": "theirs", "workdir": "/srv", "timeout": "1m"})
+    shown = admin.submit(form, {"timeout": "2m", "other": "env: {A: 2}"})
+    assert (shown.status, world.job()) == (409, theirs)
+    assert "root changed this job" in shown.text
+    assert "script true theirs" in shown.text
+    admin.submit(shown)
+    assert world.job().to_data() == theirs.to_data() | {"timeout": "2m", "env": {"A": "2"}}
+
+
+def test_an_edit_of_a_job_that_was_deleted_meanwhile_is_not_lost(world, admin):
+    form = admin.open(f"/jobs/{world.add().id}/edit")
+    world.admin.jobs.delete(ADMIN, "job")
+    refused = admin.submit(form, {"script": "long work"})
+    assert (refused.status, refused.fields["script"]) == (404, "long work")
+
+
+def test_an_import_is_previewed_first_and_prunes_nothing(world, admin):
+    world.add("old")
+    crontab = "# backup\r\n30 2 * * * /bin/backup\r\n"
+    preview = admin.submit("/import", {"text": crontab, "timezone": "Asia/Tokyo"})
+    assert ("New: 1." in preview.text, names(world)) == (True, ["old"])
+    admin.submit(preview, {"confirmed": "yes"})
+    imported = world.job("backup")
+    assert (imported.cron, imported.timezone, imported.source) == ("30 2 * * *", "Asia/Tokyo", None)
+
+    upload = {"file": ("j.yaml", "\ufeffjobs:\r\n- {name: old, script: é}\r\n".encode())}
+    preview = admin.submit("/import", {"confirmed": "yes"}, files=upload)
+    assert ("Changed: 1." in preview.text, world.job("old").script) == (True, "true")
+    admin.submit(preview, {"confirmed": "yes"})
+    assert (world.job("old").script, names(world)) == ("é", ["backup", "old"])
+
+
+def test_a_bad_import_names_its_cause_and_keeps_the_text(admin):
+    text = "jobs:\r\n- name: a\r\n  script: b\r\n  pool: none"
+    refused = admin.submit("/import", {"text": text})
+    assert ("Line 4" in refused.text, refused.fields["text"]) == (True, text)
+    assert "not UTF-8" in admin.submit("/import", files={"file": ("j", "é".encode("utf-16"))}).text

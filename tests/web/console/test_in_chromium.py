@@ -1,0 +1,150 @@
+import re
+import shutil
+import socket
+import subprocess
+
+import pytest
+from playwright.sync_api import expect
+
+from jobs.i18n import _, reading_in
+from tests.support.marks import on_sqlite
+from tests.support.waiting import wait_for
+from tests.web.console.visitor import PASSWORD
+
+pytestmark = on_sqlite
+
+NAME = "<img src=x onerror=alert(1)>"
+OUTPUT = '<script>alert(1)</script> javascript:alert(1) (see http://127.0.0.1/app?a=1&b=2).'
+NGINX = """
+daemon off; master_process off; pid nginx.pid; events {{}}
+http {{
+  access_log off;
+  client_body_temp_path body; proxy_temp_path proxy;
+  fastcgi_temp_path other; uwsgi_temp_path other; scgi_temp_path other;
+  server {{
+    listen 127.0.0.1:{port};
+    location / {{ return 404; }}
+    location /jobs/ {{ proxy_pass {upstream}; proxy_read_timeout 3s; }}
+  }}
+}}
+"""
+
+
+def press(place, name):
+    place.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(place, name):
+    place.get_by_role("link", name=name, exact=True).first.click()
+
+
+def enter(tab, name):
+    tab.get_by_label("Name").fill(name)
+    tab.get_by_label("Password", exact=True).fill(PASSWORD)
+    tab.keyboard.press("Enter")
+
+
+def set_up(tab, service):
+    link = service.events("console.setup")[0]["link"]
+    tab.goto(link)
+    enter(tab, "root")
+    expect(tab.get_by_text("There are no jobs yet")).to_be_visible()
+    return link
+
+
+def test_from_the_first_start_to_a_viewer(serve, tab, tmp_path):
+    service = serve()
+    link = set_up(tab, service)
+    assert tab.request.get(link).status == 403
+
+    follow(tab, "New job")
+    tab.get_by_label("Name", exact=True).fill(NAME)
+    script = f"printf '\\033[31m%s\\033[0m\\n' '{OUTPUT}'; until [ -e {tmp_path}/go ]; do sleep 0.1; done"
+    tab.get_by_label("Script", exact=True).fill(f"{script}\nprintf '10%%\\r99%%'; sleep 600")
+    for cron, meaning in (("61 * * * *", "61"), ("*/90 * * * *", "90m"), ("30 2 29 2 *", "11:30:00")):
+        tab.get_by_label("Cron expression").fill(cron)
+        expect(tab.locator("#preview")).to_contain_text(meaning)
+    press(tab, "Save")
+    expect(tab.get_by_role("heading", level=1)).to_have_text(NAME)
+
+    press(tab, "Run now")
+    output = tab.locator("#output")
+    expect(output).to_have_text(OUTPUT)
+    expect(output.locator("a")).to_have_attribute("href", "http://127.0.0.1/app?a=1&b=2")
+    (tmp_path / "go").touch()
+    expect(output).to_have_text(f"{OUTPUT}\n99%")
+    press(tab, "Stop")
+    expect(tab.locator(".badge")).to_have_text("Stopped")
+    assert tab.locator("main img, main script").count() == 0
+    with tab.expect_download() as download:
+        follow(tab, "Download")
+    assert OUTPUT in download.value.path().read_text()
+
+    follow(tab, NAME)
+    follow(tab, "Edit")
+    tab.get_by_label("Script", exact=True).fill("echo second")
+    press(tab, "Save")
+    tab.get_by_role("link", name="Versions").click()
+    expect(tab.locator("#version-2 ins")).to_have_text("echo second")
+    press(tab, "Roll back to this version")
+    expect(tab.locator("#version-3 del")).to_have_text("echo second")
+
+    # A tick stays with its job while rows come and go around it.
+    follow(tab, "Jobs")
+    tab.get_by_role("checkbox", name=NAME).check()
+    service.add("true", "0 first")
+    expect(tab.get_by_text("2 jobs")).to_be_visible()
+    press(tab.locator(".toolbar"), "Pause")
+    expect(tab.get_by_role("row").filter(has_text=NAME)).to_contain_text("Paused")
+    assert [job["enabled"] for job in service.call("GET", "/jobs")["items"]] == [True, False]
+    press(tab.get_by_role("row").filter(has_text="0 first"), "Run now")
+    expect(tab.get_by_role("row").filter(has_text="0 first")).to_contain_text("Succeeded")
+
+    follow(tab, "Users")
+    enter(tab, "guest")
+    expect(tab.locator("#user-guest")).to_be_visible()
+    tab.locator("#account summary").click()
+    press(tab, "Sign out")
+    enter(tab, "guest")
+    follow(tab, "Jobs")
+    follow(tab, NAME)
+    expect(tab.get_by_text("Stopped by root.").last).to_be_visible()
+    expect(tab.locator("main").get_by_role("button")).to_have_count(0)
+
+    tab.locator("#languages summary").click()
+    press(tab, "日本語")
+    expect(tab.locator("html")).to_have_attribute("lang", "ja")
+    expect(tab.locator("dd").first).to_contain_text(re.compile("2\\s*月"))
+    with reading_in("ja"):
+        expect(tab.locator(".side [aria-current=page]")).to_have_text(_("Jobs"))
+
+    service.kill()
+    expect(tab.locator("#offline")).to_be_visible()
+
+
+@pytest.mark.parametrize("ending", ["/", ""], ids=["stripped", "passed on"])
+def test_under_a_sub_path_that_is_also_one_of_our_own(serve, tab, tmp_path, request, ending):
+    if not (nginx := shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")):
+        pytest.skip("nginx is not installed")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    public_url = f"http://127.0.0.1:{port}/jobs"
+    service = serve(public_url=public_url)
+    (tmp_path / "nginx.conf").write_text(NGINX.format(port=port, upstream=service.url + ending))
+    proxy = subprocess.Popen([nginx, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"])
+    request.addfinalizer(lambda: (proxy.kill(), proxy.wait()))
+    wait_for((tmp_path / "nginx.pid").exists)
+
+    set_up(tab, service)
+    service.add(f'echo "$JOB_RUN_URL"; until [ -e {tmp_path}/go ]; do sleep 0.1; done; echo end', "a/b")
+    follow(tab, "Jobs")
+    follow(tab, "a/b")
+    # The proxy cuts the quiet stream, and the page takes it up again.
+    with tab.expect_event("requestfailed", lambda failed: "/output" in failed.url):
+        press(tab, "Run now")
+        expect(tab.locator("#output a")).to_have_text(f"{public_url}/runs/1")
+    (tmp_path / "go").touch()
+    expect(tab.locator("#output")).to_have_text(f"{tab.url}\nend")
+    expect(tab.locator(".badge")).to_have_text("Succeeded")
+    answer = tab.request.get(f"{public_url}/api/v1/jobs/job", headers={"Authorization": "Bearer x"})
+    assert answer.json()["code"] == "token_invalid"
