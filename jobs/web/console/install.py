@@ -15,9 +15,9 @@ from jobs.web.console.errors import answer_errors_with_pages
 from jobs.web.console.middleware import ForBrowsers, SubPath, has_route
 from jobs.web.console.pages import (
     access,
-    cluster,
     calendars,
     channels,
+    cluster,
     editing,
     importing,
     jobs,
@@ -28,7 +28,18 @@ from jobs.web.console.pages import (
 from jobs.web.console.visit import Console
 
 # Editing comes before jobs, or /jobs/new would be a job's page.
-_PAGES = (signing_in, overview, editing, importing, jobs, runs, cluster, calendars, channels, access)
+_PAGES = (
+    signing_in,
+    overview,
+    editing,
+    importing,
+    jobs,
+    runs,
+    cluster,
+    calendars,
+    channels,
+    access,
+)
 
 
 def install_console(site: FastAPI, admin: Admin) -> None:

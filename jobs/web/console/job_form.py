@@ -1,12 +1,9 @@
 """Turns a job's fields into the texts of a form, and those texts back into fields."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
-from jobs.errors import BadValueError, InvalidInputError, Problem
-from jobs.formats.yaml_reader import _job as fields_of_node
-from jobs.formats.yaml_tree import parse_yaml
+from jobs.errors import InvalidInputError, Problem
 from jobs.formats.yaml_writer import write_yaml
 from jobs.messages import message
 from jobs.model.definition import JobDefinition

@@ -33,10 +33,18 @@ def names(world):
 
 def test_a_new_job_has_the_offered_defaults_and_unix_line_ends(world, admin):
     form = admin.open("/jobs/new")
-    assert [form.fields[name] for name in ("target", "cron", "sort_order")] == ["all", "0 0 * * *", "0"]
+    assert [form.fields[name] for name in ("target", "cron", "sort_order")] == [
+        "all",
+        "0 0 * * *",
+        "0",
+    ]
     admin.submit(form, {"name": "a/b", "script": "one\r\ntwo", "tags": "x, y,"})
     assert world.job("a/b").to_data() == {
-        "name": "a/b", "tags": ["x", "y"], "cron": "0 0 * * *", "timezone": "UTC", "script": "one\ntwo",
+        "name": "a/b",
+        "tags": ["x", "y"],
+        "cron": "0 0 * * *",
+        "timezone": "UTC",
+        "script": "one\ntwo",
     }
     assert admin.open("/jobs/a%2Fb").status == 200
 
@@ -87,7 +95,9 @@ def test_an_error_stands_beside_its_field_and_loses_nothing(world, admin, field,
 def test_a_concurrent_edit_is_shown_and_then_kept(world, admin):
     world.add(env={"A": "1"})
     form = admin.open("/jobs/job/edit")
-    theirs = world.admin.jobs.update(ADMIN, "job", {"script": "theirs", "workdir": "/srv", "timeout": "1m"})
+    theirs = world.admin.jobs.update(
+        ADMIN, "job", {"script": "theirs", "workdir": "/srv", "timeout": "1m"}
+    )
     shown = admin.submit(form, {"timeout": "2m", "other": "env: {A: 2}"})
     assert (shown.status, world.job()) == (409, theirs)
     assert "root changed this job" in shown.text

@@ -14,7 +14,8 @@ from tests.web.console.visitor import PASSWORD
 pytestmark = on_sqlite
 
 NAME = "<img src=x onerror=alert(1)>"
-OUTPUT = '<script>alert(1)</script> javascript:alert(1) (see http://127.0.0.1/app?a=1&b=2).'
+OUTPUT = "<script>alert(1)</script> javascript:alert(1) (see http://127.0.0.1/app?a=1&b=2)."
+WAIT = "until [ -e $GO ]; do sleep 0.1; done"
 NGINX = """
 daemon off; master_process off; pid nginx.pid; events {{}}
 http {{
@@ -59,9 +60,14 @@ def test_from_the_first_start_to_a_viewer(serve, tab, tmp_path):
 
     follow(tab, "New job")
     tab.get_by_label("Name", exact=True).fill(NAME)
-    script = f"printf '\\033[31m%s\\033[0m\\n' '{OUTPUT}'; until [ -e {tmp_path}/go ]; do sleep 0.1; done"
+    script = f"printf '\\033[31m%s\\033[0m\\n' '{OUTPUT}'; {WAIT}"
     tab.get_by_label("Script", exact=True).fill(f"{script}\nprintf '10%%\\r99%%'; sleep 600")
-    for cron, meaning in (("61 * * * *", "61"), ("*/90 * * * *", "90m"), ("30 2 29 2 *", "11:30:00")):
+    tab.get_by_label("All other fields").fill(f"env:\n  GO: {tmp_path}/go")
+    for cron, meaning in (
+        ("61 * * * *", "61"),
+        ("*/90 * * * *", "90m"),
+        ("30 2 29 2 *", "11:30:00"),
+    ):
         tab.get_by_label("Cron expression").fill(cron)
         expect(tab.locator("#preview")).to_contain_text(meaning)
     press(tab, "Save")
@@ -136,7 +142,7 @@ def test_under_a_sub_path_that_is_also_one_of_our_own(serve, tab, tmp_path, requ
     wait_for((tmp_path / "nginx.pid").exists)
 
     set_up(tab, service)
-    service.add(f'echo "$JOB_RUN_URL"; until [ -e {tmp_path}/go ]; do sleep 0.1; done; echo end', "a/b")
+    service.add(f'echo "$JOB_RUN_URL"; {WAIT}; echo end', "a/b", env={"GO": f"{tmp_path}/go"})
     follow(tab, "Jobs")
     follow(tab, "a/b")
     # The proxy cuts the quiet stream, and the page takes it up again.

@@ -6,6 +6,7 @@ import pytest
 
 from jobs.i18n import languages
 from jobs.model.run import Status
+from jobs.store import results
 from jobs.web.console.wording import brief_duration
 from tests.support.marks import on_sqlite
 from tests.support.world import ADMIN
@@ -52,10 +53,14 @@ def test_times_and_words_suit_each_reader(world, admin):
 
 def test_the_overview_tells_failing_late_running_and_next_apart(world, admin):
     assert "There are no jobs yet" in admin.open("/").text
-    for name, status in (("broken", Status.TIMED_OUT), ("healthy", Status.SUCCEEDED), ("busy", None)):
+    for name in ("broken", "healthy", "busy"):
         world.start(world.add(name).id)
-        [claim] = world.claim()
-        world.finish(claim, status) if status else world.begin(claim)
+    broken, healthy, busy = world.claim()
+    world.finish(broken, Status.TIMED_OUT)
+    world.finish(healthy)
+    with world.database.write() as tx:
+        started = results.Start(busy.attempt_id, busy.run_id, world.now)
+        results.record(tx, world.heartbeat.node.id, starts=[started])
     world.start(world.add("stuck", target="nowhere").id)
     world.add("overdue", cron="1 10 * * *")
     world.add("later", cron="@daily")
@@ -66,7 +71,12 @@ def test_the_overview_tells_failing_late_running_and_next_apart(world, admin):
     assert {
         panel: re.findall(r'class="name"[^>]*>(\w+)', section(page, panel))
         for panel in ("failing", "late", "running", "coming")
-    } == {"failing": ["broken"], "late": ["stuck", "overdue"], "running": ["busy"], "coming": ["later"]}
+    } == {
+        "failing": ["broken"],
+        "late": ["stuck", "overdue"],
+        "running": ["busy"],
+        "coming": ["later"],
+    }
 
 
 def test_the_timeline_counts_past_and_coming_runs_by_the_minute(world, admin):
@@ -111,7 +121,14 @@ def test_a_role_cannot_do_by_hand_what_it_is_not_offered(world, site):
     operator, viewer = (Visitor(site).sign_in(role) for role in ("operator", "viewer"))
     for path in ("/actions/start", "/actions/pause", "/jobs/job/start", "/runs/1/stop"):
         assert "needs the role operator" in viewer.act(path, job="job").text
-    for path in ("/jobs/job/delete", "/jobs/job/rollback", "/users", "/tokens", "/secrets", "/nodes"):
+    for path in (
+        "/jobs/job/delete",
+        "/jobs/job/rollback",
+        "/users",
+        "/tokens",
+        "/secrets",
+        "/nodes",
+    ):
         assert "needs the role admin" in operator.act(path).text
     assert operator.submit("/jobs/job/edit", {"script": "id"}).status == 403
     assert operator.submit("/import", {"text": "@daily id", "confirmed": "yes"}).status == 403
@@ -134,18 +151,22 @@ def test_a_run_and_its_version_outlive_their_job(world, admin):
         ("/tokens", {"expires_in": "90d"}, {"expires_in": "soon"}),
         ("/secrets", {"value": PASSWORD}, {"value": "\0"}),
         ("/pools", {"limit": "2"}, {"limit": "-1"}),
-        ("/calendars", {"entries": "weekly:\n- {days: sun, start: 02:00}"}, {"entries": "dates: x"}),
+        (
+            "/calendars",
+            {"entries": "weekly:\n- {days: sun, start: 02:00}"},
+            {"entries": "dates: x"},
+        ),
         ("/channels", {"url": "json://127.0.0.1/correct horse"}, {"url": "nothing://"}),
     ],
 )
 def test_named_things_are_added_listed_and_deleted(admin, path, good, bad):
-    refused = admin.submit(path, {"name": "thing", **bad})
-    assert (refused.status, refused.fields["name"]) == (422, "thing")
+    refused = admin.submit(path, {"name": "widget", **bad})
+    assert (refused.status, refused.fields["name"]) == (422, "widget")
     assert 'class="problem"' in refused.html
     assert admin.submit(refused, good).status == 200
     listed = admin.open(path)
-    assert ("thing" in listed.text, "horse" in listed.html) == (True, False)
-    assert "thing" not in admin.act(f"{path}/delete", name="thing").text
+    assert ("widget" in listed.text, "horse" in listed.html) == (True, False)
+    assert "widget" not in admin.act(f"{path}/delete", name="widget").text
 
 
 @on_sqlite
@@ -162,7 +183,14 @@ def test_a_channel_is_edited_without_its_url_and_shows_a_failed_test(world, admi
 
 @pytest.mark.parametrize(
     ("seconds", "words"),
-    [(-1, "0 ms"), (0.25, "250 ms"), (9.34, "9.3 sec"), (59.7, "1 min"), (3601, "1 hr"), (90_061, "1 day 1 hr")],
+    [
+        (-1, "0 ms"),
+        (0.25, "250 ms"),
+        (9.34, "9.3 sec"),
+        (59.7, "1 min"),
+        (3601, "1 hr"),
+        (90_061, "1 day 1 hr"),
+    ],
 )
 def test_a_duration_is_put_briefly(seconds, words):
     assert brief_duration(timedelta(seconds=seconds)) == words

@@ -41,13 +41,22 @@ def test_every_action_refuses_a_form_from_elsewhere(site, admin):
 
 @pytest.mark.parametrize(
     ("wanted", "reached"),
-    [("/runs?status=failed", "/runs?status=failed"), ("//example.com", "/"), ("/\\example.com", "/"), ("https://example.com", "/")],
+    [
+        ("/runs?status=failed", "/runs?status=failed"),
+        ("//example.com", "/"),
+        ("/\\example.com", "/"),
+        ("https://example.com", "/"),
+    ],
 )
 def test_signing_in_leads_on_only_within_the_console(site, wanted, reached):
     visitor = Visitor(site)
     form = Page(visitor.get("/sign-in", params={"next": wanted}))
     refused = visitor.submit(form, {"name": "viewer", "password": "not the password"})
-    assert (refused.status, refused.fields["name"], refused.fields["password"]) == (401, "viewer", "")
+    assert (refused.status, refused.fields["name"], refused.fields["password"]) == (
+        401,
+        "viewer",
+        "",
+    )
     assert visitor.submit(refused, {"password": PASSWORD}).url == f"http://testserver{reached}"
 
 
