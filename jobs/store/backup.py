@@ -55,6 +55,7 @@ def restore(database: Database, file: Path) -> None:
 
 def _snapshot(file: Path, into: Path) -> None:
     with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)) as connection:
+        connection.execute("SELECT 1 FROM sqlite_master")  # VACUUM blames damage on its target.
         connection.execute("VACUUM INTO ?", [str(into.absolute())])
 
 

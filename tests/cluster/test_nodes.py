@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate
 
 import pytest
@@ -41,6 +42,10 @@ def nodes(start_nodes, postgres):
 @pytest.fixture
 def web(nodes):
     return nodes[0]
+
+
+def states(web):
+    return {node["name"]: node["state"] for node in web.call("GET", "/nodes")["items"]}
 
 
 def nodes_of(run):
@@ -126,13 +131,18 @@ def test_a_rolling_upgrade_loses_no_long_crawl(web, nodes):
     web.call("POST", "/nodes/b/drain")
     run_id = web.start(web.add(script, "long", on_shutdown="requeue")["id"])
     wait_for(lambda: web.output(run_id) == "a\n")
-    web.call("POST", "/nodes/a/drain")
     web.call("DELETE", "/nodes/b/drain")
-    assert nodes_of(web.execute("true", tasks=4)) == {"b": 4}
+    with ThreadPoolExecutor() as threads:
+        drain = threads.submit(web.cli, "drain", "a", "--wait")
+        try:
+            wait_for(lambda: states(web)["a"] == "draining")
+            assert nodes_of(web.execute("true", tasks=4)) == {"b": 4}
+            assert not drain.done()
+        finally:
+            exit_code = nodes[1].terminate()
+    assert (exit_code, drain.result().returncode) == (0, 0)
 
-    assert nodes[1].terminate() == 0
     run = web.finished(run_id)
     story = [(attempt["node"], attempt["status"]) for attempt in run["attempts"]]
     assert (run["status"], story) == ("succeeded", [("a", "lost"), ("b", "succeeded")])
-    states = {node["name"]: node["state"] for node in web.call("GET", "/nodes")["items"]}
-    assert states == {"a": "stopped", "b": "live", "web": "live"}
+    assert states(web) == {"a": "stopped", "b": "live", "web": "live"}

@@ -117,5 +117,8 @@ def test_files_that_will_not_do_are_refused_and_untouched(world, tmp_path):
         assert refusal(backup.restore, absent, notes) == "unusable_backup"
     assert refusal(backup.back_up, world.database, notes) == "backup_exists"
     assert refusal(backup.back_up, world.database, tmp_path / "no" / "b.db") == "unusable_backup"
+    newer.write_bytes(newer.read_bytes()[:20_000])
+    with pytest.raises(JobclockError, match="malformed"):
+        backup.restore(world.database, newer)
     assert notes.read_text() == "Not a database. " * 100
     assert not absent.file.exists()
