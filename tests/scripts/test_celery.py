@@ -32,6 +32,10 @@ def add(self, a, b=0):
 def explode():
     raise OutOfStock("no sundials")
 
+@app.task(bind=True, ignore_result=True)
+def garble(self):
+    app.backend.set(app.backend.get_key_for_task(self.request.id), b"not JSON")
+
 @app.task
 def linger(path, seconds):
     pathlib.Path(path).write_text(str(os.getpid()))
@@ -88,7 +92,7 @@ def test_without_a_backend_the_record_says_sent(send, fleet, tmp_path):
     wait_for((tmp_path / "pid").exists)
 
 
-@pytest.mark.parametrize(("ending", "timeout"), [("stopped", None), ("timed_out", 6)])
+@pytest.mark.parametrize(("ending", "timeout"), [("stopped", None), ("timed_out", 10)])
 def test_the_task_is_revoked_when_the_attempt_is_ended(service, fleet, tmp_path, ending, timeout):
     fields = {"args": [str(tmp_path / "pid"), 120], "env": fleet, "timeout": timeout}
     service.add("fleet.linger", ending, script_type="celery", **fields)
@@ -105,3 +109,8 @@ def test_a_missing_or_unreachable_broker_is_explained(send):
     run = send("fleet.add", env={"CELERY_BROKER_URL": f"redis://:hunter2@127.0.0.1:{free_port()}"})
     assert (run["status"], run["reason"]["code"]) == ("failed", "celery_not_sent")
     assert "hunter2" not in str(run)
+
+
+def test_a_result_that_cannot_be_read_is_not_called_unsent(send):
+    run = send("fleet.garble")
+    assert (run["status"], run["reason"]["code"]) == ("failed", "celery_no_result")

@@ -8,8 +8,8 @@ from uuid import uuid4
 
 from celery import Celery
 from celery.backends.base import DisabledBackend
+from celery.canvas import Signature
 from celery.result import AsyncResult
-from kombu.exceptions import OperationalError
 
 from jobs.errors import JobclockError
 from jobs.messages import Message, message
@@ -27,28 +27,51 @@ def run(name: str, args: list[Any], kwargs: dict[str, Any], queue: str | None) -
             )
         )
     app = Celery()
-    # Chosen here, so that a stop which comes while the task is being sent can revoke it too.
-    task_id = str(uuid4())
+    # Its id is chosen here, so that a stop which comes during the sending can revoke it too.
+    task = app.signature(name, args, kwargs, queue=queue, task_id=str(uuid4()))
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        result = app.send_task(name, args, kwargs, task_id=task_id, queue=queue)
-        print(f"{name}[{task_id}]")
+        result = _send(task)
+        print(f"{name}[{result.id}]")
         if isinstance(app.backend, DisabledBackend):
             return message(
                 "celery_sent",
                 "The task was sent. Without a result backend, its outcome is unknown.",
             )
-        result.get(propagate=False)
+        _wait(result)
     except SystemExit:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        app.control.revoke(task_id, terminate=True)
+        app.control.revoke(task.id, terminate=True)
         raise
-    except OperationalError as error:
-        raise JobclockError(
-            message("celery_not_sent", "The task could not be sent: {cause}", cause=str(error))
-        ) from None
     _report(result)
     return None
+
+
+def _send(task: Signature) -> AsyncResult:
+    try:
+        return task.apply_async()
+    except Exception as error:  # Each broker and backend has errors of its own.
+        raise JobclockError(
+            message("celery_not_sent", "The task could not be sent: {cause}", cause=_cause(error))
+        ) from None
+
+
+def _wait(result: AsyncResult) -> None:
+    try:
+        result.get(propagate=False)
+    except Exception as error:
+        raise JobclockError(
+            message(
+                "celery_no_result",
+                "The task was sent, but its result could not be read: {cause}",
+                cause=_cause(error),
+            )
+        ) from None
+
+
+def _cause(error: Exception) -> str:
+    """Celery wraps a refused connection in advice to restart the application."""
+    return str(error.__cause__ or error)
 
 
 def _report(result: AsyncResult) -> None:
