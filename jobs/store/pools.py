@@ -8,22 +8,24 @@ from jobs.store.schema import attempt_is_claimed, attempt_is_waiting, attempts, 
 from jobs.store.transaction import Transaction
 
 _in_pool = attempts.c.pool == pools.c.name
+_running = select(func.count()).where(attempt_is_claimed, _in_pool).scalar_subquery()
+# A full pool is not locked, or every claim on every node would wait its turn for hours.
 _IN_DEMAND = (
     select(pools.c.name, pools.c.limit)
-    .where(exists().where(attempt_is_waiting, _in_pool))
+    .where(exists().where(attempt_is_waiting, _in_pool), _running < pools.c.limit)
     .order_by(pools.c.name)
     .with_for_update(of=pools)
 )
 _RUNNING = select(attempts.c.pool, func.count()).where(attempt_is_claimed).group_by(attempts.c.pool)
 _POOLS = select(
     pools,
-    select(func.count()).where(attempt_is_claimed, _in_pool).scalar_subquery().label("running"),
+    _running.label("running"),
     select(func.count()).where(attempt_is_waiting, _in_pool).scalar_subquery().label("queued"),
 ).order_by(pools.c.name)
 
 
 def lock_those_in_demand(tx: Transaction) -> dict[str, int]:
-    """The free places of each pool that an attempt waits for."""
+    """The free places of each pool that seems to have some, and that an attempt waits for."""
     room = tx.pairs(_IN_DEMAND)
     # Counted in a statement of its own, which sees the claims of whoever had the lock before.
     for name, running in tx.execute(_RUNNING) if room else ():

@@ -10,6 +10,7 @@ from jobs.model import reasons
 from jobs.model.node import NodeState
 from jobs.model.run import Status
 from jobs.store import rescue
+from jobs.store.claims import Queue
 from tests.support.marks import on_postgres
 from tests.support.world import ADMIN
 
@@ -126,6 +127,20 @@ def test_nodes_that_race_for_a_pool_never_pass_its_limit(world):
             assert len(held) == 3
             for each, node in held:
                 world.finish(each, on=node)
+
+
+@on_postgres
+def test_a_node_that_stalls_while_claiming_beside_a_full_pool_holds_nobody_up(world):
+    world.admin.cluster.put_pool(ADMIN, "crawler", {"limit": 1})
+    world.add("crawl", pool="crawler", tasks=2)
+    world.add("other", target="two")
+    two = world.join("two")
+    world.start("crawl")
+    world.claim()
+    world.start("other")
+    with ThreadPoolExecutor() as threads, world.database.write() as stalled:
+        assert not Queue(world.heartbeat.node).claim(stalled, 1)
+        assert threads.submit(world.claim, on=two).result(timeout=40)
 
 
 def test_a_drained_node_claims_nothing_until_it_is_undrained(world):

@@ -108,11 +108,11 @@ class Cluster:
 
 
 FAULTS = {
-    Cluster.kill: 4,
+    Cluster.kill: 3,
     Cluster.freeze: 1,
     Cluster.freeze_in_transaction: 1,
     Cluster.restart_database: 1,
-    Cluster.cut_connections: 4,
-    Cluster.lose_confirmation: 5,
+    Cluster.cut_connections: 6,
+    Cluster.lose_confirmation: 7,
 }
 """With how often each comes in a long run."""

@@ -43,7 +43,7 @@ def run_trial(folder, faults, *, seed, quick_jobs, report=print):
             cluster.wait_until_ready([victim])
             report(f"{datetime.now(UTC):%T} {number:4} {fault.__name__} {victim}")
             fault(cluster, victim)
-            time.sleep(chance.uniform(0, 1))
+            time.sleep(chance.uniform(0, 0.8))
 
         last_due = _soon()
         _apply(
