@@ -24,9 +24,19 @@ CHANNEL = "jobclock"
 
 _OUR_OWN_MISTAKES = (exc.IntegrityError, exc.ProgrammingError, exc.DataError)
 _READ_CLOCK = text("SELECT clock_timestamp()")
+# Writers find their rows by key. A queue grows a thousandfold within a second, and a plan made
+# from its statistics would scan the whole table for each small batch.
+_PLANNER_FEATURES_OFF = (
+    "enable_seqscan",
+    "enable_bitmapscan",
+    "enable_hashjoin",
+    "enable_mergejoin",
+    "jit",
+)
 # A node that freezes inside a transaction must not keep its row locks from the others.
 _BEGIN_WRITING = text(
     "SELECT clock_timestamp(), set_config('idle_in_transaction_session_timeout', :patience, true)"
+    + "".join(f", set_config('{name}', 'off', true)" for name in _PLANNER_FEATURES_OFF)
 )
 
 

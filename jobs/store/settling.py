@@ -21,7 +21,6 @@ from jobs.store.schema import (
     attempt_is_waiting,
     attempts,
     job_versions,
-    run_is_active,
     runs,
 )
 from jobs.store.transaction import Transaction
@@ -37,8 +36,8 @@ class LockedRun(NamedTuple):
 
 
 _LOCK = (
-    select(*runs.c[LockedRun._fields])
-    .where(is_listed(runs.c.id), run_is_active)
+    select(runs.c.status, *runs.c[LockedRun._fields])
+    .where(is_listed(runs.c.id))
     .order_by(runs.c.id)
     .with_for_update(key_share=True)
 )
@@ -72,7 +71,9 @@ _RETRY = insert(attempts).from_select(
 
 def lock_runs(tx: Transaction, run_ids: Collection[int]) -> list[LockedRun]:
     """Those of the runs that are active. Their claimed attempts cannot change under the lock."""
-    return [LockedRun(*row) for row in tx.execute(_LOCK, listing(run_ids)).all()]
+    # Filtered here, or PostgreSQL would read the index of all active runs instead of these.
+    found = tx.execute(_LOCK, listing(run_ids)).all()
+    return [LockedRun(*fields) for status, *fields in found if status in ACTIVE]
 
 
 def settle(tx: Transaction, locked: Sequence[LockedRun]) -> list[RunEnded]:

@@ -1,0 +1,84 @@
+"""Writes the sample of today's format, with a row in every table.
+
+python -m tests.releases.make_sample
+"""
+
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import update
+
+from jobs.admin.sign_ins import SignIns
+from jobs.admin.users import UserAdmin
+from jobs.errors import JobclockError
+from jobs.model import reasons
+from jobs.model.run import Status
+from jobs.store import output, planning, schema
+from jobs.store.migrate import VERSION_TABLE
+from tests.support.world import ADMIN, World
+
+PASSWORD = "a sample password"
+
+NIGHTLY = {
+    "name": "夜間バックアップ",
+    "cron": "H * * * *",
+    "timezone": "Asia/Tokyo",
+    "script": "echo $DAY $KEY",
+    "params": {"DAY": "today"},
+    "secrets": ["KEY"],
+    "tags": ["db"],
+    "pool": "database",
+    "retry": {"attempts": 2},
+    "blackouts": ["holidays"],
+    "alerts": {"to": ["ops"], "no_success_for": "26h"},
+}
+
+
+def fill(world):
+    admin = world.admin
+    admin.secrets.put(ADMIN, "KEY", {"value": "sample secret"})
+    admin.tokens.create(ADMIN, {"name": "deploy", "role": "operator"})
+    admin.calendars.put(ADMIN, "holidays", {"dates": ["2027-12-25"]})
+    admin.channels.put(ADMIN, "ops", {"url": "json://127.0.0.1:9/", "language": "de"})
+    UserAdmin(world.database, admin.vault).create(
+        ADMIN, {"name": "viewer", "password": PASSWORD, "role": "viewer"}
+    )
+    SignIns(world.database).sign_in("viewer", PASSWORD)
+    with suppress(JobclockError):
+        SignIns(world.database).sign_in("viewer", "a wrong guess")
+    jobs = [
+        NIGHTLY,
+        {"name": "clean-up", "script": "true", "after_failure": [NIGHTLY["name"]]},
+        {"name": "agent", "script": "true", "cron": "@reboot"},
+        {"name": "poll", "script": "true", "every": "90m"},
+    ]
+    admin.apply(ADMIN, {"jobs": jobs, "pools": {"database": 2}, "source": "jobs.yaml"})
+    admin.jobs.pause(ADMIN, "poll", {"reason": "Moving house", "duration": "3000d"})
+    world.plan(hours=3)
+    for status in (Status.LOST, Status.FAILED):
+        (claim,) = world.claim()
+        with world.database.write() as tx:
+            chunks = [output.Chunk(claim.attempt_id, 3, b"hi\n")]
+            output.append(tx, world.heartbeat.node.id, chunks, cap=1024)
+        world.finish(claim, status, reasons.node_lost("one"))
+        world.advance(seconds=15)
+    admin.backfills.start(
+        ADMIN, NIGHTLY["name"], {"since": "2027-01-01", "until": "2027-01-06"}
+    )
+    with world.database.write() as tx:
+        planning.plan_start_jobs(tx, world.heartbeat.node, "first boot")
+        for table in (schema.nodes, schema.job_boots):
+            tx.execute(update(table).values(host="sample"))
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        fill(World(f"sqlite:///{folder}/sample.db", Path(folder)))
+        with closing(sqlite3.connect(f"{folder}/sample.db")) as sample:
+            (revision,) = sample.execute(f"SELECT * FROM {VERSION_TABLE}").fetchone()
+            sample.execute("PRAGMA page_size = 512")
+            sample.execute(
+                "VACUUM INTO ?", [str(Path(__file__).with_name(f"format-{revision}.db"))]
+            )
