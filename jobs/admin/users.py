@@ -105,8 +105,7 @@ def _add(tx: Transaction, by: str, name: str, role: Role, password_hash: str) ->
 def _change(
     tx: Transaction, by: str, name: str, role: Role | None, password_hash: str | None
 ) -> None:
-    if role:
-        users.set_role(tx, name, role)
+    if role and users.set_role(tx, name, role):
         audit.note(tx, by, "user.role_set", name, role=role)
     if password_hash:
         users.set_password(tx, name, password_hash)

@@ -32,8 +32,10 @@ def add(tx: Transaction, user: User, password_hash: str) -> None:
     tx.execute(insert(users).values(**user.model_dump(), password_hash=password_hash))
 
 
-def set_role(tx: Transaction, name: str, role: Role) -> None:
-    tx.execute(update(users).where(users.c.name == name).values(role=role))
+def set_role(tx: Transaction, name: str, role: Role) -> bool:
+    """False if the user has it already."""
+    changed = update(users).where(users.c.name == name, users.c.role != role).values(role=role)
+    return tx.execute(changed).rowcount > 0
 
 
 def set_password(tx: Transaction, name: str, password_hash: str) -> None:

@@ -11,7 +11,7 @@ from jobs.model.run import ACTIVE, FAILURES
 
 MINUTE = timedelta(minutes=1)
 
-_NARROWEST = 0.25
+_NARROWEST = 0.2
 _LOWEST = 4
 
 

@@ -30,6 +30,8 @@ def import_page(visit: SignedIn) -> Response:
 
 @router.post("/import")
 def import_jobs(visit: SignedIn) -> Response:
+    # Reading a large file is costly, so first let admin/ refuse whoever may not apply one.
+    visit.admin.apply(visit.actor, {"jobs": [], "dry_run": True})
     text, name = visit.typed("text"), visit.typed("file_name") or STDIN
     upload = visit.form.get("file")
     dry_run = not visit.typed("confirmed")
