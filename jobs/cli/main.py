@@ -9,7 +9,9 @@ import typer
 from jobs import __version__
 from jobs.cli import (
     access,
+    alerts,
     apply,
+    calendars,
     cluster,
     convert,
     database,
@@ -44,6 +46,8 @@ for module in (
     export,
     next_times,
     convert,
+    alerts,
+    calendars,
     cluster,
     access,
     database,

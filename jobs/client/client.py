@@ -8,8 +8,12 @@ from typing import Any, Self
 from jobs.client.address import find_address
 from jobs.client.connection import Connection, path
 from jobs.model.access import AuditEntry, NewToken, Secret, Token
+from jobs.model.alerts import Alert, Channel, ChannelTest
+from jobs.model.backfill import Backfill
 from jobs.model.base import Page
+from jobs.model.calendars import Calendar
 from jobs.model.definition import JobDefinition
+from jobs.model.forecast import Forecast
 from jobs.model.history import Difference, Version
 from jobs.model.job import Job
 from jobs.model.job_set import ApplyResult
@@ -209,6 +213,75 @@ class Client:
         address = path("runs", run_id, "output")
         with self._api.open("GET", address, query=query, patient=follow) as response:
             yield from response.iter_bytes()
+
+    # Alerts
+
+    def channels(self) -> Iterator[Channel]:
+        return self._api.items(Page[Channel], "/channels")
+
+    def set_channel(self, name: str, url: str | None = None, **fields: Any) -> Channel:
+        """With `language`, `timezone` and `default`. Without a `url`, it keeps its own."""
+        return self._api.ask(Channel, "PUT", path("channels", name), body={"url": url, **fields})
+
+    def test_channel(self, name: str) -> ChannelTest:
+        return self._api.ask(ChannelTest, "POST", path("channels", name, "test"))
+
+    def delete_channel(self, name: str) -> None:
+        self._api.delete(path("channels", name))
+
+    def alerts(
+        self,
+        job: str | None = None,
+        *,
+        channel: str | None = None,
+        delivery: str | None = None,
+        limit: int | None = None,
+    ) -> Iterator[Alert]:
+        """Newest first. Here `job` is a name."""
+        filters = {"job": job, "channel": channel, "delivery": delivery}
+        return self._api.items(Page[Alert], "/alerts", limit=limit, **filters)
+
+    def snooze(
+        self, job: str, *, until: Time | None = None, duration: Duration | None = None
+    ) -> Job:
+        body = {"until": until, "duration": duration}
+        return self._api.ask(Job, "POST", path("jobs", job, "snooze"), body=body)
+
+    def unsnooze(self, job: str) -> Job:
+        return self._api.ask(Job, "DELETE", path("jobs", job, "snooze"))
+
+    # Calendars, backfills and the forecast
+
+    def calendars(self) -> Iterator[Calendar]:
+        return self._api.items(Page[Calendar], "/calendars")
+
+    def set_calendar(self, name: str, **fields: Any) -> Calendar:
+        """With `dates`, `ranges`, `weekly` and `description`."""
+        return self._api.ask(Calendar, "PUT", path("calendars", name), body=fields)
+
+    def delete_calendar(self, name: str) -> None:
+        self._api.delete(path("calendars", name))
+
+    def backfill(
+        self, job: str, since: Time, until: Time | None = None, *, dry_run: bool = False
+    ) -> Backfill:
+        body = {"since": since, "until": until, "dry_run": dry_run}
+        return self._api.ask(Backfill, "POST", path("jobs", job, "backfill"), body=body)
+
+    def stop_backfill(self, job: str) -> list[Run]:
+        return self._api.ask(Page[Run], "DELETE", path("jobs", job, "backfill")).items
+
+    def forecast(
+        self,
+        job: str | None = None,
+        *,
+        since: Time | None = None,
+        until: Time | None = None,
+        tag: str | None = None,
+        limit: int | None = None,
+    ) -> Forecast:
+        query = {"job": job, "since": since, "until": until, "tag": tag, "limit": limit}
+        return self._api.ask(Forecast, "GET", "/forecast", query=query)
 
     # Access
 

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import pty
+import socket
 import subprocess
 import sys
 from collections import namedtuple
@@ -240,6 +241,44 @@ def test_a_mistake_gets_a_sentence(jobclock, arguments, stdin, code, said):
     result = jobclock(*arguments, stdin=stdin, code=code)
     assert result.out == ""
     assert result.err.splitlines()[-1].startswith(f"error: {said}")
+
+
+def test_a_channel_that_fails_shows_it_but_not_its_url(jobclock, service):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"json://127.0.0.1:{deaf.getsockname()[1]}/hunter2\r\n"
+        jobclock("channels", "set", "deaf", "--language", "ja", stdin=url.encode())
+        [channel] = jobclock.json("channels", "set", "deaf", "--keep-url", "--timezone", "utc")
+        assert (channel["service"], channel["language"]) == ("JSON", "ja")
+        assert "Connection error" in jobclock("channels", "test", "deaf", code=1).err
+        jobclock("add", "noisy", "false", "--set", "alerts.to=deaf")
+        jobclock("run", "noisy")
+        wait_for(lambda: "Connection error" in jobclock("alerts", "noisy").out)
+        assert jobclock.json("snooze", "noisy", "--for", "2h")[0]["snoozed_until"]
+        assert not jobclock.json("snooze", "noisy", "--off")[0]["snoozed_until"]
+        assert "hunter2" not in jobclock("channels").out + service.log_path.read_text()
+        jobclock("remove", "noisy")
+        jobclock("channels", "remove", "deaf")
+    assert [alert["delivery"] for alert in jobclock.json("alerts", "noisy")] == ["abandoned"]
+
+
+def test_a_calendar_a_forecast_and_a_backfill(jobclock):
+    entries = ["--date=2027-12-25", "--range=2027-01-01/2027-01-02", "--weekly=sat, Sun 9:00-17:30"]
+    assert jobclock("calendars", "set", "weekend", *entries).out.endswith(
+        "2027-12-25; 2027-01-01T00:00:00/2027-01-03T00:00:00; sat,sun 09:00-17:30\n"
+    )
+    jobclock("add", "noon", "echo $JOB_DUE_AT", "--cron", "0 12 * * *", "--set=blackouts=weekend")
+    week = jobclock("forecast", "noon", "--from", "2100-03-01", "--to", "2100-03-08")
+    assert (week.out.count("noon"), week.out.count("weekend")) == (7, 2)
+
+    span = ["backfill", "noon", "--from", "2020-02-28", "--to", "2020-03-01"]
+    assert jobclock(*span, code=2).out.endswith(": 3.\n")
+    assert jobclock.json("runs", "noon") == []
+    jobclock(*span, "--yes")
+    wait_for(lambda: len(jobclock.json("runs", "noon", "--status", "succeeded")) == 3)
+    days = [jobclock("logs", run["id"]).out[:10] for run in jobclock.json("runs", "noon")]
+    assert days == ["2020-03-01", "2020-02-29", "2020-02-28"]
+    assert jobclock.json("backfill", "noon", "--stop") == []
 
 
 def test_the_shell_completes_job_names(jobclock, monkeypatch, tmp_path):

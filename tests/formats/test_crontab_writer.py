@@ -151,3 +151,13 @@ def test_names_the_fields_that_cron_will_not_follow():
         job(timeout="1h", retry={"attempts": 3}, overlap="skip", secrets=["KEY"], user="ada")
     )
     assert problem.message.params == {"fields": "secrets, user, timeout, retry, overlap"}
+
+
+def test_mail_alerts_are_lost_unless_a_mailto_heads_the_file():
+    mailing = {
+        "env": {"MAILTO": "ada@example.com"},
+        "alerts": {"mail_to": ["ada@example.com"], "on_output": True},
+    }
+    assert write(job(**mailing))[1] == []
+    [loss] = write(job(**mailing), job(name="other"))[1]
+    assert "alerts" in str(loss)

@@ -47,6 +47,20 @@ NEEDS = {
     "PUT /secrets/{name}": Role.ADMIN,
     "DELETE /secrets/{name}": Role.ADMIN,
     "GET /audit": VIEWER,
+    "GET /channels": VIEWER,
+    "PUT /channels/{name}": Role.ADMIN,
+    "DELETE /channels/{name}": Role.ADMIN,
+    "POST /channels/{name}/test": Role.ADMIN,
+    "GET /alerts": VIEWER,
+    "POST /jobs/{job}/snooze": OPERATOR,
+    "DELETE /jobs/{job}/snooze": OPERATOR,
+    "GET /calendars": VIEWER,
+    "PUT /calendars/{name}": Role.ADMIN,
+    "DELETE /calendars/{name}": Role.ADMIN,
+    "POST /jobs/{job}/backfill": OPERATOR,
+    "DELETE /jobs/{job}/backfill": OPERATOR,
+    "GET /forecast": VIEWER,
+    "GET /metrics": VIEWER,
 }
 
 

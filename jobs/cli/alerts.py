@@ -1,0 +1,138 @@
+"""Commands for channels and alerts."""
+
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from jobs.cli.jobs import say_removed
+from jobs.cli.remote import JobsArgument, LimitOption, NameArgument, connect, local_moment
+from jobs.cli.terminal import JsonOption, print_list, say
+from jobs.errors import InvalidInputError, JobclockError
+from jobs.i18n import _
+from jobs.messages import message, verbatim
+
+if TYPE_CHECKING:
+    from jobs.model.alerts import Channel
+
+channels = typer.Typer(help=_("List, set, test and remove the channels that alerts go to."))
+
+commands = typer.Typer()
+commands.add_typer(channels, name="channels")
+
+
+@commands.command(help=_("List alerts, newest first."))
+def alerts(
+    job: Annotated[str | None, typer.Argument(metavar="[JOB]")] = None,
+    channel: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    delivery: Annotated[str | None, typer.Option(metavar="pending|sent|abandoned")] = None,
+    limit: LimitOption = 20,
+    as_json: JsonOption = False,
+) -> None:
+    with connect() as client:
+        print_list(
+            client.alerts(job, channel=channel, delivery=delivery, limit=limit or None),
+            {
+                _("Created"): lambda alert: alert.created_at,
+                _("Channel"): lambda alert: alert.channel,
+                _("State"): lambda alert: alert.delivery,
+                _("Alert"): lambda alert: alert.headline.detail,
+                _("Error"): lambda alert: alert.error and alert.error.detail,
+            },
+            as_json=as_json,
+        )
+
+
+@commands.command(help=_("Silence the alerts of jobs for a while."))
+def snooze(
+    jobs: JobsArgument,
+    until: Annotated[str | None, typer.Option(metavar="TIME")] = None,
+    duration: Annotated[str | None, typer.Option("--for", metavar="DURATION")] = None,
+    off: Annotated[bool, typer.Option("--off", help=_("End the snooze."))] = False,
+    as_json: JsonOption = False,
+) -> None:
+    end = local_moment(until, "--until")
+    with connect() as client:
+        changed = [
+            client.unsnooze(job.id) if off else client.snooze(job.id, until=end, duration=duration)
+            for job in [client.job(name) for name in jobs]
+        ]
+    print_list(
+        changed,
+        {_("Job"): lambda job: job.name, _("Snoozed until"): lambda job: job.snoozed_until},
+        as_json=as_json,
+    )
+
+
+@channels.callback(invoke_without_command=True)
+@channels.command("list")
+def list_channels(context: typer.Context, as_json: JsonOption = False) -> None:
+    if context.invoked_subcommand:
+        return
+    with connect() as client:
+        _print_channels(client.channels(), as_json=as_json)
+
+
+@channels.command("set", help=_("Set a channel. Its URL comes from a prompt or standard input."))
+def set_channel(
+    name: NameArgument,
+    language: Annotated[str | None, typer.Option(metavar="CODE")] = None,
+    timezone: Annotated[str | None, typer.Option(metavar="ZONE")] = None,
+    default: Annotated[
+        bool | None, typer.Option(help=_("Send it the alerts of jobs that name no channel."))
+    ] = None,
+    keep_url: Annotated[
+        bool, typer.Option("--keep-url", help=_("Change only the other settings."))
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    given = {"language": language, "timezone": timezone, "default": default}
+    with connect() as client:
+        old = next((each.model_dump() for each in client.channels() if each.name == name), {})
+        fields = {key: old[key] for key in given if old}
+        fields |= {key: value for key, value in given.items() if value is not None}
+        saved = client.set_channel(name, None if keep_url else _read_url(), **fields)
+    _print_channels([saved], as_json=as_json)
+
+
+@channels.command("test", help=_("Send a test message."))
+def test_channel(name: NameArgument) -> None:
+    with connect() as client:
+        error = client.test_channel(name).error
+    if error:
+        raise JobclockError(verbatim(error.detail, code=error.code))
+    say(_("The test message was sent."))
+
+
+@channels.command("remove")
+def remove_channel(name: NameArgument) -> None:
+    with connect() as client:
+        client.delete_channel(name)
+    say_removed(name)
+
+
+def _read_url() -> str:
+    """Never an argument, which other users and the shell's history could see."""
+    if sys.stdin.isatty():
+        return str(typer.prompt("URL", hide_input=True, err=True))
+    if url := sys.stdin.buffer.read().decode("utf-8-sig").strip():
+        return url
+    raise InvalidInputError.at("url", message("empty", "This cannot be empty."))
+
+
+def _print_channels(found: Iterable["Channel"], *, as_json: bool) -> None:
+    print_list(
+        found,
+        {
+            _("Channel"): lambda channel: channel.name,
+            _("Service"): lambda channel: channel.service,
+            _("Default"): lambda channel: "✓" if channel.default else None,
+            _("Language"): lambda channel: channel.language,
+            _("Time zone"): lambda channel: channel.timezone,
+            _("Last sent"): lambda channel: channel.last_sent_at,
+            _("Queued"): lambda channel: channel.pending,
+            _("Error"): lambda channel: channel.error and channel.error.detail,
+        },
+        as_json=as_json,
+    )
