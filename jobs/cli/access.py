@@ -2,6 +2,7 @@
 
 import os
 import sys
+from getpass import getpass
 from typing import Annotated
 
 import typer
@@ -116,8 +117,10 @@ def remove_secret(name: NameArgument) -> None:
 
 def _read_secret() -> str:
     if sys.stdin.isatty():
-        return str(typer.prompt(_("Value"), hide_input=True, err=True))
-    text = sys.stdin.buffer.read().decode("utf-8-sig")
+        # Typer's own prompt appears before the echo is off, and so can show what is pasted.
+        text = getpass(f"{_('Value')}: ")
+    else:
+        text = sys.stdin.buffer.read().decode("utf-8-sig")
     # The line end that echo adds is no part of a password, but a key's last one belongs to it.
     line = text.removesuffix("\n").removesuffix("\r")
     if not line:  # More likely a failed command before the pipe than a wish.

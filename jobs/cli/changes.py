@@ -18,7 +18,7 @@ def print_changes(changes: Iterable["FieldChange"]) -> None:
         sides = change.before, change.after
         if any(isinstance(side, str) and "\n" in side for side in sides):
             say(f"    {change.field}:")
-            before, after = ((side or "").split("\n") for side in sides)
+            before, after = (str(side or "").split("\n") for side in sides)
             for line in list(unified_diff(before, after, lineterm=""))[2:]:
                 say(f"      {line}", _STYLES.get(line[0]))
         else:

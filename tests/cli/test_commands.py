@@ -208,6 +208,21 @@ def test_a_secret_comes_from_standard_input(jobclock, service, typed, stored):
     assert jobclock.json("secrets", "list") == []
 
 
+def test_a_secret_typed_at_the_prompt_is_not_shown(jobclock, service):
+    screen, terminal = pty.openpty()
+    command = [sys.executable, "-m", "jobs", "secrets", "set", "TYPED"]
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    # A session of its own keeps it from asking at the terminal that runs the tests.
+    with subprocess.Popen(command, start_new_session=True, **streams):
+        assert os.read(screen, 1000) == b"Value: "
+        os.write(screen, b"hunter2\n")
+    assert b"hunter2" not in os.read(screen, 1000)
+    os.close(screen)
+    os.close(terminal)
+    assert service.execute('[ "$TYPED" = hunter2 ]', secrets=["TYPED"])["status"] == "succeeded"
+    jobclock("secrets", "remove", "TYPED")
+
+
 def test_tokens_and_pools(jobclock, monkeypatch):
     token = jobclock("tokens", "create", "ada", "--role", "viewer", "--expires-in", "1d").out
     assert jobclock.json("tokens")[0]["expires_at"]
