@@ -44,7 +44,7 @@ def backfill(
             if as_json:
                 print_json(stopped)
             else:
-                say(_("Runs stopped: {count}.").format(count=format_number(len(stopped))))
+                say(_("No more of the backfill will run."))
             return
         if since is None:
             raise InvalidInputError.at("--from", message("required", "This field is required."))

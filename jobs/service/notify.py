@@ -22,7 +22,12 @@ MAIL_SERVICE = "E-Mail"
 
 _HEADLINES_IN_A_DIGEST = 50
 _CAUSE_LENGTH = 300
-_TONES = {AlertKind.RECOVERED: "success", AlertKind.OUTPUT: "info", AlertKind.TEST: "info"}
+_TONES = {
+    AlertKind.SLOW: "warning",
+    AlertKind.RECOVERED: "success",
+    AlertKind.OUTPUT: "info",
+    AlertKind.TEST: "info",
+}
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 
 
