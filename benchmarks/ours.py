@@ -87,5 +87,5 @@ def cluster(url: str, nodes: int = 1, **settings: str) -> Iterator[Cluster]:
 def _distinct_crons(due: datetime) -> Iterator[str]:
     """Expressions that differ in their other times, and all fire next at `due`."""
     hours = [(due.hour + step) % 24 for step in range(1, 22)]
-    for hour, minute in product(hours, range(60)):
-        yield f"{due.second} {due.minute} {due.hour},{hour} {due.day},{minute % 30 + 1} {due.month},{minute // 30 + 1} *"
+    for hour, day, month in product(hours, range(1, 29), (1, 2)):
+        yield f"{due:%-S %-M %-H},{hour} {due.day},{day} {due.month},{month} *"

@@ -94,6 +94,7 @@ class Application:
         self._service.start()
         if web and site:
             home.write(SERVICE_URL, web.url)
+            stack.callback(home.withdraw, SERVICE_URL, web.url)
             web.start(site)
             self._invite_first_admin(settings.public_url or web.url)
         log.info(
@@ -127,6 +128,10 @@ class Application:
             return
         together = JobFile.joining(files, source="")
         request = apply_request(files)
+        # An export names the sources that its jobs had. Pruning must not reach into those.
+        sources = (file.source for file in files for _ in file.job_set.jobs)
+        for job, source in zip(request["jobs"], sources, strict=True):
+            job["source"] = source
         try:
             result = self._admin.apply(
                 MACHINE_ADMIN, request | {"prune": bool(request["jobs"])}, remove_active=True

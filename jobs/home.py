@@ -35,6 +35,11 @@ class Home:
         with self._draft(value) as draft:
             draft.replace(self.path / name)
 
+    def withdraw(self, name: str, value: str) -> None:
+        """Remove a file, unless a node that shares the folder has written it since."""
+        if self.read(name) == value:
+            (self.path / name).unlink(missing_ok=True)
+
     def key(self, name: str) -> str:
         """The key of that name, made if there is none yet."""
         if key := self.read(name):

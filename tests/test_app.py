@@ -96,7 +96,18 @@ def test_the_first_start_makes_private_keys(serve, tmp_path):
     token = (home / "admin-token").read_text().strip()
     headers = {"Authorization": f"Bearer {token}"}
     assert httpx.get(f"{service.url}/api/v1/jobs", headers=headers).status_code == 200
+    service.terminate()
     assert token not in service.log_path.read_text()
+    assert not (home / "url").exists()
+
+
+@on_sqlite
+def test_an_export_can_be_served(serve, tmp_path):
+    first = serve()
+    first.add("true", "by-hand")
+    (tmp_path / "export.yaml").write_text(first.cli("export").stdout)
+    first.terminate()
+    assert serve("export.yaml").call("GET", "/jobs/by-hand")["version"] == 1
 
 
 def test_a_bad_file_lists_every_error_and_changes_nothing(tmp_path):

@@ -28,7 +28,8 @@ class WebServer:
             raise SetupError(
                 message(
                     "cannot_listen",
-                    "Cannot listen on {host}, port {port}: {cause}. Choose another with --host or --port.",
+                    "Cannot listen on {host}, port {port}: {cause}. Choose another with "
+                    "--host or --port.",
                     host=host,
                     port=port,
                     cause=error.strerror or str(error),

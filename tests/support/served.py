@@ -114,7 +114,7 @@ class Served:
 
 
 def set_clock(folder, time):
-    """Move the clock of the services in `folder` that have `shifted_clock`. It runs on from there."""
+    """Move the clock of the `shifted_clock` services in `folder`. It runs on from there."""
     draft = Path(folder, "clock.new")
     draft.write_text(str((time - datetime.now(UTC)).total_seconds()))
     draft.replace(Path(folder, "clock"))
