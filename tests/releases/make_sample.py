@@ -64,9 +64,7 @@ def fill(world):
             output.append(tx, world.heartbeat.node.id, chunks, cap=1024)
         world.finish(claim, status, reasons.node_lost("one"))
         world.advance(seconds=15)
-    admin.backfills.start(
-        ADMIN, NIGHTLY["name"], {"since": "2027-01-01", "until": "2027-01-06"}
-    )
+    admin.backfills.start(ADMIN, NIGHTLY["name"], {"since": "2027-01-01", "until": "2027-01-06"})
     with world.database.write() as tx:
         planning.plan_start_jobs(tx, world.heartbeat.node, "first boot")
         for table in (schema.nodes, schema.job_boots):

@@ -98,11 +98,13 @@ def test_from_the_first_start_to_a_viewer(serve, tab, tmp_path):
     # A tick stays with its job while rows come and go around it.
     follow(tab, "Jobs")
     tab.get_by_role("checkbox", name=NAME).check()
+    tab.keyboard.press("Enter")
     service.add("true", "0 first")
     expect(tab.get_by_text("2 jobs")).to_be_visible()
     press(tab.locator(".toolbar"), "Pause")
     expect(tab.get_by_role("row").filter(has_text=NAME)).to_contain_text("Paused")
     assert [job["enabled"] for job in service.call("GET", "/jobs")["items"]] == [True, False]
+    assert len(service.runs(NAME)) == 1  # Enter on the checkbox started nothing.
     press(tab.get_by_role("row").filter(has_text="0 first"), "Run now")
     expect(tab.get_by_role("row").filter(has_text="0 first")).to_contain_text("Succeeded")
 

@@ -44,6 +44,8 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") {
     document.querySelector(".menu[open] summary")?.focus();
     closeMenus(null);
+  } else if (event.key === "Enter" && event.target.matches("#selection [type=checkbox]")) {
+    event.preventDefault(); // It would press the form's first button, which starts the jobs.
   } else if (event.key === "/" && search && !event.target.matches("input, textarea, select")) {
     event.preventDefault();
     search.focus();

@@ -1,20 +1,23 @@
 // Keeps the parts of a page that are marked data-live up to date, by asking for the page again.
 
 const SHORTEST_PAUSE = 2000;
+const LONGEST_PAUSE = 30000;
+const PAUSE_AFTER_ACTION = 500;
 const TOAST_TIME = 10000;
 
 let newest = 0;
+let refreshTimer;
 let toastTimer;
 
-export async function keepFresh() {
-  let pause = SHORTEST_PAUSE;
-  while (document.querySelector("[data-live]")) {
-    await new Promise((resolve) => setTimeout(resolve, pause));
+export function keepFresh(pause = SHORTEST_PAUSE) {
+  clearTimeout(refreshTimer);
+  if (!document.querySelector("[data-live]")) return;
+  refreshTimer = setTimeout(async () => {
     const start = performance.now();
     if (!document.hidden) await refresh();
     // A page that is costly to make is asked for less often.
-    pause = Math.min(Math.max(SHORTEST_PAUSE, 20 * (performance.now() - start)), 30000);
-  }
+    keepFresh(Math.min(Math.max(SHORTEST_PAUSE, 10 * (performance.now() - start)), LONGEST_PAUSE));
+  }, pause);
 }
 
 export async function refresh() {
@@ -31,7 +34,8 @@ export async function submitInPlace(form, button) {
   const answer = await load(url, { method: "POST", body });
   if (!answer) return;
   toast(answer.page.querySelector("#refusal"));
-  if (!answer.ok) return refresh();
+  keepFresh(PAUSE_AFTER_ACTION);
+  if (!answer.ok) return;
   newest++;
   update(answer.page);
 }

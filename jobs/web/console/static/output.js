@@ -4,6 +4,8 @@ import { refresh } from "./live.js";
 
 const MOST_CHARACTERS = 1_200_000;
 const RECONNECT_PAUSE = 2000;
+const DRAWING_PAUSE = 150;
+const BLOCK_OF_LINES = /(?:[^\n]*\n){1,200}/gy;
 const TERMINAL_CODES = /\x1b\[[0-?]*[ -/]*[@-~]/g;
 const ADDRESS = /(https?:\/\/[^\s<>"'`\x00-\x1f]+)/;
 
@@ -29,7 +31,23 @@ async function read(view) {
   if (!response.ok) return false;
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   const write = writerTo(view);
-  for (let piece; !(piece = await reader.read()).done; ) write(piece.value);
+  // Drawing is the costly part, so what arrives in a burst is drawn once.
+  let waiting = "";
+  let pause = DRAWING_PAUSE;
+  const draw = () => {
+    const start = performance.now();
+    if (waiting) write(waiting);
+    waiting = "";
+    pause = DRAWING_PAUSE + 3 * (performance.now() - start);
+  };
+  try {
+    for (let piece; !(piece = await reader.read()).done; ) {
+      if (!waiting) setTimeout(draw, pause);
+      waiting += piece.value;
+    }
+  } finally {
+    draw();
+  }
   return true;
 }
 
@@ -49,7 +67,9 @@ function writerTo(view) {
     const end = whole.lastIndexOf("\n") + 1;
     openLine = whole.slice(end);
     openBlock?.remove();
-    if (end) size += view.appendChild(block(whole.slice(0, end))).textContent.length;
+    for (const lines of whole.slice(0, end).match(BLOCK_OF_LINES) ?? []) {
+      size += view.appendChild(block(lines)).textContent.length;
+    }
     while (size > MOST_CHARACTERS) {
       size -= view.removeChild(view.firstChild).textContent.length;
       cut = true;
@@ -64,8 +84,10 @@ function writerTo(view) {
 function block(text) {
   // A progress bar redraws its line after each carriage return.
   const lastDrawn = (line) => line.split("\r").findLast(Boolean) ?? "";
-  const plain = text.replace(TERMINAL_CODES, "").split("\n").map(lastDrawn).join("\n");
+  const lines = text.replace(TERMINAL_CODES, "").split("\n").map(lastDrawn);
   const element = document.createElement("span");
+  element.style.containIntrinsicHeight = `auto ${lines.length - 1}lh`;
+  const plain = lines.join("\n");
   plain.split(ADDRESS).forEach((part, nth) => element.append(...(nth % 2 ? linked(part) : [part])));
   return element;
 }
