@@ -136,7 +136,7 @@ class _Plan:
         return [
             FieldChange(field=name, before=limits.get(name), after=pool.limit)
             for name, pool in self._request.pools.items()
-            if limits.get(name) != pool.limit
+            if name not in limits or (limits[name] != pool.limit and not pool.if_missing)
         ]
 
     def _matches(self) -> list[StoredJob | None]:

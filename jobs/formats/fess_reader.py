@@ -86,7 +86,8 @@ def read_fess_backup(document: Document, options: ReadOptions) -> Draft:
         entry = _entry(job, options) | {"name": name}
         warnings += [replace(each, line=record.line) for each in _departures(job, entry)]
         jobs.append(entry)
-    pools = {CRAWLER_POOL: {"limit": CRAWLER_LIMIT}} if any(job.crawler for job in saved) else {}
+    pool = {"limit": CRAWLER_LIMIT, "if_missing": True}
+    pools = {CRAWLER_POOL: pool} if any(job.crawler for job in saved) else {}
     locate = locator_by_job([record.line for record in records])
     return Draft({"jobs": jobs, "pools": pools}, locate, warnings=warnings)
 

@@ -14,7 +14,7 @@ from jobs.errors import BadValueError, Problem
 from jobs.formats.format import Format
 from jobs.messages import message
 from jobs.model import limits
-from jobs.model.job_set import JobSet
+from jobs.model.job_set import JobSet, PoolEntry
 from jobs.schedule.zones import local_zone_name
 
 STDIN = "stdin"
@@ -100,7 +100,7 @@ class JobFile:
 
         job_set = JobSet.model_construct(
             jobs=[job for file in files for job in file.job_set.jobs],
-            pools={name: pool for file in files for name, pool in file.job_set.pools.items()},
+            pools=_pools_of(files),
         )
         return cls(source, job_set, [each for file in files for each in file.warnings], locate)
 
@@ -110,8 +110,16 @@ def apply_request(files: Sequence[JobFile]) -> dict[str, Any]:
     read = [(file.source, file.to_data()) for file in files]
     return {
         "jobs": [{"source": source, **job} for source, data in read for job in data["jobs"]],
-        "pools": {name: pool for _, data in read for name, pool in data.get("pools", {}).items()},
+        "pools": {
+            name: pool.model_dump(exclude_unset=True) for name, pool in _pools_of(files).items()
+        },
     }
+
+
+def _pools_of(files: Sequence[JobFile]) -> dict[str, PoolEntry]:
+    """A limit that one file insists on outranks another's `if_missing`."""
+    entries = [entry for file in files for entry in file.job_set.pools.items()]
+    return dict(sorted(entries, key=lambda entry: not entry[1].if_missing))
 
 
 def locator_by_job(lines: Sequence[int]) -> Locator:

@@ -94,8 +94,10 @@ class Reading:
 
     def _contested_pools(self, job_set: JobSet, locate: Locator) -> Iterator[Problem]:
         for name, pool in job_set.pools.items():
+            if pool.if_missing:
+                continue
             locate_first, first = self._pools.setdefault(name, (locate, pool))
-            if first != pool:
+            if first.limit != pool.limit:
                 field = f"pools.{name}"
                 yield locate(Problem(_repeat(name, locate_first, field), field))
 

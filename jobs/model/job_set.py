@@ -45,6 +45,13 @@ class PoolSetting(Input):
     """How many attempts may run at once, across all nodes."""
 
 
+class PoolEntry(PoolSetting):
+    """A pool in a set."""
+
+    if_missing: bool = False
+    """Only create the pool: one that exists keeps its limit."""
+
+
 def _pool_setting(value: object) -> object:
     """Lets people write `crawler: 4` for `crawler: {limit: 4}`."""
     return value if isinstance(value, dict) else {"limit": value}
@@ -53,7 +60,7 @@ def _pool_setting(value: object) -> object:
 class JobSet(Input):
     jobs: list[JobEntry] = Field(max_length=limits.JOBS_PER_APPLY)
     pools: dict[
-        Key, Annotated[PoolSetting, BeforeValidator(_pool_setting, PoolSetting | PoolLimit)]
+        Key, Annotated[PoolEntry, BeforeValidator(_pool_setting, PoolEntry | PoolLimit)]
     ] = Field(default_factory=dict, max_length=limits.VARIABLES)
 
     @model_validator(mode="after")

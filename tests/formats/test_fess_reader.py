@@ -205,6 +205,13 @@ def test_importing_twice_changes_nothing(world):
     assert "calls into Fess" in crawl.pause.reason.detail
 
 
+def test_an_import_keeps_the_limit_that_an_operator_set(world):
+    limit, crawlers = read("{jobs: [], pools: {crawler: 2}}"), read(MIXED)
+    for files in ([limit, crawlers], [crawlers]):
+        world.admin.apply(ADMIN, apply_request(files))
+        assert [pool.limit for pool in world.admin.cluster.pools(ADMIN)] == [2]
+
+
 json_values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5) | expressions,
     lambda values: st.lists(values, max_size=2),
