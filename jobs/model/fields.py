@@ -26,6 +26,8 @@ from jobs.schedule.zones import find_zone
 
 T = TypeVar("T")
 
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
 NEW_INPUT = {"new_input": True}
 """The validation context of what a person sends, as opposed to what we have stored."""
 
@@ -53,7 +55,7 @@ def _text_within(byte_limit: int) -> Callable[[str], str]:
 
 
 def _one_line(text: str) -> str:
-    if any(unicodedata.category(character) in ("Cc", "Zl", "Zp") for character in text):
+    if _CONTROL_CHARACTER.search(text):
         raise BadValueError(
             message("control_character", "This must be one line, with no control characters.")
         )

@@ -35,9 +35,8 @@ class JobEntry(JobDefinition):
     updated_at: Instant | None = None
 
     def definition(self) -> JobDefinition:
-        return JobDefinition.model_validate(
-            self.model_dump(include=DEFINITION_FIELDS, exclude_unset=True)
-        )
+        given = self.model_fields_set & DEFINITION_FIELDS
+        return JobDefinition.model_validate({name: getattr(self, name) for name in given})
 
 
 class PoolSetting(Input):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, exists, select
+from sqlalchemy import exists, select
 
 from jobs.model.alerts import MAIL_CHANNEL, AlertKind, Alerts
 from jobs.model.events import RunEnded
@@ -12,6 +12,7 @@ from jobs.model.run import Status
 from jobs.model.watch import News, Watch, node_lost
 from jobs.store import channels as channel_store
 from jobs.store import outbox, watches
+from jobs.store.batch import is_listed, listing
 from jobs.store.channels import SealedChannel
 from jobs.store.outbox import Lane
 from jobs.store.schema import attempts, channels, jobs, output_chunks, runs
@@ -27,10 +28,8 @@ _has_history = exists().where(
 _has_default = exists().where(channels.c.is_default)
 # The only statement that a batch of successful runs costs, unless a job of theirs has alerts.
 _WATCHED = select(jobs.c.id).where(
-    jobs.c.id.in_(bindparam("ids", expanding=True)),
-    jobs.c.alerts.is_not(None)
-    | _has_history
-    | (jobs.c.id.in_(bindparam("troubled", expanding=True)) & _has_default),
+    is_listed(jobs.c.id),
+    jobs.c.alerts.is_not(None) | _has_history | (is_listed(jobs.c.id, "troubled") & _has_default),
 )
 _RUNNING = (
     select(runs.c.id, runs.c.job_id, runs.c.started_at, jobs.c.alerts)
@@ -51,13 +50,8 @@ class Lateness(NamedTuple):
 
 def runs_ended(tx: Transaction, ended: Sequence[RunEnded]) -> None:
     troubled = {run.job_id for run in ended if run.status is not Status.SUCCEEDED}
-    job_ids = [
-        job_id
-        for ids in in_batches({run.job_id for run in ended})
-        for job_id in tx.execute(
-            _WATCHED, {"ids": ids, "troubled": list(troubled.intersection(ids))}
-        ).scalars()
-    ]
+    wanted = listing({run.job_id for run in ended}) | listing(troubled, "troubled")
+    job_ids = tx.execute(_WATCHED, wanted).scalars().all()
     if not job_ids:
         return
     locked = watches.lock(tx, job_ids)

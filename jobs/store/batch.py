@@ -14,24 +14,28 @@ from sqlalchemy import (
     Column,
     ColumnElement,
     Dialect,
+    Table,
     Text,
     TypeDecorator,
     bindparam,
     cast,
     literal_column,
     select,
+    true,
 )
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.elements import NamedColumn
 from sqlalchemy.sql.functions import FunctionElement
 
-from jobs.store.transaction import Transaction
+from jobs.store.transaction import Transaction, upsert
 
 
 class Batch:
     """Rows with the names and types of these columns. What a row lacks is NULL."""
 
-    def __init__(self, *columns: Column[Any]) -> None:
+    def __init__(self, *columns: NamedColumn[Any]) -> None:
         self._columns = columns
         self._encoders = cache(self._find_encoders)
         row = _Rows(bindparam("batch", type_=Text)).table_valued("value").c.value
@@ -42,6 +46,11 @@ class Batch:
 
     def __getitem__(self, name: str) -> ColumnElement[Any]:
         return self.fields[name]
+
+    def insert(self, table: Table, *, on_postgres: bool) -> postgresql.Insert | sqlite.Insert:
+        # SQLite needs a WHERE to tell an ON CONFLICT from the ON of a join.
+        rows = select(*self.fields.values()).where(true())
+        return upsert(table, on_postgres).from_select(list(self.fields), rows)
 
     def of(self, tx: Transaction, rows: Iterable[Mapping[str, Any]]) -> dict[str, str]:
         """The parameters for a statement that uses this batch."""
@@ -65,14 +74,15 @@ class Batch:
         }
 
 
-def is_listed(column: Column[Any]) -> ColumnElement[bool]:
+def is_listed(column: Column[Any], name: str = "listed") -> ColumnElement[bool]:
     """`column` is among the values that `listing` gives to the statement."""
-    values = _Values(bindparam("listed", type_=Text)).table_valued("value")
-    return column.in_(select(cast(values.c.value, column.type)))
+    values = _Values(bindparam(name, type_=Text)).table_valued("value")
+    subquery = select(cast(values.c.value, column.type)).scalar_subquery()
+    return _Among(column, subquery).as_comparison(1, 2)
 
 
-def listing(values: Iterable[int | str]) -> dict[str, Any]:
-    return {"listed": json.dumps(list(values))}
+def listing(values: Iterable[int | str], name: str = "listed") -> dict[str, Any]:
+    return {name: json.dumps(list(values))}
 
 
 class _Rows(FunctionElement[Any]):
@@ -93,6 +103,14 @@ class _Field(FunctionElement[Any]):
     postgresql = "({} ->> {})"
 
 
+class _Among(FunctionElement[bool]):
+    inherit_cache = True
+    sqlite = "{} IN {}"
+    # An array can only be looked up in an index. IN would let the planner loop over the table.
+    postgresql = "{} = ANY(ARRAY{})"
+
+
+@compiles(_Among)
 @compiles(_Rows)
 @compiles(_Values)
 @compiles(_Field)

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import Executable, func, insert, select, true
+from sqlalchemy import Executable, func, insert, select
 
 from jobs.messages import Message
 from jobs.model import reasons
@@ -21,7 +21,7 @@ from jobs.store import nodes, stops
 from jobs.store import runs as run_store
 from jobs.store.batch import Batch
 from jobs.store.schema import attempt_is_active, attempts, runs
-from jobs.store.transaction import Transaction, upsert
+from jobs.store.transaction import Transaction
 
 _new_runs = Batch(
     *(column for column in runs.c if column.name not in ("id", "started_at", "stop_reason"))
@@ -216,7 +216,5 @@ def _insert_runs(tx: Transaction, rows: list[dict[str, Any]]) -> list[int | None
 
 @cache
 def _insert_runs_statement(on_postgres: bool) -> Executable:
-    # SQLite needs a WHERE to tell ON CONFLICT from the ON of a join.
-    rows = select(*_new_runs.fields.values()).where(true())
-    statement = upsert(runs, on_postgres).from_select(list(_new_runs.fields), rows)
+    statement = _new_runs.insert(runs, on_postgres=on_postgres)
     return statement.on_conflict_do_nothing().returning(*runs.c["job_id", "due_at", "id"])

@@ -15,15 +15,16 @@ from jobs.model.links import Link
 from jobs.model.run import FAILURES, Status, Trigger
 from jobs.store import calendars
 from jobs.store import jobs as job_store
+from jobs.store.batch import is_listed, listing
 from jobs.store.enqueue import NotRun, QueuedJob, Request, enqueue
 from jobs.store.schema import job_links, jobs, runs
-from jobs.store.transaction import Transaction, in_batches
+from jobs.store.transaction import Transaction
 
 _LINK_OF = {Status.SUCCEEDED: Link.AFTER, **dict.fromkeys(FAILURES, Link.AFTER_FAILURE)}
 _FOLLOWERS = (
     select(jobs.c.id, job_links.c.link, job_links.c.job_id)
     .join_from(jobs, job_links, job_links.c.name == jobs.c.name)
-    .where(jobs.c.id.in_(bindparam("ids", expanding=True)))
+    .where(is_listed(jobs.c.id))
 )
 _POINT_FORWARD = update(runs).where(runs.c.id == bindparam("run_id"))
 
@@ -52,9 +53,8 @@ def start(tx: Transaction, ended: Sequence[RunEnded]) -> None:
 
 def _parents_by_follower(tx: Transaction, ended: Sequence[RunEnded]) -> dict[str, list[RunEnded]]:
     followers = defaultdict(list)
-    for ids in in_batches({run.job_id for run in ended}):
-        for leader, link, follower in tx.execute(_FOLLOWERS, {"ids": ids}):
-            followers[leader, link].append(follower)
+    for leader, link, follower in tx.execute(_FOLLOWERS, listing({run.job_id for run in ended})):
+        followers[leader, link].append(follower)
     parents = defaultdict(list)
     for run in ended if followers else ():
         for follower in followers[run.job_id, _LINK_OF[run.status]]:

@@ -2,12 +2,16 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from functools import cache
+from itertools import groupby, zip_longest
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import case, func, literal_column, select
+from sqlalchemy import Executable, case, func, literal_column, select
 
 from jobs.model.events import RunEnded
 from jobs.model.run import FAILURES, NOT_RUN, Status
+from jobs.store.batch import Batch
 from jobs.store.schema import job_health
 from jobs.store.transaction import Transaction, in_batches
 
@@ -19,6 +23,9 @@ class Health(NamedTuple):
     last_success_at: datetime | None
     failures: int
     """How many runs have failed since the last success."""
+
+
+_results = Batch(*job_health.c)
 
 
 def note_results(tx: Transaction, ended: Sequence[RunEnded]) -> None:
@@ -36,7 +43,15 @@ def note_results(tx: Transaction, ended: Sequence[RunEnded]) -> None:
         for run in sorted(ended, key=lambda run: (run.job_id, run.finished_at))
         if run.status not in NOT_RUN
     ]
-    statement = tx.insert(job_health)
+    # A statement may touch a row only once, so a job's second result goes into a second one.
+    of_each_job = (list(group) for _, group in groupby(rows, itemgetter("job_id")))
+    for turn in zip_longest(*of_each_job):
+        tx.execute(_note(tx.on_postgres), _results.of(tx, filter(None, turn)))
+
+
+@cache
+def _note(on_postgres: bool) -> Executable:
+    statement = _results.insert(job_health, on_postgres=on_postgres)
     new, old = statement.excluded, job_health.c
     changes = {
         "last_status": new.last_status,
@@ -52,7 +67,7 @@ def note_results(tx: Transaction, ended: Sequence[RunEnded]) -> None:
             (new.last_success_at.is_(None), old.failures + new.failures), else_=literal_column("0")
         ),
     }
-    tx.execute_each(statement.on_conflict_do_update(index_elements=["job_id"], set_=changes), rows)
+    return statement.on_conflict_do_update(index_elements=["job_id"], set_=changes)
 
 
 def of_jobs(tx: Transaction, job_ids: Collection[str]) -> dict[str, Health]:

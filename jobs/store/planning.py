@@ -1,5 +1,6 @@
 """Turns due times into runs."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -22,6 +23,7 @@ from jobs.model.run import Status, Trigger
 from jobs.schedule.cron import START
 from jobs.store import calendars
 from jobs.store import jobs as job_store
+from jobs.store.batch import is_listed, listing
 from jobs.store.enqueue import NotRun, QueuedJob, Request, enqueue
 from jobs.store.schema import job_boots, jobs
 from jobs.store.transaction import Transaction, in_batches
@@ -34,7 +36,7 @@ _NEXT_BATCH = (
     .limit(bindparam("limit"))
     .with_for_update(key_share=True, skip_locked=True)
 )
-_ADVANCE = update(jobs).where(jobs.c.id == bindparam("job_id"))
+_ADVANCE = update(jobs).where(is_listed(jobs.c.id))
 _EARLIEST = select(
     select(func.min(jobs.c.next_run_at)).scalar_subquery(),
     select(func.min(jobs.c.paused_until)).where(jobs.c.paused_until.is_not(None)).scalar_subquery(),
@@ -97,7 +99,8 @@ def _plan(tx: Transaction, due: Sequence[Row[*tuple[Any, ...]]]) -> dict[str, Me
 
     calendars_of = cache(partial(calendars.by_name, tx))
 
-    requests, advances, broken = [], [], {}
+    requests, broken = [], {}
+    by_next_time = defaultdict(list)
     for job_id, name, version, sort_order, rules, first in due:
         job = QueuedJob(job_id, name, version, sort_order, read_rules(rules))
         try:
@@ -108,9 +111,10 @@ def _plan(tx: Transaction, due: Sequence[Row[*tuple[Any, ...]]]) -> dict[str, Me
             requests.append(Request(job, [], passed_over=[record]))
             continue
         requests.append(Request(job, times.to_run, backlog=times.backlog, passed_over=not_run))
-        advances.append({"job_id": job_id, "next_run_at": times.next_run_at})
+        by_next_time[times.next_run_at].append(job_id)
     enqueue(tx, requests)
-    tx.execute_each(_ADVANCE, advances)
+    for next_run_at, job_ids in by_next_time.items():
+        tx.execute(_ADVANCE, {"next_run_at": next_run_at, **listing(job_ids)})
     return broken
 
 
