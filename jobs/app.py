@@ -133,9 +133,8 @@ class Application:
         for job, source in zip(request["jobs"], sources, strict=True):
             job["source"] = source
         try:
-            result = self._admin.apply(
-                MACHINE_ADMIN, request | {"prune": bool(request["jobs"])}, remove_active=True
-            )
+            served = [file.source for file in files]
+            result = self._admin.apply(MACHINE_ADMIN, request, served=served)
         except InvalidInputError as error:
             raise InvalidInputError(map(together.locate, error.problems)) from None
         counts = Counter(f"{change.action}d" for change in result.changes)

@@ -9,6 +9,9 @@ from jobs.messages import Message, message, plural
 INTERNAL_ERROR = message(
     "internal_error", "Something went wrong in jobclock. Its log has the details."
 )
+AT_SIGN_IN_PASSWORD = message(
+    "at_sign_in_password", "In a database URL, write a password's @ as %40."
+)
 
 
 class JobclockError(Exception):

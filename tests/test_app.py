@@ -71,6 +71,9 @@ def test_hup_applies_the_files_again_and_a_bad_file_changes_nothing(serve, tmp_p
     (tmp_path / "jobs.yaml").write_text(job_file("new"))
     service.process.send_signal(signal.SIGHUP)
     wait_for(lambda: names(service) == ["new"])
+    (tmp_path / "jobs.yaml").write_text("jobs: []")
+    service.process.send_signal(signal.SIGHUP)
+    wait_for(lambda: names(service) == [])
 
 
 def test_reboot_runs_once_per_boot_and_start_at_each_start(serve, tmp_path):

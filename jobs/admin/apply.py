@@ -1,6 +1,6 @@
 """Makes the stored jobs match a set of definitions, all or nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
@@ -35,9 +35,9 @@ class Applier:
         self._database = database
         self._timezone = timezone
 
-    def apply(self, actor: Actor, data: object, *, remove_active: bool = False) -> ApplyResult:
-        """`remove_active` is for the files that a service serves, which must not keep it from
-        starting: a pruned job goes at once while its runs finish, and a channel may be missing.
+    def apply(self, actor: Actor, data: object, *, served: Collection[str] = ()) -> ApplyResult:
+        """`served` names the sources that a service serves. They are pruned even when empty, and
+        must not keep it from starting: an active job may go, and a channel may be missing.
         """
         actor.require(Role.ADMIN)
         request = validated(ApplyRequest, data)
@@ -46,9 +46,9 @@ class Applier:
         with self._database.read() if request.dry_run else self._database.write() as tx:
             if not request.dry_run:
                 jobs.lock_definitions(tx)
-            plan = _Plan(tx, actor, request, definitions)
-            plan.changes.check(tx, remove_active=remove_active or request.dry_run)
-            plan.check_references(channels_may_be_missing=remove_active)
+            plan = _Plan(tx, actor, request, definitions, served)
+            plan.changes.check(tx, remove_active=bool(served) or request.dry_run)
+            plan.check_references(channels_may_be_missing=bool(served))
             if not request.dry_run:
                 plan.save()
         return plan.result()
@@ -61,6 +61,7 @@ class _Plan:
         actor: Actor,
         request: ApplyRequest,
         definitions: Sequence[JobDefinition],
+        served: Collection[str],
     ) -> None:
         self._tx, self._actor, self._request = tx, actor, request
         self._now = tx.now
@@ -72,9 +73,11 @@ class _Plan:
         matches = self._matches()
         for entry, definition, old in zip(request.jobs, definitions, matches, strict=True):
             self._plan_job(entry, definition, old)
-        if request.prune:
+        if request.prune or served:
             kept = {old.id for old in matches if old}
-            sources = {source for job in request.jobs if (source := job.source or request.source)}
+            sources = served or {
+                source for job in request.jobs if (source := job.source or request.source)
+            }
             same_source = jobs.find_all(tx, "source", sources, lock=not request.dry_run)
             self.changes.removed = [job for job in same_source if job.id not in kept]
 

@@ -37,7 +37,7 @@ def read_yaml(document: Document, options: ReadOptions) -> Draft:
         wrong = message("not_a_mapping", "This must be a mapping of names to values.")
         errors.append(Problem(wrong, "defaults", line=defaults.line))
 
-    data = {"jobs": _jobs(sections["jobs"], _job(defaults) if _children(defaults) else {})}
+    data = {"jobs": _jobs(sections["jobs"], job_fields(defaults) if _children(defaults) else {})}
     if (pools := sections.get("pools")) and not _is_null(pools):
         data["pools"] = _text(pools)
     return Draft(data, partial(_locate, root), errors)
@@ -57,7 +57,7 @@ def _jobs(node: Node, defaults: dict[str, Any]) -> Any:
         return [] if _is_null(node) else _text(node)
     check_expanded_size(len(json.dumps(defaults, ensure_ascii=False)) * len(node.value))
     return [
-        _with_defaults(_job(job), defaults) if isinstance(job.value, dict) else _text(job)
+        _with_defaults(job_fields(job), defaults) if isinstance(job.value, dict) else _text(job)
         for job in node.value
     ]
 
@@ -73,7 +73,7 @@ def _with_defaults(job: dict[str, Any], defaults: dict[str, Any]) -> dict[str, A
     return job
 
 
-def _job(node: Node) -> dict[str, Any]:
+def job_fields(node: Node) -> dict[str, Any]:
     return {name: _field(name, child) for name, child in _children(node).items()}
 
 

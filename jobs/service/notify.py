@@ -122,5 +122,6 @@ def _apprise() -> ModuleType:
     """Imported when first needed, since that takes a second."""
     import apprise
 
-    logging.getLogger("apprise").propagate = False  # Its lines can quote the URL.
+    for name in ("apprise", "urllib3"):  # Their lines can quote the URL.
+        logging.getLogger(name).propagate = False
     return apprise

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from jobs.model.job import SERVICE
+from jobs.errors import BadValueError
+from jobs.model import reasons
+from jobs.model.job import SERVICE, Pause, StoredJob
 from jobs.schedule.triggers import TICK
 from jobs.store import audit, jobs, planning
 from jobs.store.database import Database
@@ -55,11 +57,16 @@ class Planner:
 
     def _resume(self) -> None:
         with self._database.write() as tx:
-            resumed = [
-                # A due time at the very end of the pause is due.
-                replace(job.resumed(by=SERVICE, now=until - TICK), updated_at=until)
-                for job in jobs.whose_pause_is_over(tx)
-                if job.pause and (until := job.pause.until)
-            ]
-            jobs.replace(tx, resumed)
-            audit.note_all(tx, SERVICE, (("job.resumed", job.name, {}) for job in resumed))
+            saved = [_after_its_pause(job, tx.now) for job in jobs.whose_pause_is_over(tx)]
+            jobs.replace(tx, saved)
+            resumed = [job.name for job in saved if not job.pause]
+            audit.note_all(tx, SERVICE, (("job.resumed", name, {}) for name in resumed))
+
+
+def _after_its_pause(job: StoredJob, now: datetime) -> StoredJob:
+    until = (job.pause and job.pause.until) or now
+    try:
+        # A due time at the very end of the pause is due.
+        return replace(job.resumed(by=SERVICE, now=until - TICK), updated_at=until)
+    except BadValueError as error:
+        return job.paused(Pause(SERVICE, now, reasons.broken_schedule(error.message)))

@@ -11,7 +11,7 @@ from typing import Self
 
 from sqlalchemy import Connection, exc, func, select, text
 
-from jobs.errors import SetupError, UnavailableError
+from jobs.errors import AT_SIGN_IN_PASSWORD, SetupError, UnavailableError
 from jobs.messages import message
 from jobs.model.events import Event, NodeLost, RunEnded, Signal
 from jobs.store.engines import open_engine, parse_url
@@ -47,9 +47,7 @@ class Database:
         """`clock` replaces the database's own. `patience` is for a silent transaction."""
         self.url = parse_url(url)
         if "@" in (self.url.host or ""):  # The driver's error would show the password's rest.
-            raise SetupError(
-                message("at_sign_in_password", "In a database URL, write a password's @ as %40.")
-            )
+            raise SetupError(AT_SIGN_IN_PASSWORD)
         self.file = (
             Path(self.url.database or "") if self.url.get_backend_name() == "sqlite" else None
         )

@@ -6,6 +6,7 @@ from itertools import zip_longest
 
 from sqlalchemy import bindparam, select, update
 
+from jobs.errors import BadValueError
 from jobs.model import reasons
 from jobs.model.calendars import Blackouts, blackout_at
 from jobs.model.catch_up import Stretch
@@ -68,7 +69,12 @@ def _request(
     request = Request(
         QueuedJob.of(job), [tx.now], Trigger.FOLLOW_UP, details={"parent_id": parent.run_id}
     )
-    if name := blackout_at(tx.now, job.rules.schedule.zone, job.rules.blackouts, blackouts):
-        skipped = NotRun(Stretch.of([tx.now]), Status.SKIPPED, reasons.blackout(name))
+    try:
+        name = blackout_at(tx.now, job.rules.schedule.zone, job.rules.blackouts, blackouts)
+        reason = reasons.blackout(name) if name else None
+    except BadValueError as error:  # It must not fail the transaction that holds the results.
+        reason = reasons.broken_schedule(error.message)
+    if reason:
+        skipped = NotRun(Stretch.of([tx.now]), Status.SKIPPED, reason)
         request.times, request.passed_over = [], [skipped]
     return request

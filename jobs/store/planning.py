@@ -18,6 +18,7 @@ from jobs.model.catch_up import DueTimes, Stretch, due_times
 from jobs.model.events import JobBroke
 from jobs.model.job import SERVICE, Pause
 from jobs.model.node import Node
+from jobs.model.policies import Overlap
 from jobs.model.rules import Rules, read_rules
 from jobs.model.run import Status, Trigger
 from jobs.schedule.cron import START
@@ -78,11 +79,14 @@ def plan_start_jobs(tx: Transaction, node: Node, boot_id: str) -> None:
         schedule = job.rules.schedule
         if not node.takes(job.rules.labels) or not schedule.is_open_at(tx.now):
             continue
-        if START in schedule.events:
-            requests.append(Request(QueuedJob.of(job), [tx.now], Trigger.START, node=node.name))
-        elif job.id not in ran_in_this_boot:
-            requests.append(Request(QueuedJob.of(job), [tx.now], Trigger.REBOOT, node=node.name))
+        trigger = Trigger.START if START in schedule.events else Trigger.REBOOT
+        if trigger is Trigger.REBOOT:
+            if job.id in ran_in_this_boot:
+                continue
             tx.put(job_boots, job_id=job.id, host=node.host, boot_id=boot_id)
+        # It waits rather than skips: after a crash, its last run looks active until the rescue.
+        waits = job.rules.overlap is Overlap.SKIP
+        requests.append(Request(QueuedJob.of(job), [tx.now], trigger, waits, node=node.name))
     enqueue(tx, requests)
 
 

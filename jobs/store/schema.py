@@ -305,7 +305,7 @@ alerts = Table(
     sqlite_autoincrement=True,
 )
 alert_is_pending = alerts.c.next_try_at.is_not(None)
-_partial_index("alerts_pending", *alerts.c["channel", "mail_to", "id"], where=alert_is_pending)
+_partial_index("alerts_pending", *alerts.c["channel", "id"], where=alert_is_pending)
 
 tokens = Table(
     "tokens",

@@ -39,9 +39,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="alerts_pkey"),
         sqlite_autoincrement=True,
     )
-    _partial_index(
-        "alerts_pending", "alerts", ["channel", "mail_to", "id"], "next_try_at IS NOT NULL"
-    )
+    _partial_index("alerts_pending", "alerts", ["channel", "id"], "next_try_at IS NOT NULL")
 
     op.create_table(
         "audit",

@@ -17,6 +17,9 @@ def pieces(data, rng):
         (["abc", "abcdef"], "abcdef abcde", "*** ***de"),
         (["aab"], "aaab", "a***"),
         (["鍵\nkey"], "x鍵\nkeyx", "x***x"),
+        (["hunter2\n"], "is hunter2 ok", "is *** ok"),
+        (["first line\nsecond line"], "first line second line", "*** ***"),
+        (["back\\slash"], "'back\\\\slash'", "'***'"),
         ([""], "plain", "plain"),
     ],
 )

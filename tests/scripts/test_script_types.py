@@ -8,13 +8,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from tests.support.marks import on_postgres
 from tests.support.processes import free_port, is_alive
 from tests.support.waiting import wait_for
 
 SERVICE_OPTIONS = {"interpreters": "awk=awk -f,ghost=/no/such/program"}
 
 TASKS = """
-import asyncio, os, subprocess, sys, time
+import asyncio, os, signal, subprocess, sys, time
 
 prepared = []
 
@@ -37,6 +38,13 @@ def introduce():
 
 def leave_child():
     return subprocess.Popen(["sleep", "300"]).pid
+
+def leave_grandchild():
+    os.system("sleep 300 & echo $!")
+
+def exit_on_term():
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    time.sleep(300)
 """
 
 
@@ -117,8 +125,23 @@ def test_a_warm_process_is_replaced_after_a_timeout_or_crash(call, function, fie
     assert after["output"] != before["output"]
 
 
-def test_a_child_of_a_warm_call_ends_with_it(call):
-    run = call("tasks:leave_child", reuse_process=True)
+def test_a_warm_call_that_handles_term_ends_without_a_kill(call):
+    run = call("tasks:exit_on_term", reuse_process=True, timeout=2, stop_grace=20)
+    assert (run["status"], run["attempts"][0]["exit_code"]) == ("timed_out", 0)
+
+
+def test_a_parameter_leaves_no_trace_in_a_warm_process(call):
+    def mode(**params):
+        return call(
+            "os:getenv", args=["MODE"], reuse_process=True, env={"MODE": "base"}, params=params
+        )["output"]
+
+    assert [mode(), mode(MODE="own"), mode(), mode(MODE="own")] == ["base\n", "own\n"] * 2
+
+
+@pytest.mark.parametrize("function", ["tasks:leave_child", "tasks:leave_grandchild"])
+def test_the_processes_of_a_warm_call_end_with_it(call, function):
+    run = call(function, reuse_process=True)
     assert run["status"] == "succeeded"
     wait_for(lambda: not is_alive(int(run["output"])))
 
@@ -151,6 +174,28 @@ def test_sql_binds_parameters_and_leaves_quoted_text_alone(service, database_url
     fields = {"env": {"DATABASE_URL": database_url}, "params": {"NOTE": "x'); DROP TABLE notes"}}
     run = service.execute(script, script_type="sql", **fields)
     assert run["output"] == "2 rows changed\nbody\n50%; at :30\nx'); DROP TABLE notes\n"
+
+
+def test_sql_strings_may_end_in_a_backslash(service, database_url):
+    script = r"SELECT 'C:\' AS a; SELECT 'x; :HOME' AS b"
+    run = service.execute(script, script_type="sql", env={"DATABASE_URL": database_url})
+    assert run["output"] == "a\nC:\\\nb\nx; :HOME\n"
+
+
+@on_postgres
+def test_a_stopped_sql_job_cancels_its_query(service, database_url, postgres):
+    def sleepers():
+        with postgres.connect() as connection:
+            query = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = %s"
+            return connection.execute(query, [database_url.rpartition("/")[2]]).fetchall()
+
+    service.add(
+        "SELECT pg_sleep(300)", "sleeper", script_type="sql", env={"DATABASE_URL": database_url}
+    )
+    run_id = service.start("sleeper")
+    wait_for(sleepers)
+    service.call("POST", f"/runs/{run_id}/stop")
+    wait_for(lambda: not sleepers())
 
 
 def test_sql_is_one_transaction(service, tmp_path):

@@ -149,7 +149,7 @@ def test_a_hung_channel_holds_up_no_other_and_two_nodes_send_once(world, new_web
 
 def test_an_alert_for_a_missing_channel_is_visible_and_given_up_after_a_day(world):
     jobs = [{"name": "job", "script": "true", "alerts": {"to": ["nowhere"]}}]
-    world.admin.apply(ADMIN, {"jobs": jobs}, remove_active=True)
+    world.admin.apply(ADMIN, {"jobs": jobs}, served=["jobs.yaml"])
     end_run(world, Status.FAILED)
     courier = new_courier(world)
     step_until(courier, lambda: alerts(world)[0].error)

@@ -5,7 +5,7 @@ from datetime import timedelta
 from jobs.model.queries import RunQuery
 from jobs.service.plan import Planner
 from jobs.service.prune import Pruner
-from tests.support.world import ADMIN
+from tests.support.world import ADMIN, corrupt_jobs
 
 
 def work_off(duty):
@@ -52,3 +52,12 @@ def test_the_alarm_is_set_for_the_earliest_due_time(world):
     alarms = []
     Planner(world.database, alarms.append, poll=timedelta(seconds=1)).step()
     assert [round(delay.total_seconds(), -1) for delay in alarms] == [270]
+
+
+def test_a_job_that_cannot_resume_stays_paused_and_says_why(world):
+    world.add(cron="@hourly", timezone="Asia/Tokyo")
+    world.admin.jobs.pause(ADMIN, "job", {"duration": "1m"})
+    corrupt_jobs(world.database, "Tokyo", "Edo")
+    world.advance(minutes=2)
+    Planner(world.database, lambda delay: None, poll=timedelta(seconds=1)).step()
+    assert (world.job().pause.reason.code, world.job().pause.until) == ("broken_schedule", None)

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import signal
 import socket
 import subprocess
 import sys
@@ -101,3 +102,15 @@ def test_200_followers_all_get_the_output_and_hold_up_no_one(serve, tmp_path):
         assert {next(lines) for lines in followers} == {"waiting"}
         assert service.execute("touch go")["status"] == "succeeded"
         assert {tuple(lines) for lines in followers} == {("done",)}
+
+
+@on_sqlite
+def test_kept_children_do_not_use_up_the_supervisors_descriptors(serve):
+    service = serve(slots=2)
+    (supervisor,) = children_of(service.process.pid)
+    resource.prlimit(supervisor, resource.RLIMIT_NOFILE, (48, 48))
+    run = service.execute("sleep 60 & echo $!", keep_children=True, tasks=60)
+    for line in run["output"].splitlines():
+        if line.isdigit():
+            os.kill(int(line), signal.SIGKILL)
+    assert run["status"] == "succeeded"

@@ -10,14 +10,13 @@ from datetime import UTC, datetime, timedelta
 
 import httpx
 import pytest
-from sqlalchemy import func, update
 
-from jobs.store import schema
 from jobs.store.database import Database
 from tests.support.marks import as_root, on_sqlite
 from tests.support.processes import children_of, is_alive, resident_bytes
 from tests.support.served import set_clock
 from tests.support.waiting import lines_of, wait_for
+from tests.support.world import corrupt_jobs
 
 MORNING = datetime(2027, 1, 13, 10, 0, 10, tzinfo=UTC)
 EVERY_SECOND = "* * * * * *"
@@ -183,9 +182,8 @@ def test_a_stored_schedule_that_no_longer_parses_pauses_that_job(serve, database
     first.add("true", "broken", cron="0-59 * * * * *")
     first.add("true", cron=EVERY_SECOND)
     first.terminate()
-    with closing(Database(database_url)) as database, database.write() as tx:
-        for column in (schema.jobs.c.rules, schema.job_versions.c.definition):
-            tx.execute(update(column.table).values({column: func.replace(column, "0-59", "0-99")}))
+    with closing(Database(database_url)) as database:
+        corrupt_jobs(database, "0-59", "0-99")
     second = serve()
     pause = wait_for(lambda: second.call("GET", "/jobs/broken")["pause"])
     assert "second field" in pause["reason"]["detail"]

@@ -163,7 +163,7 @@ def test_only_a_served_file_may_name_a_missing_channel(world):
     request = {"jobs": [{"name": "job", "script": "true", "alerts": {"to": ["later"]}}]}
     with pytest.raises(InvalidInputError, match=r"jobs.0.alerts.to: There is no channel “later”"):
         world.admin.apply(ADMIN, request)
-    world.admin.apply(ADMIN, request, remove_active=True)
+    world.admin.apply(ADMIN, request, served=["jobs.yaml"])
     world.admin.jobs.pause(ADMIN, "job", {})
     execute(world, "failed")
     assert channel(world, "later").pending == 1

@@ -1,15 +1,16 @@
 """Every due time is covered by exactly one record."""
 
+import hashlib
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from sqlalchemy import func, update
 
 from jobs.errors import ConflictError
+from jobs.model.alerts import AlertQuery
 from jobs.model.run import Status
-from jobs.store import schema
-from tests.support.world import ADMIN
+from jobs.store import planning
+from tests.support.world import ADMIN, corrupt_jobs
 
 MINUTELY = "* * * * *"
 
@@ -132,9 +133,7 @@ def test_a_run_keeps_the_version_that_it_was_created_with(world):
 def test_an_unreadable_schedule_pauses_its_job_alone(world):
     world.add("broken", cron=MINUTELY, timezone="Asia/Tokyo")
     world.add(cron=MINUTELY)
-    with world.database.write() as tx:
-        for column in (schema.jobs.c.rules, schema.job_versions.c.definition):
-            tx.execute(update(column.table).values({column: func.replace(column, "Tokyo", "Edo")}))
+    corrupt_jobs(world.database, "Tokyo", "Edo")
     world.plan(seconds=30)
     assert "Asia/Edo" in world.job("broken").pause.reason.detail
     assert world.story("broken") == ["skipped:broken_schedule"]
@@ -197,3 +196,30 @@ def test_pausing_skips_only_the_scheduled_runs_that_have_not_begun(world):
     world.finish(begun, Status.SUCCEEDED)
     assert world.story() == ["succeeded", "skipped:paused", "queued:waiting_for_slot"]
     assert world.plan(days=7) == 0
+
+
+def test_a_start_job_waits_for_the_rescue_of_its_run_from_before_a_crash(world):
+    world.add(cron="@start")
+    for node in (world.heartbeat, world.join("one")):
+        with world.database.write() as tx:
+            planning.plan_start_jobs(tx, node.node, "boot")
+        world.claim(on=node)
+    assert world.story() == ["queued:starting", "queued:waiting_for_run"]
+
+
+def test_a_follower_with_an_unreadable_zone_holds_up_no_result(world):
+    world.add()
+    world.add("follower", after="job", timezone="Asia/Tokyo")
+    corrupt_jobs(world.database, "Tokyo", "Edo")
+    world.start()
+    world.finish(*world.claim())
+    assert world.story() + world.story("follower") == ["succeeded", "skipped:broken_schedule"]
+
+
+def test_a_long_list_of_recipients_holds_up_no_result(world):
+    addresses = [f"{hashlib.sha256(bytes([n])).hexdigest()}@example.com" for n in range(100)]
+    world.admin.channels.put(ADMIN, "mail", {"url": "mailto://127.0.0.1:9?from=me@example.com"})
+    world.add(alerts={"mail_to": addresses})
+    world.start()
+    world.finish(*world.claim(), Status.FAILED)
+    assert len(world.admin.alerts.page(ADMIN, AlertQuery()).items) == 1

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
+from sqlalchemy import func, update
+
 from jobs.admin.admin import Admin
 from jobs.model.access import Actor, Role
 from jobs.model.lifecycle import Outcome
@@ -9,7 +11,7 @@ from jobs.model.queries import RunQuery
 from jobs.model.run import Status
 from jobs.service.heartbeat import Heartbeat
 from jobs.settings import Settings
-from jobs.store import claims, planning, results
+from jobs.store import claims, planning, results, schema
 from jobs.store.database import Database
 from jobs.store.migrate import migrate
 from jobs.store.secrets import Vault
@@ -71,3 +73,10 @@ class World:
             f"{run.status}:{run.reason.code}" if run.reason else run.status
             for run in self.runs(job)
         ]
+
+
+def corrupt_jobs(database, old, new):
+    """Change stored definitions behind the service's back, as the loss of a time zone would."""
+    with database.write() as tx:
+        for column in (schema.jobs.c.rules, schema.job_versions.c.definition):
+            tx.execute(update(column.table).values({column: func.replace(column, old, new)}))

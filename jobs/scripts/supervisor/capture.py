@@ -1,10 +1,22 @@
 """Masks and caps an attempt's output, in memory that does not grow with it."""
 
+import json
 import re
 from collections import deque
 from collections.abc import Iterable
 
 MASK = "***"
+
+_SHORTEST_MASKED_LINE = 8
+
+
+def _forms(secret: str) -> set[bytes]:
+    """How a secret gets printed by accident: trimmed, quoted, or with its lines run together."""
+    trimmed = secret.strip()
+    lines = (line.strip() for line in secret.splitlines())
+    forms = {secret, trimmed, repr(trimmed)[1:-1], json.dumps(trimmed)[1:-1]}
+    forms.update(line for line in lines if len(line) >= _SHORTEST_MASKED_LINE)
+    return {form.encode() for form in forms if form}
 
 
 class Masker:
@@ -12,7 +24,9 @@ class Masker:
 
     def __init__(self, secrets: Iterable[str]) -> None:
         # Longest first, or a secret that starts with another would be masked only in part.
-        self._secrets = sorted({text.encode() for text in secrets if text}, key=len, reverse=True)
+        self._secrets = sorted(
+            {form for text in secrets for form in _forms(text)}, key=len, reverse=True
+        )
         self._pattern = re.compile(b"|".join(map(re.escape, self._secrets)))
         self._held = b""
 

@@ -57,7 +57,7 @@ class Child:
 
         self._process = spawn(order.launch, with_channel=order.call is not None)
         self.pid = self._process.pid
-        self._output_open = True
+        self.output_open = True
         selector.register(self._process.output, selectors.EVENT_READ, self._read_output)
         self._channel = None
         if self._process.channel:
@@ -109,6 +109,12 @@ class Child:
             attempt.flush_at = now + (_FLOODED_FLUSH_SECONDS if flooded else _FLUSH_SECONDS)
             self._flush(attempt)
 
+    def close_output(self) -> None:
+        if self.output_open:
+            self.output_open = False
+            self._selector.unregister(self._process.output)
+            os.close(self._process.output)
+
     def destroy(self) -> None:
         self._signal(signal.SIGKILL)
         self._remove_files()
@@ -123,16 +129,14 @@ class Child:
 
     def _read_output(self) -> bool:
         """Whether there may be more. Output with no attempt, as of kept children, is dropped."""
-        if not self._output_open:
+        if not self.output_open:
             return False
         try:
             data = os.read(self._process.output, _READ_SIZE)
         except BlockingIOError:
             return False
         if not data:
-            self._output_open = False
-            self._selector.unregister(self._process.output)
-            os.close(self._process.output)
+            self.close_output()
         elif self.attempt and self.attempt.order.keep_output:
             self.attempt.output.add(self.attempt.masker.feed(data))
         return bool(data)
@@ -142,10 +146,14 @@ class Child:
             return
         reply = self._channel.received
         del reply[_LONGEST_REPLY:]
-        if self.reusable and reply.startswith(_REUSABLE) and reply.endswith(b"\n"):
+        if not (reply.startswith(_REUSABLE) and reply.endswith(b"\n")):
+            return
+        if self.reusable:
             self._end_attempt()
             self._idle_since = time.monotonic()
             self._on_idle(self)
+        else:
+            self._channel.close()  # It has handled our TERM, and would wait for another call.
 
     def _flush(self, attempt: _Attempt) -> None:
         for end_offset, data in attempt.output.take():

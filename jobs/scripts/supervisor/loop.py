@@ -1,20 +1,20 @@
 """The supervisor's one thread: takes orders, watches its children, and reports."""
 
 import os
+import resource
 import selectors
 import signal
 import socket
-import sys
 import time
 from contextlib import suppress
 
 from jobs.scripts.supervisor.channel import Channel
 from jobs.scripts.supervisor.child import Child
 from jobs.scripts.supervisor.protocol import Launch, NotStarted, Report, Start, frame, unframe
+from jobs.scripts.worker.call import adopt_orphans
 
 _TICK_SECONDS = 0.05
 _IDLE_TICK_SECONDS = 10
-_PR_SET_CHILD_SUBREAPER = 36
 
 
 class Supervisor:
@@ -24,6 +24,7 @@ class Supervisor:
         self._service = Channel(service, self._selector, self._take_orders)
         self._reports: list[Report] = []
         self._children: dict[int, Child] = {}
+        self._outlived: list[Child] = []
         self._idle: dict[Launch, list[Child]] = {}
 
         self._signals, wakeup = os.pipe()
@@ -104,8 +105,16 @@ class Supervisor:
     def _forget_if_gone(self, child: Child) -> None:
         if child.gone:
             del self._children[child.pid]
+            self._outlive(child)
             if idle := [each for each in self._idle.pop(child.launch, []) if each is not child]:
                 self._idle[child.launch] = idle
+
+    def _outlive(self, child: Child) -> None:
+        """Kept children may still write, but their pipes must not use up our descriptors."""
+        if child.output_open:
+            self._outlived = [*(each for each in self._outlived if each.output_open), child]
+            if len(self._outlived) > resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 4:
+                self._outlived.pop(0).close_output()
 
     def _send_reports(self) -> None:
         if self._reports:
@@ -113,16 +122,7 @@ class Supervisor:
             self._reports.clear()
 
 
-def _adopt_orphans() -> None:
-    """Scripts' orphans then come to us, and leave no zombies where the service is PID 1."""
-    if sys.platform == "linux":
-        with suppress(ImportError):  # Some builds of Python have no ctypes.
-            import ctypes
-
-            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-
-
 def main(service: int, output_cap: int, most_idle: int) -> None:
     os.set_inheritable(service, False)
-    _adopt_orphans()
+    adopt_orphans()  # So that scripts leave no zombies where the service is PID 1.
     Supervisor(socket.socket(fileno=service), output_cap=output_cap, most_idle=most_idle).run()

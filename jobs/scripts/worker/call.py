@@ -6,6 +6,7 @@ have jobclock. So it needs only the standard library.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import json
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _LONGEST_ERROR = 4000
+_PR_SET_CHILD_SUBREAPER = 36
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
@@ -105,6 +107,16 @@ def _cpu_seconds() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
+@functools.lru_cache(maxsize=None)  # noqa: UP033
+def adopt_orphans() -> None:
+    """On Linux, the orphans among this process's descendants become its own children."""
+    if sys.platform == "linux":
+        with contextlib.suppress(ImportError):  # Some builds of Python have no ctypes.
+            import ctypes
+
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
 def _has_children() -> bool:
     """If so, the process must end, since that is what ends its group."""
     try:
@@ -119,14 +131,19 @@ def main() -> int:
     os.set_inheritable(descriptor, False)
     setup = os.environ.pop("JOBCLOCK_SETUP", "")
     ourselves, workdir = os.getpid(), os.getcwd()  # noqa: PTH109
+    shared = dict(os.environ)
     variables: dict[str, str] = {}
     with os.fdopen(descriptor, "rb") as calls, os.fdopen(os.dup(descriptor), "wb") as replies:
         for line in calls:
             call = json.loads(line)
             if not call["ours"] and workdir not in sys.path:
                 sys.path.insert(0, workdir)
-            _change_environment(variables, call["env"])
-            variables = call["env"]
+            if call["warm"]:
+                adopt_orphans()
+            wanted = {name: shared[name] for name in variables if name in shared}
+            wanted.update(call["env"])
+            _change_environment(variables, wanted)
+            variables = wanted
             cpu_before = _cpu_seconds()
             answer = _answer(call, setup)
             if os.getpid() != ourselves:  # The function forked, and the copy has returned too.

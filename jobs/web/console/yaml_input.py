@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from jobs.errors import BadValueError, InvalidInputError, Problem
-from jobs.formats.yaml_reader import _job as fields_of_node
+from jobs.formats.yaml_reader import job_fields
 from jobs.formats.yaml_tree import parse_yaml
 from jobs.model.validation import as_mapping
 
@@ -20,4 +20,4 @@ def read_fields(text: str, *, at: str) -> dict[str, Any]:
         problems = error.problems
     if problems:
         raise InvalidInputError(replace(problem, field=at) for problem in problems)
-    return fields_of_node(root)
+    return job_fields(root)
