@@ -14,7 +14,7 @@ from jobs.store.transaction import Transaction
 _RECONCILE_SECONDS = 5
 _GATHERING_POLL_SECONDS = 0.1
 # With a long queue, slots come free by the millisecond. Waiting for a few more shares one commit.
-_LINGER_SECONDS = 0.01
+_LINGER_SECONDS = 0.025
 
 
 class Dispatcher:

@@ -12,7 +12,7 @@ from jobs.schedule.triggers import TICK
 from jobs.store import audit, jobs, planning
 from jobs.store.database import Database
 
-_BATCH = 500
+_BATCH = 200  # Small enough that the first runs start while the rest are being planned.
 _GLANCE_SECONDS = 0.02
 
 

@@ -14,7 +14,7 @@ from jobs.store.database import Database
 from jobs.store.output import Chunk
 from jobs.store.results import Start
 
-_BATCH_SECONDS = 0.03
+_BATCH_SECONDS = 0.04
 
 
 @dataclass

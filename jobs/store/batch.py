@@ -115,5 +115,7 @@ class _Among(FunctionElement[bool]):
 @compiles(_Values)
 @compiles(_Field)
 def _compile(element: FunctionElement[Any], compiler: SQLCompiler, **options: Any) -> str:
-    template: str = getattr(element, compiler.dialect.name)
+    template: str = getattr(
+        element, "sqlite" if compiler.dialect.name == "sqlite" else "postgresql"
+    )
     return template.format(*(compiler.process(clause, **options) for clause in element.clauses))
