@@ -273,7 +273,7 @@ class JobDefinition(Timing, _Identity):
             yield Problem(
                 message(
                     "warm_process_is_shared",
-                    "Runs share a warm process, so it excludes stdin and keep_children.",
+                    "reuse_process shares a process, so it excludes stdin and keep_children.",
                 ),
                 "reuse_process",
             )

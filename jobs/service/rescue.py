@@ -20,8 +20,7 @@ class Rescuer:
             rescue.lose_orphaned_attempts(tx)
         for name in lost:
             log.error("node.lost", node=name)
-        if cutoff:  # Until then, the rest of the cluster may still be starting.
-            with self._database.write() as tx:
-                rescue.limit_lock_waits(tx, self._heartbeat.interval)
-                rescue.miss_unclaimable_attempts(tx)
+        with self._database.write() as tx:
+            rescue.limit_lock_waits(tx, self._heartbeat.interval)
+            rescue.miss_unclaimable_attempts(tx)
         return self._heartbeat.interval
