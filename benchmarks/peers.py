@@ -50,7 +50,7 @@ def _scheduler(url: str) -> Any:
         executors={"default": JobThreads(THREADS)},
         job_defaults={"misfire_grace_time": None},
     )
-    scheduler.start()
+    scheduler.start(paused=True)
     return scheduler
 
 
@@ -62,8 +62,9 @@ def _add_jobs(scheduler: Any, count: int, work: str, due: datetime) -> None:
 
 def apscheduler(count: int, work: str, url: str = "") -> list[float]:
     scheduler = _scheduler(url)
-    due = due_in(1 + count / (600 if url else 3000))
+    due = due_in(1 + count / (500 if url else 3000))
     _add_jobs(scheduler, count, work, due)
+    scheduler.resume()
     check_in_time(due)
     all_started.wait()
     scheduler.shutdown()
@@ -73,7 +74,6 @@ def apscheduler(count: int, work: str, url: str = "") -> list[float]:
 def apscheduler_storing(count: int, work: str, url: str) -> list[float]:
     """The seconds that it takes, with the scheduler paused, which is its quickest."""
     scheduler = _scheduler(url)
-    scheduler.pause()
     began = time.monotonic()
     _add_jobs(scheduler, count, work, due_in(36_000))
     return [time.monotonic() - began]

@@ -29,7 +29,7 @@ def measure(sqlite: NewDatabase) -> dict[str, Any]:
     with cluster(url) as large:
         later = due_in(36_000)
         stored = [
-            {"name": f"job-{n}", "script": "true", "cron": f"{later:%-M %-H} * * *"}
+            {"name": f"stored-{n}", "script": "true", "cron": f"{later:%-M %-H} * * *"}
             for n in range(JOBS)
         ]
         large.api.api.timeout = None
@@ -49,10 +49,8 @@ def measure(sqlite: NewDatabase) -> dict[str, Any]:
                 update(runs).where(runs.c.id < oldest + JOBS).values(job_id="gone-" + runs.c.job_id)
             )
     with cluster(url, retention=f"{RUNS_PER_JOB * 24 - 12}h") as large, _probed(large) as answers:
-        wait_for(lambda: large.api.events("history.pruned"), seconds=600)
-    figures["API during a prune"] = _summary(answers) | {
-        "pruned": large.api.events("history.pruned")[0]["runs"]
-    }
+        (pruned,) = wait_for(lambda: large.api.events("history.pruned"), seconds=600)
+    figures["API during a prune"] = _summary(answers) | {"pruned": pruned["runs"]}
     return figures
 
 
