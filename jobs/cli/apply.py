@@ -92,8 +92,16 @@ def _print_result(result: "ApplyResult") -> None:
         say(f"{mark} {change.name}", style)
         print_changes(change.fields)
         if change.next_before is not None and change.next_after is not None:
-            say("    " + _("Next times, before the change: {times}").format(times=_times(change.next_before)))
-            say("    " + _("Next times, after the change: {times}").format(times=_times(change.next_after)))
+            say(
+                "    "
+                + _("Next times, before the change: {times}").format(
+                    times=_times(change.next_before)
+                )
+            )
+            say(
+                "    "
+                + _("Next times, after the change: {times}").format(times=_times(change.next_after))
+            )
     moved = Counter(each.fields[0].after for each in result.changes if _only_moved(each))
     for source, count in moved.items():
         line = _("Unchanged jobs whose source becomes {source}: {count}")
