@@ -16,6 +16,7 @@ from jobs.store.database import Database
 from jobs.store.schema import attempts, output_chunks, run_is_active, runs
 from tests.support.served import Served
 
+_PATIENCE_SECONDS = 120
 ROOT = str(Path(__file__).parent.parent)
 WARM = {"script_type": "callable", "reuse_process": True, "workdir": ROOT}
 WORK = {
@@ -55,7 +56,10 @@ class Cluster:
     def lateness(self, count: int, which: Any) -> list[float]:
         """Waits until that many runs have ended, all with success."""
         ended = select(func.count()).select_from(runs).where(which, ~run_is_active)
+        deadline = time.monotonic() + _PATIENCE_SECONDS
         while self.scalar(ended) < count:
+            if time.monotonic() > deadline:
+                raise RuntimeError("The runs did not all end in time.")
             time.sleep(0.5)
         printed = (
             select(attempts.c.started_at, output_chunks.c.data)

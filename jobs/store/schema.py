@@ -169,7 +169,8 @@ runs = Table(
 # These conditions have no parameters, so that a query which uses one matches its partial index.
 run_is_active = runs.c.finished_at.is_(None)
 run_is_scheduled = runs.c.trigger == literal_column("'schedule'")
-_partial_index("runs_active", runs.c.job_id, where=run_is_active)
+# Without the second column, SQLite prefers `runs_by_job` and reads each job's whole history.
+_partial_index("runs_active", runs.c.job_id, runs.c.finished_at, where=run_is_active)
 _partial_index(
     "one_run_per_due_time", runs.c.job_id, runs.c.due_at, where=run_is_scheduled, unique=True
 )

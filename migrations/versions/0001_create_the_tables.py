@@ -181,7 +181,7 @@ def upgrade() -> None:
         "idempotency_key IS NOT NULL",
         unique=True,
     )
-    _partial_index("runs_active", "runs", ["job_id"], "finished_at IS NULL")
+    _partial_index("runs_active", "runs", ["job_id", "finished_at"], "finished_at IS NULL")
     op.create_index("runs_by_due_time", "runs", ["due_at"])
     op.create_index("runs_by_job", "runs", ["job_id", "id"])
     op.create_index("runs_by_status", "runs", ["status", "id"])
