@@ -11,7 +11,7 @@ from typing import Self
 
 from sqlalchemy import Connection, exc, func, select, text
 
-from jobs.errors import AT_SIGN_IN_PASSWORD, SetupError, UnavailableError
+from jobs.errors import UnavailableError
 from jobs.messages import message
 from jobs.model.events import Event, NodeLost, RunEnded, Signal
 from jobs.store.engines import open_engine, parse_url
@@ -46,8 +46,6 @@ class Database:
     ) -> None:
         """`clock` replaces the database's own. `patience` is for a silent transaction."""
         self.url = parse_url(url)
-        if "@" in (self.url.host or ""):  # The driver's error would show the password's rest.
-            raise SetupError(AT_SIGN_IN_PASSWORD)
         self.file = (
             Path(self.url.database or "") if self.url.get_backend_name() == "sqlite" else None
         )

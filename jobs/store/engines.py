@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
-from jobs.errors import SetupError
+from jobs.errors import AT_SIGN_IN_PASSWORD, SetupError
 from jobs.messages import message
 
 # Short, so that a writer which another program blocks reports it soon. Duties try again.
@@ -30,6 +30,8 @@ def parse_url(text: str) -> URL:
         url = make_url(text)
     except (ArgumentError, ValueError):
         url = URL.create("unreadable")
+    if "@" in (url.host or ""):  # The driver's error would show the password's rest.
+        raise SetupError(AT_SIGN_IN_PASSWORD)
     if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
         return url.set(drivername="postgresql+psycopg", query={**_POSTGRES_DEFAULTS, **url.query})
     if url.drivername in ("sqlite", "sqlite+pysqlite") and url.database not in (
