@@ -32,7 +32,8 @@ def placeholders(text):
 
 
 def test_a_code_has_one_text(source):
-    codes = Counter(entry.context for entry in source if entry.context)
+    """The context of a label is no code, and has spaces to show it."""
+    codes = Counter(each.context for each in source if each.context and " " not in each.context)
     assert [code for code, uses in codes.items() if uses > 1] == []
 
 

@@ -25,6 +25,7 @@ _KEYWORDS = {
     "_": None,
     "gettext": None,
     "ngettext": (1, 2),
+    "pgettext": ((1, "c"), 2),
     "message": ((1, "c"), 2),
     "plural": ((1, "c"), 2, 3),
 }

@@ -2,11 +2,7 @@
 
 import base64
 import json
-from functools import cache
 
-from babel.messages import Catalog
-
-from jobs import i18n
 from jobs.model import limits
 from tests.support.marks import on_sqlite
 
@@ -117,27 +113,21 @@ def test_wrong_addresses_and_methods_get_problems_too(api):
 
 
 @on_sqlite
-def test_errors_and_stored_reasons_follow_accept_language(api, world, monkeypatch):
-    """With a catalog of the test's own, so that it holds whatever the translations say."""
-    german = Catalog("de", fuzzy=False)
-    for entry in filter(lambda entry: entry.context, i18n.read_catalog(i18n.ENGLISH)):
-        if not entry.pluralizable:
-            german.add(entry.id, f"de: {entry.id}", context=entry.context)
-    real = i18n.read_catalog
-    monkeypatch.setattr(i18n, "languages", lambda: ("de", "en"))
-    monkeypatch.setattr(i18n, "read_catalog", lambda name: german if name == "de" else real(name))
-    monkeypatch.setattr(i18n, "translations", cache(i18n.translations.__wrapped__))
+def test_errors_and_stored_reasons_follow_accept_language(api, world):
     world.add()
     run_id = api.post("/jobs/job/runs").json()["id"]
     api.post(f"/runs/{run_id}/stop")
 
-    for header, language in [("tlh, en;q=0.1, de-AT;q=0.8", "de"), ("de;q=0", "en"), (";;=", "en")]:
+    def details(header, language):
         api.headers["Accept-Language"] = header
         invalid = api.post("/jobs", json={})
-        details = [
+        assert invalid.headers["Content-Language"] == language
+        return {
             invalid.json()["errors"][0]["detail"],
             api.get("/jobs", headers={"Authorization": ""}).json()["detail"],
             api.get(f"/runs/{run_id}").json()["reason"]["detail"],
-        ]
-        assert invalid.headers["Content-Language"] == language
-        assert [detail.startswith("de: ") for detail in details] == [language == "de"] * 3
+        }
+
+    english = details("de;q=0", "en")
+    assert details(";;=", "en") == english
+    assert len(details("tlh, en;q=0.1, de-AT;q=0.8", "de") - english) == 3

@@ -1,22 +1,18 @@
-"""The reader's language: choosing it, and writing text, times and numbers in it."""
+"""The reader's language and zone: choosing them, and finding a text in the catalogs."""
 
 import io
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from datetime import datetime, timedelta, tzinfo
+from datetime import tzinfo
 from functools import cache
 
 from babel import Locale, UnknownLocaleError
-from babel.dates import format_datetime
-from babel.lists import format_list
 from babel.messages import Catalog
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
-from babel.numbers import format_decimal
 from babel.support import Translations
-from babel.units import format_unit
 
 from jobs.resources import resource_folder
 
@@ -86,6 +82,10 @@ def _locale_language(setting: str) -> str:
     return best_language(setting.split(":"))
 
 
+def current_zone() -> tzinfo | None:
+    return _zone.get()
+
+
 @contextmanager
 def reading_in(language: str, zone: tzinfo | None = None) -> Iterator[None]:
     """Write for one reader. Without a zone, each time is shown in its own."""
@@ -101,32 +101,13 @@ def gettext(text: str) -> str:
     return translations(current_language()).gettext(text)
 
 
+def pgettext(context: str, text: str) -> str:
+    """For a word that other languages write in more than one way."""
+    return str(translations(current_language()).pgettext(context, text))
+
+
 def ngettext(one: str, other: str, count: int) -> str:
     return translations(current_language()).ngettext(one, other, count)
 
 
 _ = gettext
-
-
-def format_number(number: float) -> str:
-    return format_decimal(number, locale=current_language())
-
-
-def format_moment(moment: datetime) -> str:
-    local = moment.astimezone(_zone.get() or moment.tzinfo)
-    return f"{format_datetime(local, 'medium', locale=current_language())} {local.tzname()}"
-
-
-def format_duration(duration: timedelta) -> str:
-    """The exact length: Babel's own `format_timedelta` would round 90 seconds to 2 minutes."""
-    language = current_language()
-    minutes, seconds = divmod(round(duration.total_seconds(), 3), 60)
-    hours, minutes = divmod(minutes, 60)
-    days, hours = divmod(hours, 24)
-    amounts = {"day": days, "hour": hours, "minute": minutes, "second": seconds}
-    shown = {unit: amount for unit, amount in amounts.items() if amount} or {"second": 0}
-    parts = [
-        format_unit(round(amount, 3), f"duration-{unit}", locale=language)
-        for unit, amount in shown.items()
-    ]
-    return format_list(parts, style="unit", locale=language)

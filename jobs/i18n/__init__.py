@@ -1,0 +1,37 @@
+"""Writing for a reader, in their language."""
+
+from jobs.i18n.reader import (
+    CATALOG_PATH,
+    ENGLISH,
+    _,
+    accepted_language,
+    best_language,
+    current_language,
+    gettext,
+    languages,
+    ngettext,
+    pgettext,
+    read_catalog,
+    reading_in,
+    translations,
+)
+from jobs.i18n.values import format_duration, format_moment, format_number
+
+__all__ = [
+    "CATALOG_PATH",
+    "ENGLISH",
+    "_",
+    "accepted_language",
+    "best_language",
+    "current_language",
+    "format_duration",
+    "format_moment",
+    "format_number",
+    "gettext",
+    "languages",
+    "ngettext",
+    "pgettext",
+    "read_catalog",
+    "reading_in",
+    "translations",
+]

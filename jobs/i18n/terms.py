@@ -1,0 +1,122 @@
+"""The API's fixed values in words, for the command line and the console.
+
+Each kind has its own table, since in many languages a run and a node are not "lost" alike.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+from jobs.i18n.reader import _, current_language, pgettext
+
+
+class Terms:
+    def __init__(self, table: Callable[[], dict[str, str]]) -> None:
+        self._table_in = cache(lambda language: table())
+
+    def __call__(self, value: str) -> str:
+        """A value that this release does not know is shown as it is."""
+        return self._table_in(current_language()).get(value, value)
+
+    def choices(self) -> list[tuple[str, str]]:
+        return list(self._table_in(current_language()).items())
+
+
+@Terms
+def status() -> dict[str, str]:
+    """Of a run or an attempt."""
+    return {
+        "queued": _("Queued"),
+        "running": _("Running"),
+        "succeeded": _("Succeeded"),
+        "failed": _("Failed"),
+        "timed_out": _("Timed out"),
+        "stopped": _("Stopped"),
+        "lost": _("Lost"),
+        "skipped": _("Skipped"),
+        "missed": _("Missed"),
+    }
+
+
+@Terms
+def job_state() -> dict[str, str]:
+    return {
+        "enabled": _("Enabled"),
+        "paused": _("Paused"),
+        "running": pgettext("of a job", "Running"),
+    }
+
+
+@Terms
+def node_state() -> dict[str, str]:
+    return {
+        # Translators: a node that is running and takes work.
+        "live": _("Live"),
+        # Translators: a node that finishes its work and takes no more.
+        "draining": _("Draining"),
+        "stopped": pgettext("of a node", "Stopped"),
+        "lost": pgettext("of a node", "Lost"),
+    }
+
+
+@Terms
+def delivery() -> dict[str, str]:
+    return {
+        "pending": _("Not yet sent"),
+        # Translators: an alert.
+        "sent": _("Sent"),
+        # Translators: an alert that will not be tried again.
+        "abandoned": _("Abandoned"),
+    }
+
+
+@Terms
+def trigger() -> dict[str, str]:
+    """What started a run that no person did."""
+    return {
+        "schedule": _("Schedule"),
+        "reboot": _("Machine boot"),
+        "start": _("Node start"),
+        "follow_up": _("Another job"),
+        "backfill": _("Backfill"),
+    }
+
+
+@Terms
+def role() -> dict[str, str]:
+    return {"viewer": _("Viewer"), "operator": _("Operator"), "admin": _("Admin")}
+
+
+@Terms
+def audit_action() -> dict[str, str]:
+    return {
+        "job.created": _("Job created"),
+        "job.updated": _("Job changed"),
+        "job.rolled_back": _("Job rolled back"),
+        "job.paused": _("Job paused"),
+        "job.resumed": _("Job resumed"),
+        "job.snoozed": _("Alerts snoozed"),
+        "job.unsnoozed": _("Snooze ended"),
+        "job.deleted": _("Job deleted"),
+        "run.started": _("Run started"),
+        "run.stopped": _("Run stopped"),
+        "run.deleted": _("Run deleted"),
+        "backfill.started": _("Backfill started"),
+        "backfill.stopped": _("Backfill stopped"),
+        "node.drained": _("Node set to drain"),
+        "node.undrained": _("Node resumed"),
+        "pool.set": _("Pool saved"),
+        "pool.deleted": _("Pool deleted"),
+        "calendar.set": _("Calendar saved"),
+        "calendar.deleted": _("Calendar deleted"),
+        "channel.set": _("Channel saved"),
+        "channel.tested": _("Channel tested"),
+        "channel.deleted": _("Channel deleted"),
+        "secret.set": _("Secret saved"),
+        "secret.deleted": _("Secret deleted"),
+        "token.created": _("Token created"),
+        "token.revoked": _("Token revoked"),
+        "user.created": _("User created"),
+        "user.role_set": _("Role changed"),
+        "user.password_set": _("Password changed"),
+        "user.deleted": _("User deleted"),
+    }

@@ -1,0 +1,34 @@
+"""Numbers, times and durations as the reader writes them."""
+
+from datetime import datetime, timedelta
+
+from babel.dates import format_datetime
+from babel.lists import format_list
+from babel.numbers import format_decimal
+from babel.units import format_unit
+
+from jobs.i18n.reader import current_language, current_zone
+
+
+def format_number(number: float) -> str:
+    return format_decimal(number, locale=current_language())
+
+
+def format_moment(moment: datetime) -> str:
+    local = moment.astimezone(current_zone() or moment.tzinfo)
+    return f"{format_datetime(local, 'medium', locale=current_language())} {local.tzname()}"
+
+
+def format_duration(duration: timedelta) -> str:
+    """The exact length: Babel's own `format_timedelta` would round 90 seconds to 2 minutes."""
+    language = current_language()
+    minutes, seconds = divmod(round(duration.total_seconds(), 3), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    amounts = {"day": days, "hour": hours, "minute": minutes, "second": seconds}
+    shown = {unit: amount for unit, amount in amounts.items() if amount} or {"second": 0}
+    parts = [
+        format_unit(round(amount, 3), f"duration-{unit}", locale=language)
+        for unit, amount in shown.items()
+    ]
+    return format_list(parts, style="unit", locale=language)
