@@ -1,7 +1,6 @@
 """Writes data as YAML that people can read, and that any YAML reader reads back unchanged."""
 
 import re
-import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,16 +12,18 @@ _OTHER_LINE_ENDS = re.compile("[\x85\u2028\u2029]")
 _NUMBER_OR_FLAG = re.compile(
     r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|0o[0-7]+|(?i:true|false)"
 )
+# libyaml writes emoji and the rarer Chinese characters as escapes, so they pass it in disguise:
+# a character for private use, then their number.
+_NEEDS_DISGUISE = re.compile("[\ue000\U00010000-\U0010ffff]")
+_DISGUISED = re.compile("\ue000(.{6})")
+_UNLIMITED = 2**31 - 1
+
+_SafeDumper: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
-class _Dumper(yaml.SafeDumper):
-    """Not libyaml's, which writes emoji and the rarer Chinese characters as escapes."""
-
+class _Dumper(_SafeDumper):  # type: ignore[misc]
     def ignore_aliases(self, data: Any) -> bool:
         return True
-
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, indentless=False)
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
         style = None
@@ -32,13 +33,15 @@ class _Dumper(yaml.SafeDumper):
             style = "|"
         elif _NUMBER_OR_FLAG.fullmatch(text):
             style = "'"
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
+        text = _NEEDS_DISGUISE.sub(lambda found: f"\ue000{ord(found[0]):06x}", text)
+        return yaml.ScalarNode("tag:yaml.org,2002:str", text, style=style)
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
 def write_yaml(data: Mapping[str, Any]) -> str:
-    return yaml.dump(
-        dict(data), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=sys.maxsize
+    text: str = yaml.dump(
+        dict(data), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=_UNLIMITED
     )
+    return _DISGUISED.sub(lambda found: chr(int(found[1], 16)), text)

@@ -11,6 +11,7 @@ from jobs.formats.yaml_writer import write_yaml
 TRAPS = [
     *("", " ", "\n", "\r", "\t", "\x85", "\u2028", "\ufeff", "#", ": ", "- ", "---", "...", "<<"),
     *("~", "null", "no", "tRue", "08", "1e3", "0o7", "12:30", "*", "&a", "!", "'", '"', "\\", "="),
+    *("\ue000", "01f680", "🚀", "\U0010ffff"),
 ]
 texts = st.lists(
     st.sampled_from(TRAPS) | st.text(st.characters(codec="utf-8", min_codepoint=1), max_size=5),
@@ -24,16 +25,16 @@ json_values = st.recursive(
 
 
 def test_writes_for_people():
-    job = {"name": "備份 🚀", "cron": "*/5 * * * *", "script": "cd /a\nmake\n", "env": {"N": "08"}}
+    job = {"name": "備份 🚀", "cron": "*/5 * * * *", "script": "cd /a\n𠮷\n", "env": {"N": "08"}}
     assert write_yaml({"jobs": [job]}) == (
         "jobs:\n"
-        "  - name: 備份 🚀\n"
-        "    cron: '*/5 * * * *'\n"
-        "    script: |\n"
-        "      cd /a\n"
-        "      make\n"
-        "    env:\n"
-        "      N: '08'\n"
+        "- name: 備份 🚀\n"
+        "  cron: '*/5 * * * *'\n"
+        "  script: |\n"
+        "    cd /a\n"
+        "    𠮷\n"
+        "  env:\n"
+        "    N: '08'\n"
     )
 
 
