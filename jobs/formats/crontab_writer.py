@@ -29,12 +29,12 @@ def write_crontab(
     jobs: Sequence[JobDefinition], *, system: bool = False, timezone: str | None = None
 ) -> tuple[str, list[Problem]]:
     """The text, and warnings whose field is a job's name. `timezone` is that of cron's machine."""
-    home_zone = zone = timezone or local_zone_name()
+    home_zone, zone = timezone or local_zone_name(), None
     shared = shared_variables(jobs)
     blocks = [[f'{name}="{value}"' for name, value in shared.items()]]
     problems = []
     # CRON_TZ cannot be unset, so the jobs that need none come first.
-    for job in sorted(jobs, key=lambda job: job.timezone not in (None, home_zone)):
+    for job in sorted(jobs, key=lambda job: _foreign_zone(job, home_zone) is not None):
         block = [f"# {line}".rstrip() for line in (job.name, *(job.description or "").splitlines())]
         try:
             lines = _lines(job, shared, system=system)
@@ -44,11 +44,17 @@ def write_crontab(
             continue
         losses = _losses(job, shared, home_zone, system=system)
         problems += [Problem(loss, job.name) for loss in losses]
-        if (job.timezone or home_zone) != zone:
-            zone = job.timezone or home_zone
+        if (needed := _foreign_zone(job, home_zone)) != zone:
+            zone = needed
             blocks.append([f"CRON_TZ={zone}"])
         blocks.append(block + [line if job.enabled else f"#{line}" for line in lines])
     return "\n".join("\n".join(block) + "\n" for block in blocks if block), problems
+
+
+def _foreign_zone(job: JobDefinition, home_zone: str) -> str | None:
+    # Most servers call their zone Etc/UTC, and most people write UTC.
+    both_utc = {job.timezone, home_zone} == {"UTC", "Etc/UTC"}
+    return None if both_utc or job.timezone == home_zone else job.timezone
 
 
 def _lines(job: JobDefinition, shared: Mapping[str, str], *, system: bool) -> list[str]:
@@ -133,11 +139,11 @@ def _losses(
             "The interval is written as “{cron}”, which counts from midnight.",
             cron=_nearest_cron(job.every),
         )
-    if job.timezone not in (None, home_zone):
+    if zone := _foreign_zone(job, home_zone):
         yield message(
             "crontab_needs_cron_tz",
             "The zone {zone} needs CRON_TZ, which cronie follows and Debian's cron ignores.",
-            zone=job.timezone or "",
+            zone=zone,
         )
     if system and not job.user:
         yield message(
@@ -151,13 +157,14 @@ def _losses(
 
 def _lost_fields(job: JobDefinition, shared: Mapping[str, str], *, system: bool) -> list[str]:
     """Every field is lost unless known not to be, so that a new one is never dropped silently."""
-    lost = job.to_data().keys() - _EXPRESSED - _NOT_WORTH_A_WORD - AS_UNDER_CRON.keys()
+    given = job.to_data()
+    lost = given.keys() - _EXPRESSED - _NOT_WORTH_A_WORD - AS_UNDER_CRON.keys()
     lost |= {
         field for field in ("overlap", "catch_up") if getattr(job, field) != AS_UNDER_CRON[field]
     }
     if system:
         lost.discard("user")
-    if job.to_data().get("alerts") == mail_alerts(shared):
+    if given.get("alerts") == mail_alerts(shared):
         lost.discard("alerts")
     if job.target in (EVERY_NODE, socket.gethostname()):
         lost.discard("target")

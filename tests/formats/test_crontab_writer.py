@@ -161,3 +161,9 @@ def test_mail_alerts_are_lost_unless_a_mailto_heads_the_file():
     assert write(job(**mailing))[1] == []
     [loss] = write(job(**mailing), job(name="other"))[1]
     assert "alerts" in str(loss)
+
+
+@pytest.mark.parametrize(("ours", "crons"), [("UTC", "Etc/UTC"), ("Etc/UTC", "UTC")])
+def test_utc_by_either_name_needs_no_cron_tz(ours, crons):
+    job = JobDefinition(name="a", cron="0 1 * * *", script="true", timezone=ours, **AS_UNDER_CRON)
+    assert write_crontab([job], timezone=crons) == ("# a\n0 1 * * * true\n", [])
