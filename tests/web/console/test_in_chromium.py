@@ -156,3 +156,16 @@ def test_under_a_sub_path_that_is_also_one_of_our_own(serve, tab, tmp_path, requ
     expect(tab.locator(".badge")).to_have_text("Succeeded")
     answer = tab.request.get(f"{public_url}/api/v1/jobs/job", headers={"Authorization": "Bearer x"})
     assert answer.json()["code"] == "token_invalid"
+
+
+def test_long_output_gets_its_links_where_one_reads(serve, tab):
+    service = serve()
+    set_up(tab, service)
+    run = service.execute("seq -f 'http://127.0.0.1/%g' 20000")
+    tab.goto(f"{service.url}/runs/{run['id']}")
+    output = tab.locator("#output")
+    expect(output.locator("a").last).to_have_text("http://127.0.0.1/20000")
+    assert output.locator("a").count() < 2000
+    output.evaluate("view => view.scrollTo(0, 0)")
+    expect(output.locator("a").first).to_have_text("http://127.0.0.1/1")
+    assert output.text_content() == run["output"]

@@ -8,6 +8,7 @@ const DRAWING_PAUSE = 150;
 const BLOCK_OF_LINES = /(?:[^\n]*\n){1,200}/gy;
 const TERMINAL_CODES = /\x1b\[[0-?]*[ -/]*[@-~]/g;
 const ADDRESS = /(https?:\/\/[^\s<>"'`\x00-\x1f]+)/;
+const MOST_LINKS_IN_A_BLOCK = 1000;
 
 export async function followOutput(view) {
   for (;;) {
@@ -56,6 +57,16 @@ function writerTo(view) {
   let openBlock = null;
   let started = false;
   let size = 0;
+  const linker = linkerOf(view);
+  const append = (text) => {
+    const element = view.appendChild(block(text));
+    linker.observe(element);
+    return element;
+  };
+  const remove = (element) => {
+    linker.unobserve(element);
+    return view.removeChild(element);
+  };
   return (text) => {
     const { scrollTop } = view;
     const atEnd = view.scrollHeight - scrollTop - view.clientHeight < 30;
@@ -66,15 +77,15 @@ function writerTo(view) {
     let cut = whole.length < openLine.length + text.length;
     const end = whole.lastIndexOf("\n") + 1;
     openLine = whole.slice(end);
-    openBlock?.remove();
+    if (openBlock) remove(openBlock);
     for (const lines of whole.slice(0, end).match(BLOCK_OF_LINES) ?? []) {
-      size += view.appendChild(block(lines)).textContent.length;
+      size += append(lines).textContent.length;
     }
     while (size > MOST_CHARACTERS) {
-      size -= view.removeChild(view.firstChild).textContent.length;
+      size -= remove(view.firstChild).textContent.length;
       cut = true;
     }
-    openBlock = openLine ? view.appendChild(block(openLine)) : null;
+    openBlock = openLine ? append(openLine) : null;
 
     if (cut) document.querySelector("#output-cut").hidden = false;
     view.scrollTop = atEnd ? view.scrollHeight : scrollTop;
@@ -87,9 +98,22 @@ function block(text) {
   const lines = text.replace(TERMINAL_CODES, "").split("\n").map(lastDrawn);
   const element = document.createElement("span");
   element.style.containIntrinsicHeight = `auto ${lines.length - 1}lh`;
-  const plain = lines.join("\n");
-  plain.split(ADDRESS).forEach((part, nth) => element.append(...(nth % 2 ? linked(part) : [part])));
+  element.textContent = lines.join("\n");
   return element;
+}
+
+// Links are costly to make, so a block gets them only once it comes into view.
+function linkerOf(view) {
+  const link = (entries, observer) => {
+    for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+      observer.unobserve(target);
+      const parts = target.textContent.split(ADDRESS);
+      const rest = parts.splice(2 * MOST_LINKS_IN_A_BLOCK).join("");
+      if (parts.length === 1) continue;
+      target.replaceChildren(...parts.flatMap((part, nth) => (nth % 2 ? linked(part) : part)), rest);
+    }
+  };
+  return new IntersectionObserver(link, { root: view, rootMargin: "100%" });
 }
 
 // The punctuation of the sentence around an address is no part of it.
