@@ -15,14 +15,9 @@ from jobs.formats.crontab_syntax import (
     owner_by_place,
     parse_line,
 )
-from jobs.formats.job_file import (
-    Document,
-    Draft,
-    ReadOptions,
-    check_expanded_size,
-    check_job_count,
-    locator_by_job,
-)
+from jobs.formats.draft import Document, Draft, locator_by_job
+from jobs.formats.job_file import ReadOptions
+from jobs.formats.sizes import check_expanded_size, check_job_count
 from jobs.messages import Message, excerpt, message
 from jobs.model import limits
 from jobs.model.alerts import is_mail_address

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from jobs.errors import BadValueError
-from jobs.formats.yaml_mistakes import unclosed_quote
+from jobs.formats.draft import UNCLOSED_QUOTE
 from jobs.messages import excerpt, message
 from jobs.model import limits
 from jobs.schedule.cron import event_of, parse_cron
@@ -110,7 +110,7 @@ def _unquoted(text: str) -> str:
     if not text.startswith(("'", '"')):
         return text
     if len(text) < 2 or text[-1] != text[0]:
-        raise BadValueError(unclosed_quote())
+        raise BadValueError(UNCLOSED_QUOTE)
     return text[1:-1]
 
 

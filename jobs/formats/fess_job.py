@@ -25,10 +25,17 @@ CRAWLER_POOL = "crawler"
 CRAWLER_LIMIT = limits.INTEGER
 """Fess, too, has no limit on crawls until someone sets job.max.crawler.processes."""
 
-EPOCH = datetime.fromtimestamp(0, UTC)
-MILLISECOND = timedelta(milliseconds=1)
-
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_MILLISECOND = timedelta(milliseconds=1)
 _WRITTEN_CRON = "fess.cron_expression"
+
+
+def to_fess_time(time: datetime) -> int:
+    return (time - _EPOCH) // _MILLISECOND
+
+
+def from_fess_time(milliseconds: int) -> datetime:
+    return _EPOCH + milliseconds * _MILLISECOND
 
 
 def _blank_is_false(value: object) -> object:

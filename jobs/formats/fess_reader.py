@@ -12,9 +12,11 @@ from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from jobs.errors import BadValueError, InvalidInputError, Problem
+from jobs.formats.draft import Document, Draft, locator_by_job
 from jobs.formats.fess_backup import Record, records_in
-from jobs.formats.fess_job import CRAWLER_LIMIT, CRAWLER_POOL, EPOCH, MILLISECOND, FessJob
-from jobs.formats.job_file import Document, Draft, ReadOptions, check_job_count, locator_by_job
+from jobs.formats.fess_job import CRAWLER_LIMIT, CRAWLER_POOL, FessJob, from_fess_time
+from jobs.formats.job_file import ReadOptions
+from jobs.formats.sizes import check_job_count
 from jobs.messages import excerpt, message, plural
 from jobs.model import limits
 from jobs.model.definition import EVERY_NODE
@@ -58,7 +60,7 @@ class _SavedJob(FessJob):
         authors = {"created_by": self.created_by, "updated_by": self.updated_by}
         times = {"created_at": self.created_time, "updated_at": self.updated_time}
         return {field: name for field, name in authors.items() if name} | {
-            field: (EPOCH + time * MILLISECOND).isoformat()
+            field: from_fess_time(time).isoformat()
             for field, time in times.items()
             if time is not None
         }

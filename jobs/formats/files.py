@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
 
-from jobs.errors import BadValueError, InvalidInputError, Problem
+from jobs.errors import InvalidInputError, Problem
 from jobs.formats.detection import format_by_suffix
 from jobs.formats.job_file import STDIN, JobFile, ReadOptions
-from jobs.formats.reading import Reading, check_file_size, not_utf8
+from jobs.formats.reading import Reading
 from jobs.messages import Message, message
 from jobs.model import limits
 
@@ -37,36 +37,23 @@ def read_job_text(text: str, *, name: str, options: ReadOptions) -> JobFile:
 
 def _read_path(name: str, options: ReadOptions, reading: Reading) -> JobFile | None:
     try:
-        if name == "-":
-            data = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
-            return _read_bytes(data, STDIN, None, options, reading)
-        path = Path(name).absolute()
-        if path.is_dir():
+        if name != "-" and Path(name).is_dir():
             return _read_folder(Path(name), options, reading)
-        with path.open("rb") as stream:
-            data = stream.read(limits.FILE_BYTES + 1)
-        # The name of a pipe, as in <(crontab -l), differs each time and says nothing.
-        return _read_bytes(data, name, path if path.is_file() else None, options, reading)
+        data, path = _content_of(name)
     except OSError as error:
         reading.errors.append(Problem(_unreadable(error), file=name))
         return None
-
-
-def _read_bytes(
-    data: bytes, name: str, path: Path | None, options: ReadOptions, reading: Reading
-) -> JobFile | None:
-    try:
-        check_file_size(len(data))
-        text = data.decode()
-    except BadValueError as error:
-        reading.errors.append(Problem(error.message, file=name))
-        return None
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        reading.errors.append(Problem(not_utf8(), file=name, line=line))
-        return None
-    file = reading.add(text, name=name, path=path, options=options)
+    file = reading.add(data, name=STDIN if name == "-" else name, path=path, options=options)
     return file and replace(file, source=str(path.resolve()) if path else STDIN)
+
+
+def _content_of(name: str) -> tuple[bytes, Path | None]:
+    """With no path for a pipe: its name, as in <(crontab -l), differs each time."""
+    if name == "-":
+        return sys.stdin.buffer.read(limits.FILE_BYTES + 1), None
+    path = Path(name).absolute()
+    with path.open("rb") as stream:
+        return stream.read(limits.FILE_BYTES + 1), path if path.is_file() else None
 
 
 def _read_folder(folder: Path, options: ReadOptions, reading: Reading) -> JobFile:

@@ -1,26 +1,21 @@
-"""What the reader of a format is given, what it makes, and what that becomes once checked."""
+"""The checked jobs of a file, and the options with which files are read."""
 
 import os
 import socket
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import accumulate
-from pathlib import PurePath
 from typing import Any, Self
 
-from jobs.errors import BadValueError, Problem
+from jobs.errors import Problem
+from jobs.formats.draft import Locator
 from jobs.formats.format import Format
-from jobs.messages import message
-from jobs.model import limits
 from jobs.model.job_set import JobSet, PoolEntry
 from jobs.schedule.zones import local_zone_name
 
 STDIN = "stdin"
-
-Locator = Callable[[Problem], Problem]
-"""Adds its place to a problem that has a field such as `jobs.3.pool`."""
 
 
 @dataclass(frozen=True)
@@ -45,25 +40,6 @@ class ReadOptions:
 
     def moment(self) -> datetime:
         return self.now or datetime.now(UTC)
-
-
-@dataclass(frozen=True)
-class Document:
-    """The text of one file, with \\n as its only line end."""
-
-    text: str
-    path: PurePath | None
-    """None for text that was piped in."""
-
-
-@dataclass(frozen=True)
-class Draft:
-    """What a reader made of a document: the data of a `JobSet`, not validated yet."""
-
-    data: dict[str, Any]
-    locate: Locator
-    errors: list[Problem] = field(default_factory=list)
-    warnings: list[Problem] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -120,34 +96,3 @@ def _pools_of(files: Sequence[JobFile]) -> dict[str, PoolEntry]:
     """A limit that one file insists on outranks another's `if_missing`."""
     entries = [entry for file in files for entry in file.job_set.pools.items()]
     return dict(sorted(entries, key=lambda entry: not entry[1].if_missing))
-
-
-def locator_by_job(lines: Sequence[int]) -> Locator:
-    """For a format that has each job on a line of its own."""
-
-    def locate(problem: Problem) -> Problem:
-        match problem.field.split("."):
-            case ["jobs", index, *_] if index.isdecimal() and int(index) < len(lines):
-                return replace(problem, line=lines[int(index)])
-        return problem
-
-    return locate
-
-
-def check_expanded_size(size: int) -> None:
-    """A small file can stand for a huge one, since many jobs may share one long value."""
-    if size > limits.FILE_BYTES:
-        raise BadValueError(
-            message(
-                "file_expands_too_far",
-                "With shared values written out for each job, this would exceed {limit} bytes.",
-                limit=limits.FILE_BYTES,
-            )
-        )
-
-
-def check_job_count(count: int) -> None:
-    if count > limits.JOBS_PER_APPLY:
-        raise BadValueError(
-            message("too_many", "This can have {limit} items at most.", limit=limits.JOBS_PER_APPLY)
-        )

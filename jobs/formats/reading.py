@@ -5,7 +5,6 @@ detection.py.
 """
 
 import gc
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,12 +15,14 @@ from pathlib import PurePath
 from jobs.errors import BadValueError, InvalidInputError, Problem
 from jobs.formats.crontab_reader import read_crontab
 from jobs.formats.detection import detect_format
+from jobs.formats.draft import Document, Draft, Locator
 from jobs.formats.fess_reader import read_fess_backup
 from jobs.formats.format import Format
-from jobs.formats.job_file import Document, Draft, JobFile, Locator, ReadOptions, check_job_count
+from jobs.formats.job_file import JobFile, ReadOptions
+from jobs.formats.sizes import check_job_count
+from jobs.formats.text import decoded, normal_text
 from jobs.formats.yaml_reader import read_yaml
 from jobs.messages import Message, excerpt, message, verbatim
-from jobs.model import limits
 from jobs.model.fields import normal_name
 from jobs.model.job_set import JobSet, PoolSetting
 from jobs.model.validation import MOST_PROBLEMS, validated
@@ -33,8 +34,6 @@ _READERS: dict[Format, Callable[[Document, ReadOptions], Draft]] = {
     Format.SYSTEM_CRONTAB: partial(read_crontab, system=True),
     Format.FESS: read_fess_backup,
 }
-# NULs are what UTF-16 looks like when it has no byte-order mark.
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 class Reading:
@@ -47,11 +46,12 @@ class Reading:
         self._pools: dict[str, tuple[Locator, PoolSetting]] = {}
 
     def add(
-        self, text: str, *, name: str, path: PurePath | None, options: ReadOptions
+        self, content: str | bytes, *, name: str, path: PurePath | None, options: ReadOptions
     ) -> JobFile | None:
-        """The text's jobs, or None once its problems are in `errors`."""
+        """The content's jobs, or None once its problems are in `errors`."""
         try:
-            document = _document(text, path)
+            text = decoded(content) if isinstance(content, bytes) else content
+            document = Document(normal_text(text), path)
             reader = _READERS[options.format or detect_format(document, options)]
             with _collector_paused():
                 return self._checked(reader(document, options), name, options)
@@ -102,17 +102,6 @@ class Reading:
                 yield locate(Problem(_repeat(name, locate_first, field), field))
 
 
-def check_file_size(size: int) -> None:
-    if size > limits.FILE_BYTES:
-        raise BadValueError(
-            message("too_many_bytes", "This can be {limit} bytes at most.", limit=limits.FILE_BYTES)
-        )
-
-
-def not_utf8() -> Message:
-    return message("file_not_utf8", "This is not UTF-8 text. Save the file as UTF-8.")
-
-
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     """With a large file, half the time would go into searching new objects for cycles."""
@@ -123,14 +112,6 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-def _document(text: str, path: PurePath | None) -> Document:
-    check_file_size(len(text))
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    if found := _NOT_TEXT.search(text):
-        raise InvalidInputError([Problem(not_utf8(), line=text.count("\n", 0, found.start()) + 1)])
-    return Document(text, path)
 
 
 def _repeat(value: str, locate_first: Locator, field: str) -> Message:

@@ -5,6 +5,7 @@ import re
 import yaml
 
 from jobs.errors import Problem
+from jobs.formats.draft import UNCLOSED_QUOTE
 from jobs.messages import Message, excerpt, message
 from jobs.model import limits
 
@@ -45,7 +46,7 @@ def explain(error: Exception, text: str) -> list[Problem]:
     if "quoted scalar" in (error.context or ""):
         if "escape" in (error.problem or "") or "hex" in (error.problem or ""):
             return [Problem(_bad_escape(), line=number)]
-        return [Problem(unclosed_quote(), line=numbers[-1])]
+        return [Problem(UNCLOSED_QUOTE, line=numbers[-1])]
     if "simple key" in (error.context or ""):
         number = numbers[-1]
     invalid = message(
@@ -74,12 +75,12 @@ def odd_space(text: str) -> Message | None:
     )
 
 
+def not_a_mapping() -> Message:
+    return message("not_a_mapping", "This must be a mapping of names to values.")
+
+
 def too_deep() -> Message:
     return message("too_deep", "Values can be nested {limit} deep at most.", limit=limits.NESTING)
-
-
-def unclosed_quote() -> Message:
-    return message("unclosed_quote", "The quote that opens this value must also end it.")
 
 
 def _known_mistake(line: str) -> Message | None:

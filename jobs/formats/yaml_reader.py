@@ -7,7 +7,10 @@ from functools import partial
 from typing import Any
 
 from jobs.errors import InvalidInputError, Problem
-from jobs.formats.job_file import Document, Draft, ReadOptions, check_expanded_size
+from jobs.formats.draft import Document, Draft
+from jobs.formats.job_file import ReadOptions
+from jobs.formats.sizes import check_expanded_size
+from jobs.formats.yaml_mistakes import not_a_mapping
 from jobs.formats.yaml_tree import Node, parse_yaml
 from jobs.messages import excerpt, message
 from jobs.model.validation import unknown_field
@@ -25,28 +28,26 @@ _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,999})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)
 
 def read_yaml(document: Document, options: ReadOptions) -> Draft:
     root, errors = parse_yaml(document.text)
-    if not isinstance(root.value, dict) or "jobs" not in root.value:
-        errors += _unknown_sections(root)
+    sections = _children(root)
+    errors += _unknown_sections(sections)
+    if "jobs" not in sections:
         no_jobs = message("not_a_job_file", "A job file has its list of jobs under “jobs:”.")
         raise InvalidInputError([Problem(no_jobs, line=root.line), *errors])
-    sections = root.value
-    errors += _unknown_sections(root)
 
     defaults = sections.get("defaults", Node({}, root.line))
     if not isinstance(defaults.value, dict) and not _is_null(defaults):
-        wrong = message("not_a_mapping", "This must be a mapping of names to values.")
-        errors.append(Problem(wrong, "defaults", line=defaults.line))
+        errors.append(Problem(not_a_mapping(), "defaults", line=defaults.line))
 
-    data = {"jobs": _jobs(sections["jobs"], job_fields(defaults) if _children(defaults) else {})}
+    data = {"jobs": _jobs(sections["jobs"], job_fields(defaults))}
     if (pools := sections.get("pools")) and not _is_null(pools):
         data["pools"] = _text(pools)
     return Draft(data, partial(_locate, root), errors)
 
 
-def _unknown_sections(root: Node) -> list[Problem]:
+def _unknown_sections(sections: dict[str, Node]) -> list[Problem]:
     return [
         Problem(unknown_field(name, _SECTIONS), excerpt(name), line=node.line)
-        for name, node in _children(root).items()
+        for name, node in sections.items()
         # As in Compose files, x-anything is a place to put anchors.
         if name not in (*_SECTIONS, "$schema") and not name.startswith("x-")
     ]

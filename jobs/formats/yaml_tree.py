@@ -13,8 +13,8 @@ from typing import NoReturn
 import yaml
 
 from jobs.errors import BadValueError, InvalidInputError, Problem
-from jobs.formats.job_file import check_expanded_size, check_job_count
-from jobs.formats.yaml_mistakes import explain, needs_quotes, odd_space, too_deep
+from jobs.formats.sizes import check_expanded_size, check_job_count
+from jobs.formats.yaml_mistakes import explain, needs_quotes, not_a_mapping, odd_space, too_deep
 from jobs.messages import Message, excerpt, message
 from jobs.model import limits
 
@@ -127,8 +127,7 @@ class _TreeBuilder:
         merged: dict[str, Node] = {}
         for part in reversed(node.value) if isinstance(node.value, list) else [node]:
             if not isinstance(part.value, dict):
-                wrong = message("not_a_mapping", "This must be a mapping of names to values.")
-                self._refuse(wrong, node.line)
+                self._refuse(not_a_mapping(), node.line)
             merged |= part.value
         return merged
 

@@ -149,6 +149,12 @@ def test_another_encoding_is_refused_rather_than_misread(save, encoding, line):
     assert errors(save("a.yaml", text.encode(encoding))) == [("a.yaml", line, "file_not_utf8")]
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_the_line_of_a_wrong_byte_is_found_with_any_line_end(save, line_end):
+    text = job_file("größe").replace("\n", line_end)
+    assert errors(save("a.yaml", text.encode("cp1252"))) == [("a.yaml", 2, "file_not_utf8")]
+
+
 def test_a_file_past_the_limit_is_refused(tmp_path):
     with (tmp_path / "huge.yaml").open("wb") as file:
         file.truncate(limits.FILE_BYTES + 1)

@@ -4,8 +4,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from jobs import i18n
 from jobs.formats.yaml_writer import write_yaml
+from jobs.i18n import terms
 from jobs.model.access import Role
-from jobs.model.run import FAILURES, Status
+from jobs.model.run import FAILURES
 from jobs.model.user import SHORT_PASSWORD
 from jobs.web.console import wording
 from jobs.web.console.differences import changed_lines
@@ -23,9 +24,9 @@ templates.globals.update(
     ngettext=i18n.ngettext,
     language=i18n.current_language,
     languages=i18n.languages,
-    zip=zip,
+    language_name=wording.language_name,
+    terms=terms,
     Role=Role,
-    Status=Status,
     FAILURES=FAILURES,
     SHORT_PASSWORD=SHORT_PASSWORD,
 )
@@ -38,8 +39,6 @@ templates.filters.update(
     distance=wording.distance,
     brief=wording.brief_duration,
     megabytes=wording.megabytes,
-    language_name=wording.language_name,
-    in_words=wording.status_in_words,
     changed_lines=changed_lines,
     yaml=write_yaml,
 )

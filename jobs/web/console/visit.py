@@ -5,11 +5,10 @@ import re
 from datetime import datetime, timedelta
 from functools import cached_property
 from http import HTTPStatus
-from typing import Annotated, Any, Self
+from typing import Any, Self
 from urllib.parse import quote, urlencode, urlsplit
 
-from fastapi import Depends, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import FormData
 
@@ -17,23 +16,19 @@ from jobs.admin.admin import Admin
 from jobs.admin.overview import OverviewAdmin
 from jobs.admin.sign_ins import SignIns
 from jobs.admin.users import UserAdmin
-from jobs.errors import ConflictError, ForbiddenError, InvalidInputError, JobclockError, Problem
+from jobs.errors import ConflictError, InvalidInputError, JobclockError, Problem
 from jobs.home import new_key
-from jobs.messages import message
-from jobs.model import limits
 from jobs.model.access import Actor
 from jobs.model.user import SIGN_IN_LIFETIME
 from jobs.model.validation import Model, validated
 from jobs.web.console.middleware import zone_of
 from jobs.web.console.templating import templates
-from jobs.web.dependencies import read_body
 
 MISTAKES = (InvalidInputError, ConflictError)
 """The errors that a person can mend in the form that they sent."""
 PAGE_SIZE = 50
 
 _COOKIE = "jobclock_session"
-_STRANGERS_BYTES = 128 * limits.KIB
 _LOCAL_PATH = re.compile(r"/(?![/\\])[^\x00-\x1f]*")
 
 
@@ -160,49 +155,3 @@ class Visit:
 def local_path(path: str) -> str:
     """Anything else could send a person to another site."""
     return path if _LOCAL_PATH.fullmatch(path) else "/"
-
-
-async def identify(request: Request) -> Visit:
-    visit = request.state.visit = Visit(request)
-    visit.user = await run_in_threadpool(visit.console.sign_ins.actor_of, visit.secret)
-    return visit
-
-
-async def _anyone(visit: Annotated[Visit, Depends(identify)]) -> Visit:
-    if visit.request.method == "POST":
-        limit = limits.REQUEST_BYTES if visit.user else _STRANGERS_BYTES
-        visit.form = await _read_form(visit.request, limit)
-        _refuse_forgery(visit)
-    return visit
-
-
-async def _signed_in(visit: Annotated[Visit, Depends(identify)]) -> Visit:
-    if visit.user is None:
-        raise SignInNeededError
-    return await _anyone(visit)
-
-
-async def _read_form(request: Request, limit: int) -> FormData:
-    body = await read_body(request, limit=limit)
-
-    async def replay() -> dict[str, Any]:
-        return {"type": "http.request", "body": body}
-
-    most_fields = 2 * max(limits.PAGE_ITEMS, limits.VARIABLES)
-    return await Request(request.scope, replay).form(
-        max_files=1, max_fields=most_fields, max_part_size=limit
-    )
-
-
-def _refuse_forgery(visit: Visit) -> None:
-    # A neighbouring host can plant a cookie, and so know its token; the browser gives it away.
-    from_here = visit.request.headers.get("sec-fetch-site") not in ("cross-site", "same-site")
-    sent = visit.typed("form_token").encode(errors="replace")
-    if not (from_here and hmac.compare_digest(sent, visit.form_token.encode())):
-        raise ForbiddenError(
-            message("stale_form", "This form has expired. Go back, reload the page and try again.")
-        )
-
-
-Anyone = Annotated[Visit, Depends(_anyone)]
-SignedIn = Annotated[Visit, Depends(_signed_in)]

@@ -1,4 +1,4 @@
-"""Short forms of times, sizes and statuses, for dense tables."""
+"""Short forms of times and sizes, for dense tables."""
 
 from datetime import datetime, timedelta, tzinfo
 
@@ -6,9 +6,7 @@ from babel import Locale
 from babel.dates import format_date, format_skeleton, format_timedelta
 from babel.units import format_unit
 
-from jobs.i18n import _, current_language
-from jobs.model.node import NodeState
-from jobs.model.run import Status
+from jobs.i18n import current_language
 
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
 
@@ -59,26 +57,6 @@ def language_name(language: str) -> str:
     locale = Locale.parse(language)
     own = locale.languages.get(f"{locale.language}_{locale.script}") or locale.language_name
     return str(own[:1].upper() + own[1:]) if own else language
-
-
-def status_in_words(status: str) -> str:
-    words: dict[str, str] = {
-        Status.QUEUED: _("Queued"),
-        Status.RUNNING: _("Running"),
-        Status.SUCCEEDED: _("Succeeded"),
-        Status.FAILED: _("Failed"),
-        Status.TIMED_OUT: _("Timed out"),
-        Status.STOPPED: _("Stopped"),
-        Status.LOST: _("Lost"),
-        Status.SKIPPED: _("Skipped"),
-        Status.MISSED: _("Missed"),
-        # Translators: a node that is running and takes work.
-        NodeState.LIVE: _("Live"),
-        # Translators: a node that finishes its work and takes no more.
-        NodeState.DRAINING: _("Draining"),
-        "paused": _("Paused"),
-    }
-    return words[status]
 
 
 def _amount(number: float, unit: str) -> str:

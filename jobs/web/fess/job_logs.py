@@ -1,13 +1,12 @@
 """Runs, which Fess calls job logs."""
 
 import re
-from datetime import datetime
 
 from fastapi import APIRouter, Response
 
 from jobs.admin.admin import Admin
 from jobs.errors import NotFoundError
-from jobs.formats.fess_job import EPOCH, MILLISECOND
+from jobs.formats.fess_job import to_fess_time
 from jobs.messages import excerpt, message
 from jobs.model import limits
 from jobs.model.access import Actor
@@ -55,17 +54,17 @@ def _log(admin: Admin, actor: Actor, run: Run) -> dict[str, str]:
     version = admin.history.version(actor, run.job_id, run.job_version)
     job = JobDefinition.model_validate(version.definition)
     fields = {
-        "id": str(run.id),
+        "id": run.id,
         "job_name": run.job,
         "job_status": _status(run),
         "target": job.target,
         "script_type": job.script_type,
         "script_data": job.script,
         "script_result": _result(admin, actor, run) or None,
-        "start_time": _milliseconds(run.started_at or run.due_at),
-        "end_time": _milliseconds(run.finished_at) if run.finished_at else None,
+        "start_time": to_fess_time(run.started_at or run.due_at),
+        "end_time": to_fess_time(run.finished_at) if run.finished_at else None,
     }
-    return {name: value for name, value in fields.items() if value is not None}
+    return {name: str(value) for name, value in fields.items() if value is not None}
 
 
 def _status(run: Run) -> str:
@@ -81,7 +80,3 @@ def _result(admin: Admin, actor: Actor, run: Run) -> str:
         tail = (tail + reader.read())[-_RESULT_BYTES:]
     output = tail.decode(errors="replace").rstrip("\n")
     return "\n".join(filter(None, [output, run.reason.detail if run.reason else None]))
-
-
-def _milliseconds(time: datetime) -> str:
-    return str((time - EPOCH) // MILLISECOND)

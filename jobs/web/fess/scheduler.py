@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 
 from jobs.admin.admin import Admin
 from jobs.errors import ConflictError, InvalidInputError, NotFoundError
-from jobs.formats.fess_job import CRAWLER_LIMIT, CRAWLER_POOL, EPOCH, MILLISECOND, FessJob
+from jobs.formats.fess_job import CRAWLER_LIMIT, CRAWLER_POOL, FessJob, to_fess_time
 from jobs.messages import excerpt, message
 from jobs.model.access import Actor, Role
 from jobs.model.fields import Integer, Name
@@ -85,9 +85,9 @@ def _setting(job: Job) -> dict[str, Any]:
         **FessJob.of(job).model_dump(mode="json"),
         "running": job.active_runs > 0,
         "created_by": job.created_by,
-        "created_time": (job.created_at - EPOCH) // MILLISECOND,
+        "created_time": to_fess_time(job.created_at),
         "updated_by": job.updated_by,
-        "updated_time": (job.updated_at - EPOCH) // MILLISECOND,
+        "updated_time": to_fess_time(job.updated_at),
     }
 
 

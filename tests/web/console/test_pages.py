@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from jobs.i18n import languages
+from jobs.i18n import languages, reading_in, terms
 from jobs.model.run import Status
 from jobs.store import results
 from jobs.web.console.wording import brief_duration
@@ -49,6 +49,18 @@ def test_times_and_words_suit_each_reader(world, admin):
     for language in languages():
         page = admin.act("/language", language=language, back="/jobs/job")
         assert f'<html lang="{language.replace("_", "-")}"' in page.html
+
+
+@on_sqlite
+def test_roles_and_audit_actions_are_in_words_and_forms_send_their_values(world, admin):
+    admin.act("/language", language="ru")
+    admin.submit("/tokens", {"name": "deploy", "role": "operator"})
+    with reading_in("ru"):
+        operator, created = terms.role("operator"), terms.audit_action("token.created")
+    assert f"deploy {operator}" in admin.open("/tokens").text
+    assert f'<option value="operator" selected>{operator}<' in admin.open("/users").html
+    audit = admin.open("/audit?action=token.created")
+    assert (audit.text.endswith(f"{created} deploy {operator}"), created.isascii()) == (True, False)
 
 
 def test_the_overview_tells_failing_late_running_and_next_apart(world, admin):

@@ -1,9 +1,9 @@
-"""Users, tokens, secrets and the audit list."""
+"""Users, tokens and secrets."""
 
 from fastapi import APIRouter, Response
 
-from jobs.model.queries import AuditQuery
-from jobs.web.console.visit import MISTAKES, SignedIn
+from jobs.web.console.guards import SignedIn
+from jobs.web.console.visit import MISTAKES
 
 router = APIRouter()
 
@@ -72,8 +72,3 @@ def put_secret(visit: SignedIn) -> Response:
 def delete_secret(visit: SignedIn) -> Response:
     visit.admin.secrets.delete(visit.actor, visit.typed("name"))
     return visit.go("/secrets")
-
-
-@router.get("/audit")
-def audit_page(visit: SignedIn) -> Response:
-    return visit.page("audit", page=visit.admin.history.audit(visit.actor, visit.query(AuditQuery)))

@@ -4,7 +4,8 @@ from fastapi import APIRouter, Response
 
 from jobs.formats.yaml_writer import write_yaml
 from jobs.model.calendars import Calendar
-from jobs.web.console.visit import MISTAKES, SignedIn
+from jobs.web.console.guards import SignedIn
+from jobs.web.console.visit import MISTAKES
 from jobs.web.console.yaml_input import read_fields
 
 router = APIRouter()

@@ -2,7 +2,8 @@
 
 from fastapi import APIRouter, Response
 
-from jobs.web.console.visit import MISTAKES, SignedIn
+from jobs.web.console.guards import SignedIn
+from jobs.web.console.visit import MISTAKES
 
 router = APIRouter()
 

@@ -11,8 +11,9 @@ from jobs.model.requests import RollbackRequest
 from jobs.model.validation import validated
 from jobs.scripts.registry import ScriptTypes
 from jobs.web.console import job_form
+from jobs.web.console.guards import SignedIn
 from jobs.web.console.job_form import Fields, Texts
-from jobs.web.console.visit import MISTAKES, SignedIn, Visit
+from jobs.web.console.visit import MISTAKES, Visit
 from jobs.web.dependencies import PathName
 
 router = APIRouter()
@@ -52,18 +53,8 @@ def save_job(visit: SignedIn, job: PathName) -> Response:
         fields = dict.fromkeys(DEFINITION_FIELDS) | job_form.fields_of(texts, base)
         saved = visit.admin.jobs.update(visit.actor, job, fields | {"version": version})
     except (*MISTAKES, NotFoundError) as error:
-        visit.refused(error)
-    else:
-        return visit.go(f"/jobs/{saved.id}")
-    try:
-        current = visit.admin.jobs.get(visit.actor, job)
-    except NotFoundError:  # It was deleted meanwhile, and what was typed can still be copied.
-        return _form(visit, texts, version)
-    if not (visit.error and visit.error.code == "stale_version"):
-        return _form(visit, texts, version, job=current)
-    theirs = visit.admin.history.difference(visit.actor, job, before=version, after=current.version)
-    both = job_form.merged(job_form.texts_of(base), texts, job_form.texts_of(current.to_data()))
-    return _form(visit, both, current.version, job=current, conflict=theirs)
+        return _form_again(visit.refused(error), job, texts, version, base)
+    return visit.go(f"/jobs/{saved.id}")
 
 
 @router.post("/schedule-preview")
@@ -84,6 +75,19 @@ def _base(visit: Visit, job: str) -> tuple[int, Fields]:
     """The version that the form was filled from."""
     number = validated(RollbackRequest, visit.filled("version")).version
     return number, visit.admin.history.version(visit.actor, job, number).definition
+
+
+def _form_again(visit: Visit, job: str, texts: Texts, version: int, base: Fields) -> Response:
+    """After a refused save. If someone else saved meanwhile, the form gets their changes too."""
+    try:
+        current = visit.admin.jobs.get(visit.actor, job)
+    except NotFoundError:  # It was deleted meanwhile, and what was typed can still be copied.
+        return _form(visit, texts, version)
+    if not (visit.error and visit.error.code == "stale_version"):
+        return _form(visit, texts, version, job=current)
+    theirs = visit.admin.history.difference(visit.actor, job, before=version, after=current.version)
+    both = job_form.merged(job_form.texts_of(base), texts, job_form.texts_of(current.to_data()))
+    return _form(visit, both, current.version, job=current, conflict=theirs)
 
 
 def _form(

@@ -3,16 +3,17 @@
 from fastapi import APIRouter, Response
 from starlette.datastructures import UploadFile
 
-from jobs.errors import InvalidInputError, Problem
+from jobs.errors import InvalidInputError
 from jobs.formats.files import read_job_text
 from jobs.formats.format import Format
 from jobs.formats.job_file import STDIN, JobFile, ReadOptions
-from jobs.formats.reading import not_utf8
+from jobs.formats.text import decoded
 from jobs.model.base import Input
 from jobs.model.fields import Name, ZoneName
 from jobs.model.job_set import ApplyResult
 from jobs.model.validation import validated
-from jobs.web.console.visit import MISTAKES, SignedIn, Visit
+from jobs.web.console.guards import SignedIn
+from jobs.web.console.visit import MISTAKES, Visit
 
 router = APIRouter()
 
@@ -37,7 +38,7 @@ def import_jobs(visit: SignedIn) -> Response:
     dry_run = not visit.typed("confirmed")
     try:
         if isinstance(upload, UploadFile) and upload.filename:
-            text, name, dry_run = _decoded(upload), upload.filename, True
+            text, name, dry_run = decoded(upload.file.read()), upload.filename, True
         file = _read(visit, text, name)
         result = _apply(visit, file, dry_run=dry_run)
     except MISTAKES as error:
@@ -45,13 +46,6 @@ def import_jobs(visit: SignedIn) -> Response:
     if dry_run:
         return _page(visit, text=text, name=name, file=file, result=result)
     return visit.go("/jobs")
-
-
-def _decoded(upload: UploadFile) -> str:
-    try:
-        return upload.file.read().decode()
-    except UnicodeDecodeError:
-        raise InvalidInputError([Problem(not_utf8(), "file")]) from None
 
 
 def _read(visit: Visit, text: str, name: str) -> JobFile:

@@ -1,13 +1,14 @@
-"""The list of jobs, a job's page and versions, and what can be done to jobs from there."""
+"""The list of jobs, a job's page, and what can be done to jobs from there."""
 
 from typing import Literal
 
 from fastapi import APIRouter, Response
 
 from jobs.errors import ConflictError, InvalidInputError, NotFoundError, Problem
-from jobs.model.queries import JobQuery, PageQuery, RunQuery
+from jobs.model.queries import JobQuery, RunQuery
 from jobs.web.console.charts import duration_chart
-from jobs.web.console.visit import SignedIn, Visit
+from jobs.web.console.guards import SignedIn
+from jobs.web.console.visit import Visit
 from jobs.web.dependencies import PathName
 
 router = APIRouter()
@@ -18,7 +19,7 @@ _PARAMETER = "params."
 
 
 @router.get("/jobs")
-def job_list(visit: SignedIn) -> Response:
+def jobs_page(visit: SignedIn) -> Response:
     query = visit.query(JobQuery)
     page = visit.admin.jobs.page(visit.actor, query)
     return visit.page(
@@ -66,33 +67,6 @@ def start_and_watch(visit: SignedIn, job: PathName) -> Response:
 def delete_job(visit: SignedIn, job: PathName) -> Response:
     visit.admin.jobs.delete(visit.actor, job)
     return visit.go("/jobs")
-
-
-@router.get("/jobs/{job}/versions")
-def version_list(visit: SignedIn, job: PathName) -> Response:
-    return visit.page(
-        "versions",
-        job=visit.admin.jobs.get(visit.actor, job),
-        page=visit.admin.history.versions(visit.actor, job, visit.query(PageQuery)),
-    )
-
-
-@router.get("/jobs/{job}/versions/{number}")
-def version_page(visit: SignedIn, job: PathName, number: int) -> Response:
-    """Also of a deleted job, since its runs link here."""
-    version = visit.admin.history.version(visit.actor, job, number)
-    try:
-        current = visit.admin.jobs.get(visit.actor, job)
-    except NotFoundError:
-        return visit.page("version", version=version, job=None, since=[])
-    since = visit.admin.history.difference(visit.actor, job, before=number, after=current.version)
-    return visit.page("version", version=version, job=current, since=since.changes)
-
-
-@router.post("/jobs/{job}/rollback")
-def roll_back(visit: SignedIn, job: PathName) -> Response:
-    restored = visit.admin.history.roll_back(visit.actor, job, visit.filled("version"))
-    return visit.go(f"/jobs/{restored.id}/versions")
 
 
 def _act(visit: Visit, action: Action, job: str) -> None:

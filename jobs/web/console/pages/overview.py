@@ -7,8 +7,9 @@ from fastapi import APIRouter, Response
 
 from jobs.model.forecast import Forecast, ForecastQuery
 from jobs.model.queries import JobQuery
+from jobs.web.console.guards import SignedIn
 from jobs.web.console.timeline import MINUTE, Span
-from jobs.web.console.visit import SignedIn, Visit
+from jobs.web.console.visit import Visit
 
 router = APIRouter()
 
@@ -19,12 +20,12 @@ _NAMES_IN_A_CROWD = 8
 
 
 @router.get("/")
-def overview(visit: SignedIn) -> Response:
+def overview_page(visit: SignedIn) -> Response:
     return visit.page("overview", overview=visit.console.overview.summary(visit.actor))
 
 
 @router.get("/timeline")
-def timeline(visit: SignedIn, hours: int = _HOURS[0]) -> Response:
+def timeline_page(visit: SignedIn, hours: int = _HOURS[0]) -> Response:
     span = Span(visit.now, hours if hours in _HOURS else _HOURS[0])
     page = visit.admin.jobs.page(visit.actor, visit.query(JobQuery, limit=_LANES))
     past = visit.console.overview.past(visit.actor, [j.id for j in page.items], since=span.since)

@@ -4,14 +4,14 @@ from fastapi import APIRouter, Response
 
 from jobs.model.queries import OutputQuery, RunQuery
 from jobs.model.validation import validated
-from jobs.web.console.visit import SignedIn
+from jobs.web.console.guards import SignedIn
 from jobs.web.streaming import output_response
 
 router = APIRouter()
 
 
 @router.get("/runs")
-def run_list(visit: SignedIn) -> Response:
+def runs_page(visit: SignedIn) -> Response:
     return visit.page("runs", page=visit.admin.runs.page(visit.actor, visit.query(RunQuery)))
 
 
@@ -23,13 +23,13 @@ def run_page(visit: SignedIn, run_id: int) -> Response:
 
 
 @router.get("/runs/{run_id}/output")
-def output(visit: SignedIn, run_id: int) -> Response:
+def run_output(visit: SignedIn, run_id: int) -> Response:
     query = validated(OutputQuery, dict(visit.request.query_params))
     return output_response(visit.admin.runs.output(visit.actor, run_id, query), follow=query.follow)
 
 
 @router.post("/runs/{run_id}/stop")
-def stop(visit: SignedIn, run_id: int) -> Response:
+def stop_run(visit: SignedIn, run_id: int) -> Response:
     visit.admin.runs.stop(visit.actor, run_id)
     return visit.go_back()
 

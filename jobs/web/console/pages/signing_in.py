@@ -8,8 +8,9 @@ from jobs.admin.sign_ins import TooManyGuessesError
 from jobs.errors import ForbiddenError, UnauthorizedError
 from jobs.home import new_key
 from jobs.i18n import best_language
+from jobs.web.console.guards import Anyone, SignedIn
 from jobs.web.console.middleware import LANGUAGE_COOKIE
-from jobs.web.console.visit import MISTAKES, Anyone, SignedIn, Visit, local_path
+from jobs.web.console.visit import MISTAKES, Visit, local_path
 
 router = APIRouter()
 
