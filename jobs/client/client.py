@@ -1,12 +1,13 @@
 """One method for each thing that the admin API can do."""
 
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Self
 
 from jobs.client.address import find_address
 from jobs.client.connection import Connection, path
+from jobs.client.following import Follower
+from jobs.errors import UnavailableError
 from jobs.model.access import AuditEntry, NewToken, Secret, Token
 from jobs.model.alerts import Alert, Channel, ChannelTest
 from jobs.model.backfill import Backfill
@@ -24,20 +25,28 @@ from jobs.model.run import Explanation, Run
 Time = datetime | str
 Duration = timedelta | str | float
 
-_POLL_SECONDS = 0.25
-
 
 class Client:
     """Talks to a service: the one of `url`, else of JOBCLOCK_URL, else the local one.
 
     A `job` is a name or an id. Lists are iterators, which fetch pages as they go. A failure is a
     `jobs.errors.JobclockError` with a stable `code`.
+
+    `wait` and followed output ride out an outage of up to `patience` seconds, and tell `on_outage`
+    when one begins. No other request is repeated.
     """
 
     def __init__(
-        self, url: str | None = None, token: str | None = None, *, timeout: float = 60
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        timeout: float = 60,
+        patience: float = 300,
+        on_outage: Callable[[UnavailableError], None] | None = None,
     ) -> None:
         self._api = Connection(find_address(url, token), timeout=timeout)
+        self._follower = Follower(self._api, patience=patience, on_outage=on_outage)
 
     def __enter__(self) -> Self:
         return self
@@ -188,12 +197,7 @@ class Client:
 
     def wait(self, run_id: int, *, timeout: float | None = None) -> Run:
         """The run once it has ended, however it did. After `timeout` seconds, TimeoutError."""
-        started = time.monotonic()
-        while (run := self.run(run_id)).active:
-            if timeout is not None and time.monotonic() - started >= timeout:
-                raise TimeoutError(run_id)
-            time.sleep(_POLL_SECONDS)
-        return run
+        return self._follower.ended(run_id, timeout=timeout)
 
     def output(self, run_id: int, *, task: int | None = None, attempt: int | None = None) -> str:
         """What the run has written so far."""
@@ -209,9 +213,11 @@ class Client:
         attempt: int | None = None,
     ) -> Iterator[bytes]:
         """The output as it comes; with `follow`, until the run has ended."""
-        query = {"follow": follow, "task": task, "attempt": attempt}
-        address = path("runs", run_id, "output")
-        with self._api.open("GET", address, query=query, patient=follow) as response:
+        if follow:
+            yield from self._follower.output(run_id, task=task, attempt=attempt)
+            return
+        query = {"task": task, "attempt": attempt}
+        with self._api.open("GET", path("runs", run_id, "output"), query=query) as response:
             yield from response.iter_bytes()
 
     # Alerts

@@ -43,6 +43,7 @@ def path(*parts: str | int) -> str:
 class Connection:
     def __init__(self, address: Address, *, timeout: float) -> None:
         self.url = address.url
+        self.has_answered = False
         self._timeout = timeout
         if not (address.token.isascii() and address.token.isprintable()):
             raise errors.UnauthorizedError(
@@ -111,6 +112,7 @@ class Connection:
         ):
             if not response.is_success:
                 raise self._refusal(response)
+            self.has_answered = True
             yield response
 
     def _refusal(self, response: httpx.Response) -> errors.JobclockError:

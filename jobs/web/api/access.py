@@ -6,19 +6,17 @@ from fastapi import APIRouter, Query
 
 from jobs.model.access import AuditEntry, NewToken, Secret, Token
 from jobs.model.base import Page
-from jobs.model.queries import AuditQuery, PageQuery
+from jobs.model.queries import AuditQuery
 from jobs.model.requests import SecretRequest, TokenRequest
 from jobs.web.api.openapi import body, errors
-from jobs.web.api.paging import page_of
+from jobs.web.api.paging import WantedPage, page_of
 from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
 
 router = APIRouter(tags=["access"])
 
 
 @router.get("/tokens")
-def list_tokens(
-    admin: TheAdmin, actor: Caller, query: Annotated[PageQuery, Query()]
-) -> Page[Token]:
+def list_tokens(admin: TheAdmin, actor: Caller, query: WantedPage) -> Page[Token]:
     return page_of(admin.tokens.listed(actor), query)
 
 
@@ -33,9 +31,7 @@ def revoke_token(admin: TheAdmin, actor: Caller, name: PathName) -> None:
 
 
 @router.get("/secrets")
-def list_secrets(
-    admin: TheAdmin, actor: Caller, query: Annotated[PageQuery, Query()]
-) -> Page[Secret]:
+def list_secrets(admin: TheAdmin, actor: Caller, query: WantedPage) -> Page[Secret]:
     return page_of(admin.secrets.listed(actor), query)
 
 

@@ -7,18 +7,15 @@ from fastapi import APIRouter, Query
 from jobs.model.alerts import Alert, AlertQuery, Channel, ChannelRequest, ChannelTest, SnoozeRequest
 from jobs.model.base import Page
 from jobs.model.job import Job
-from jobs.model.queries import PageQuery
 from jobs.web.api.openapi import body, errors
-from jobs.web.api.paging import page_of
+from jobs.web.api.paging import WantedPage, page_of
 from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
 
 router = APIRouter(tags=["alerts"])
 
 
 @router.get("/channels")
-def list_channels(
-    admin: TheAdmin, actor: Caller, query: Annotated[PageQuery, Query()]
-) -> Page[Channel]:
+def list_channels(admin: TheAdmin, actor: Caller, query: WantedPage) -> Page[Channel]:
     return page_of(admin.channels.listed(actor), query)
 
 

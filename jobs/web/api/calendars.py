@@ -8,19 +8,16 @@ from jobs.model.backfill import Backfill, BackfillRequest
 from jobs.model.base import Page
 from jobs.model.calendars import Blackouts, Calendar
 from jobs.model.forecast import Forecast, ForecastQuery
-from jobs.model.queries import PageQuery
 from jobs.model.run import Run
 from jobs.web.api.openapi import body, errors
-from jobs.web.api.paging import page_of
+from jobs.web.api.paging import WantedPage, page_of
 from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
 
 router = APIRouter(tags=["calendars"])
 
 
 @router.get("/calendars")
-def list_calendars(
-    admin: TheAdmin, actor: Caller, query: Annotated[PageQuery, Query()]
-) -> Page[Calendar]:
+def list_calendars(admin: TheAdmin, actor: Caller, query: WantedPage) -> Page[Calendar]:
     return page_of(admin.calendars.listed(actor), query)
 
 

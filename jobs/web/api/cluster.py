@@ -1,22 +1,19 @@
 """Routes for nodes and pools."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query
+from fastapi import APIRouter
 
 from jobs.model.base import Page
 from jobs.model.job_set import PoolSetting
 from jobs.model.node import Node, Pool
-from jobs.model.queries import PageQuery
 from jobs.web.api.openapi import body, errors
-from jobs.web.api.paging import page_of
+from jobs.web.api.paging import WantedPage, page_of
 from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
 
 router = APIRouter(tags=["cluster"])
 
 
 @router.get("/nodes")
-def list_nodes(admin: TheAdmin, actor: Caller, query: Annotated[PageQuery, Query()]) -> Page[Node]:
+def list_nodes(admin: TheAdmin, actor: Caller, query: WantedPage) -> Page[Node]:
     """Also those that have left within a day."""
     return page_of(admin.cluster.nodes(actor), query, lambda node: f"{node.name} {node.id}")
 
@@ -33,7 +30,7 @@ def undrain_node(admin: TheAdmin, actor: Caller, node: PathName) -> Page[Node]:
 
 
 @router.get("/pools")
-def list_pools(admin: TheAdmin, actor: Caller, query: Annotated[PageQuery, Query()]) -> Page[Pool]:
+def list_pools(admin: TheAdmin, actor: Caller, query: WantedPage) -> Page[Pool]:
     return page_of(admin.cluster.pools(actor), query)
 
 

@@ -11,10 +11,11 @@ from jobs.model.history import Difference, Version
 from jobs.model.job import Job
 from jobs.model.job_set import ApplyRequest, ApplyResult
 from jobs.model.preview import Preview, PreviewRequest
-from jobs.model.queries import JobQuery, PageQuery, WhyQuery
+from jobs.model.queries import JobQuery, WhyQuery
 from jobs.model.requests import PauseRequest, Precondition, RollbackRequest
 from jobs.model.run import Explanation
 from jobs.web.api.openapi import body, errors
+from jobs.web.api.paging import WantedPage
 from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
 
 router = APIRouter(tags=["jobs"])
@@ -74,7 +75,7 @@ def explain_job(
 
 @router.get("/jobs/{job}/versions")
 def list_versions(
-    admin: TheAdmin, actor: Caller, job: PathName, query: Annotated[PageQuery, Query()]
+    admin: TheAdmin, actor: Caller, job: PathName, query: WantedPage
 ) -> Page[Version]:
     """Newest first."""
     return admin.history.versions(actor, job, query)

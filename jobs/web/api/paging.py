@@ -1,13 +1,16 @@
-"""Pages for the lists that are short enough to read whole."""
+"""The page that a request asks for, and paging for lists that are short enough to read whole."""
 
 from collections.abc import Callable, Sequence
 from operator import attrgetter
-from typing import TypeVar
+from typing import Annotated, TypeVar
+
+from fastapi import Query
 
 from jobs.model.base import Page
 from jobs.model.queries import PageQuery
 
 T = TypeVar("T")
+WantedPage = Annotated[PageQuery, Query()]
 
 
 def page_of(

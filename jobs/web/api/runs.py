@@ -10,6 +10,7 @@ from jobs.model.queries import OutputQuery, RunQuery
 from jobs.model.requests import StartRequest
 from jobs.model.run import Run
 from jobs.web.api.openapi import body, errors
+from jobs.web.api.output import OutputPiece, PieceRequest, next_piece
 from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
 from jobs.web.streaming import output_response
 
@@ -63,3 +64,9 @@ def get_output(
     admin: TheAdmin, actor: Caller, id: int, query: Annotated[OutputQuery, Query()]
 ) -> StreamingResponse:
     return output_response(admin.runs.output(actor, id, query), follow=query.follow)
+
+
+@router.post("/runs/{id}/output/next", openapi_extra=body(PieceRequest))
+def get_next_output(admin: TheAdmin, actor: Caller, id: int, data: Body) -> OutputPiece:
+    """What follows a position. It changes nothing, so it may be repeated, also on another node."""
+    return next_piece(admin, actor, id, data)

@@ -34,6 +34,7 @@ NEEDS = {
     "POST /runs/{id}/stop": OPERATOR,
     "POST /runs/{id}/rerun": OPERATOR,
     "GET /runs/{id}/output": VIEWER,
+    "POST /runs/{id}/output/next": VIEWER,
     "GET /nodes": VIEWER,
     "POST /nodes/{node}/drain": Role.ADMIN,
     "DELETE /nodes/{node}/drain": Role.ADMIN,

@@ -1,6 +1,9 @@
+from base64 import urlsafe_b64decode
 from concurrent.futures import ThreadPoolExecutor
 
 from jobs.model.run import Status
+from jobs.store import output
+from jobs.store.output import Chunk
 
 
 def start(api, key=None, job="job", **params):
@@ -55,3 +58,25 @@ def test_filters(api, world):
     assert found(status="failed,timed_out") == found(status=["failed", "timed_out"]) == ids[:0:-1]
     assert found(since="2027-01-13T12:00:30+01:00", until="2027-01-13 12:00:30") == [second]
     assert api.get("/runs?job=never").json()["code"] == "job_not_found"
+
+
+def test_output_goes_on_from_a_position_across_tasks_and_cuts(api, world):
+    run = world.start(world.add(tasks=2).id)
+    first, second = (claim.attempt_id for claim in world.claim())
+    request = {}
+
+    def after(*chunks):
+        with world.database.write() as tx:
+            output.append(tx, world.heartbeat.node.id, [Chunk(*each) for each in chunks], cap=8)
+        piece, again = (api.post(f"/runs/{run.id}/output/next", json=request).json() for _ in "12")
+        assert (piece, piece["caught_up"], piece["finished"]) == (again, True, False)
+        request["position"] = piece["position"]
+        return urlsafe_b64decode(piece["data"])
+
+    assert after((second, 2, b"b\xff")) == b"--- task 1, attempt 1 ---\nb\xff"
+    assert after() == b""
+    assert after((second, 4, b"bb")) == b"bb"
+    assert after((first, 2, b"a\n"), (second, 14, b"0123456789")) == (
+        b"\n--- task 0, attempt 1 ---\na\n--- task 1, attempt 1 ---\n"
+        b"[... output cut: 6 bytes omitted ...]\n6789"
+    )

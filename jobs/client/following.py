@@ -1,0 +1,87 @@
+"""Follows a run to its end, through restarts of the service and dropped connections."""
+
+import time
+from collections.abc import Callable, Iterator
+from math import inf
+from typing import Any
+
+from pydantic import ConfigDict
+
+from jobs.client.connection import Connection, Model, path
+from jobs.errors import UnavailableError
+from jobs.model.base import Output
+from jobs.model.run import Run
+
+_SHORTEST_PAUSE = 0.1
+_LONGEST_PAUSE = 1.0
+
+
+class _Piece(Output):
+    model_config = ConfigDict(val_json_bytes="base64")
+
+    data: bytes
+    position: Any
+    caught_up: bool
+    finished: bool
+
+
+class Follower:
+    def __init__(
+        self,
+        api: Connection,
+        *,
+        patience: float,
+        on_outage: Callable[[UnavailableError], None] | None,
+    ) -> None:
+        self._api, self._patience, self._on_outage = api, patience, on_outage
+
+    def ended(self, run_id: int, *, timeout: float | None) -> Run:
+        deadline = time.monotonic() + (inf if timeout is None else timeout)
+        pauses = _pauses()
+        while (run := self._ask(Run, "GET", path("runs", run_id), deadline=deadline)).active:
+            if time.monotonic() >= deadline:
+                raise TimeoutError(run_id)
+            time.sleep(next(pauses))
+        return run
+
+    def output(self, run_id: int, *, task: int | None, attempt: int | None) -> Iterator[bytes]:
+        address = path("runs", run_id, "output", "next")
+        request: dict[str, Any] = {"task": task, "attempt": attempt}
+        pauses = _pauses()
+        while True:
+            piece = self._ask(_Piece, "POST", address, body=request)
+            request["position"] = piece.position
+            if piece.data:
+                yield piece.data
+                pauses = _pauses()
+            if piece.finished:
+                return
+            if piece.caught_up:
+                time.sleep(next(pauses))
+
+    def _ask(
+        self, model: type[Model], method: str, path: str, *, deadline: float = inf, **options: Any
+    ) -> Model:
+        """Only for requests that change nothing, since it repeats them."""
+        give_up_at, pauses = None, _pauses()
+        while True:
+            try:
+                return self._api.ask(model, method, path, **options)
+            except UnavailableError as error:
+                # A service that has never answered is more likely absent than restarting.
+                if not self._api.has_answered:
+                    raise
+                if give_up_at is None:
+                    give_up_at = min(time.monotonic() + self._patience, deadline)
+                    if self._on_outage:
+                        self._on_outage(error)
+                if time.monotonic() >= give_up_at:
+                    raise
+            time.sleep(next(pauses))
+
+
+def _pauses() -> Iterator[float]:
+    pause = _SHORTEST_PAUSE
+    while True:
+        yield pause
+        pause = min(1.5 * pause, _LONGEST_PAUSE)
