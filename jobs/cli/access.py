@@ -1,17 +1,16 @@
 """`jobclock tokens` and `jobclock secrets`."""
 
 import os
-import sys
-from getpass import getpass
 from typing import Annotated
 
 import typer
 
-from jobs.cli.jobs import say_removed
-from jobs.cli.remote import NameArgument, connect
-from jobs.cli.terminal import JsonOption, note, print_json, print_list, say
+from jobs.cli.options import DurationOption, JsonOption, NameArgument, lists
+from jobs.cli.remote import connect
+from jobs.cli.tables import print_list
+from jobs.cli.terminal import note, print_json, read_hidden, say, say_removed
 from jobs.errors import InvalidInputError, SetupError
-from jobs.i18n import _
+from jobs.i18n import _, terms
 from jobs.messages import message
 
 tokens = typer.Typer(help=_("List, create and revoke API tokens."))
@@ -22,17 +21,14 @@ commands.add_typer(tokens, name="tokens")
 commands.add_typer(secrets, name="secrets")
 
 
-@tokens.callback(invoke_without_command=True)
-@tokens.command("list")
-def list_tokens(context: typer.Context, as_json: JsonOption = False) -> None:
-    if context.invoked_subcommand:
-        return
+@lists(tokens)
+def list_tokens(as_json: JsonOption = False) -> None:
     with connect() as client:
         print_list(
             client.tokens(),
             {
                 _("Name"): lambda token: token.name,
-                _("Role"): lambda token: token.role,
+                _("Role"): lambda token: terms.role(token.role),
                 _("Created"): lambda token: token.created_at,
                 _("By"): lambda token: token.created_by,
                 _("Expires"): lambda token: token.expires_at,
@@ -45,7 +41,7 @@ def list_tokens(context: typer.Context, as_json: JsonOption = False) -> None:
 def create_token(
     name: NameArgument,
     role: Annotated[str, typer.Option(metavar="viewer|operator|admin")],
-    expires_in: Annotated[str | None, typer.Option(metavar="DURATION")] = None,
+    expires_in: DurationOption = None,
     as_json: JsonOption = False,
 ) -> None:
     with connect() as client:
@@ -54,7 +50,7 @@ def create_token(
         print_json(created)
     else:
         say(created.token)
-        note(_("Copy the token now. It cannot be shown again."), "dim")
+        note(_("Copy this token now. It will not be shown again."), "dim")
 
 
 @tokens.command("revoke")
@@ -84,17 +80,14 @@ def reset_admin() -> None:
     say(token)
 
 
-@secrets.callback(invoke_without_command=True)
-@secrets.command("list")
-def list_secrets(context: typer.Context, as_json: JsonOption = False) -> None:
-    if context.invoked_subcommand:
-        return
+@lists(secrets)
+def list_secrets(as_json: JsonOption = False) -> None:
     with connect() as client:
         print_list(
             client.secrets(),
             {
                 _("Name"): lambda secret: secret.name,
-                _("Changed"): lambda secret: secret.updated_at,
+                _("Last changed"): lambda secret: secret.updated_at,
                 _("By"): lambda secret: secret.updated_by,
             },
             as_json=as_json,
@@ -116,11 +109,7 @@ def remove_secret(name: NameArgument) -> None:
 
 
 def _read_secret() -> str:
-    if sys.stdin.isatty():
-        # Typer's own prompt appears before the echo is off, and so can show what is pasted.
-        text = getpass(f"{_('Value')}: ")
-    else:
-        text = sys.stdin.buffer.read().decode("utf-8-sig")
+    text = read_hidden(_("Value"))
     # The line end that echo adds is no part of a password, but a key's last one belongs to it.
     line = text.removesuffix("\n").removesuffix("\r")
     if not line:  # More likely a failed command before the pipe than a wish.

@@ -1,16 +1,26 @@
 """Commands for channels and alerts."""
 
-import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli.jobs import say_removed
-from jobs.cli.remote import JobsArgument, LimitOption, NameArgument, connect, local_moment
-from jobs.cli.terminal import JsonOption, print_list, say
+from jobs.cli.options import (
+    ForOption,
+    JsonOption,
+    LimitOption,
+    NameArgument,
+    NameOption,
+    TimeOption,
+    ZoneOption,
+    lists,
+    local_moment,
+)
+from jobs.cli.remote import JobsArgument, OptionalJobArgument, connect, look_up
+from jobs.cli.tables import print_list
+from jobs.cli.terminal import read_hidden, say, say_removed
 from jobs.errors import InvalidInputError, JobclockError
-from jobs.i18n import _
+from jobs.i18n import _, terms
 from jobs.messages import message, verbatim
 
 if TYPE_CHECKING:
@@ -24,8 +34,8 @@ commands.add_typer(channels, name="channels")
 
 @commands.command(help=_("List alerts, newest first."))
 def alerts(
-    job: Annotated[str | None, typer.Argument(metavar="[JOB]")] = None,
-    channel: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    job: OptionalJobArgument = None,
+    channel: NameOption = None,
     delivery: Annotated[str | None, typer.Option(metavar="pending|sent|abandoned")] = None,
     limit: LimitOption = 20,
     as_json: JsonOption = False,
@@ -36,7 +46,7 @@ def alerts(
             {
                 _("Created"): lambda alert: alert.created_at,
                 _("Channel"): lambda alert: alert.channel,
-                _("State"): lambda alert: alert.delivery,
+                _("State"): lambda alert: terms.delivery(alert.delivery),
                 _("Alert"): lambda alert: alert.headline.detail,
                 _("Error"): lambda alert: alert.error and alert.error.detail,
             },
@@ -47,8 +57,8 @@ def alerts(
 @commands.command(help=_("Silence the alerts of jobs for a while."))
 def snooze(
     jobs: JobsArgument,
-    until: Annotated[str | None, typer.Option(metavar="TIME")] = None,
-    duration: Annotated[str | None, typer.Option("--for", metavar="DURATION")] = None,
+    until: TimeOption = None,
+    duration: ForOption = None,
     off: Annotated[bool, typer.Option("--off", help=_("End the snooze."))] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -56,7 +66,7 @@ def snooze(
     with connect() as client:
         changed = [
             client.unsnooze(job.id) if off else client.snooze(job.id, until=end, duration=duration)
-            for job in [client.job(name) for name in jobs]
+            for job in look_up(client, jobs)
         ]
     print_list(
         changed,
@@ -65,11 +75,8 @@ def snooze(
     )
 
 
-@channels.callback(invoke_without_command=True)
-@channels.command("list")
-def list_channels(context: typer.Context, as_json: JsonOption = False) -> None:
-    if context.invoked_subcommand:
-        return
+@lists(channels)
+def list_channels(as_json: JsonOption = False) -> None:
     with connect() as client:
         _print_channels(client.channels(), as_json=as_json)
 
@@ -78,7 +85,7 @@ def list_channels(context: typer.Context, as_json: JsonOption = False) -> None:
 def set_channel(
     name: NameArgument,
     language: Annotated[str | None, typer.Option(metavar="CODE")] = None,
-    timezone: Annotated[str | None, typer.Option(metavar="ZONE")] = None,
+    timezone: ZoneOption = None,
     default: Annotated[
         bool | None, typer.Option(help=_("Send it the alerts of jobs that name no channel."))
     ] = None,
@@ -113,10 +120,7 @@ def remove_channel(name: NameArgument) -> None:
 
 
 def _read_url() -> str:
-    """Never an argument, which other users and the shell's history could see."""
-    if sys.stdin.isatty():
-        return str(typer.prompt("URL", hide_input=True, err=True))
-    if url := sys.stdin.buffer.read().decode("utf-8-sig").strip():
+    if url := read_hidden("URL").strip():
         return url
     raise InvalidInputError.at("url", message("empty", "This cannot be empty."))
 
@@ -131,7 +135,7 @@ def _print_channels(found: Iterable["Channel"], *, as_json: bool) -> None:
             _("Language"): lambda channel: channel.language,
             _("Time zone"): lambda channel: channel.timezone,
             _("Last sent"): lambda channel: channel.last_sent_at,
-            _("Queued"): lambda channel: channel.pending,
+            _("Not yet sent"): lambda channel: channel.pending,
             _("Error"): lambda channel: channel.error and channel.error.detail,
         },
         as_json=as_json,

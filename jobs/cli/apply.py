@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jobs.cli.changes import print_changes
-from jobs.cli.file_options import FessUrlOption, FormatOption, UserOption
+from jobs.cli.options import FessUrlOption, FilesArgument, FormatOption, JsonOption, UserOption
 from jobs.cli.remote import connect
-from jobs.cli.terminal import JsonOption, note, print_json, progress, say, warn
+from jobs.cli.terminal import note, print_json, progress, say, warn
 from jobs.errors import InvalidInputError
 from jobs.i18n import _, format_number
 
@@ -26,10 +26,7 @@ commands = typer.Typer()
 
 @commands.command(help=_("Create and change jobs to match these files."))
 def apply(
-    paths: Annotated[
-        list[str],
-        typer.Argument(metavar="FILE...", help=_("Files, folders, or - for standard input.")),
-    ],
+    paths: FilesArgument,
     dry_run: Annotated[bool, typer.Option("--dry-run", help=_("Change nothing."))] = False,
     check: Annotated[
         bool, typer.Option("--check", help=_("Change nothing, and exit with 3 if the jobs differ."))
@@ -88,20 +85,7 @@ def _print_result(result: "ApplyResult") -> None:
         say("~ pools", "yellow")
         print_changes(result.pools)
     for change in changed:
-        mark, style = _MARKS[change.action]
-        say(f"{mark} {change.name}", style)
-        print_changes(change.fields)
-        if change.next_before is not None and change.next_after is not None:
-            say(
-                "    "
-                + _("Next times, before the change: {times}").format(
-                    times=_times(change.next_before)
-                )
-            )
-            say(
-                "    "
-                + _("Next times, after the change: {times}").format(times=_times(change.next_after))
-            )
+        _print_change(change)
     moved = Counter(each.fields[0].after for each in result.changes if _only_moved(each))
     for source, count in moved.items():
         line = _("Unchanged jobs whose source becomes {source}: {count}")
@@ -112,6 +96,17 @@ def _print_result(result: "ApplyResult") -> None:
     say(summary.format_map({key: format_number(counts[key]) for key in (*_MARKS, "same")}))
     if result.dry_run:
         note(_("This was a dry run: nothing was saved."), "yellow")
+
+
+def _print_change(change: "JobChange") -> None:
+    mark, style = _MARKS[change.action]
+    say(f"{mark} {change.name}", style)
+    print_changes(change.fields)
+    if change.next_before is not None and change.next_after is not None:
+        before = _("Next times, before the change: {times}")
+        after = _("Next times, after the change: {times}")
+        for line, times in ((before, change.next_before), (after, change.next_after)):
+            say(f"    {line.format(times=_times(times))}")
 
 
 def _times(times: list[datetime]) -> str:

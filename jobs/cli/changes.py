@@ -1,16 +1,30 @@
-"""Shows how fields have changed, for `history` and `apply`."""
+"""Shows a job that was saved, and how its fields have changed."""
 
 import json
 from collections.abc import Iterable
 from difflib import unified_diff
 from typing import TYPE_CHECKING
 
-from jobs.cli.terminal import say
+from jobs.cli.terminal import PLAIN, local_time, print_json, say, warn
+from jobs.i18n import _
 
 if TYPE_CHECKING:
+    from jobs.model.job import Job
     from jobs.model.job_set import FieldChange
 
 _STYLES = {"+": "green", "-": "red", "@": "dim"}
+
+
+def print_saved(job: "Job", *, as_json: bool) -> None:
+    if as_json:
+        print_json(job)
+    else:
+        say(_("“{name}” is at version {version}.").format(name=job.name, version=job.version))
+        if job.next_run_at:
+            say(f"{_('Schedule')}: {job.schedule_description} ({job.timezone})")
+            say(f"{_('Next run')}: {local_time(job.next_run_at)}")
+    for warning in job.warnings:
+        warn(warning.detail)
 
 
 def print_changes(changes: Iterable["FieldChange"]) -> None:
@@ -20,7 +34,7 @@ def print_changes(changes: Iterable["FieldChange"]) -> None:
             say(f"    {change.field}:")
             before, after = (str(side or "").split("\n") for side in sides)
             for line in list(unified_diff(before, after, lineterm=""))[2:]:
-                say(f"      {line}", _STYLES.get(line[0]))
+                say(f"      {line}", _STYLES.get(line[0], PLAIN))
         else:
             old, new = (json.dumps(side, ensure_ascii=False) for side in sides)
             say(f"    {change.field}: {old} → {new}")

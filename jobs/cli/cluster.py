@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli.jobs import say_removed
-from jobs.cli.remote import NameArgument, connect
-from jobs.cli.terminal import JsonOption, coloured, print_list, progress
-from jobs.i18n import _
+from jobs.cli.options import JsonOption, NameArgument, lists
+from jobs.cli.remote import connect
+from jobs.cli.tables import coloured, print_list
+from jobs.cli.terminal import progress, say_removed
+from jobs.i18n import _, terms
 
 if TYPE_CHECKING:
+    from jobs.client import Client
     from jobs.model.node import Node, Pool
 
 _POLL_SECONDS = 0.5
@@ -38,21 +40,13 @@ def drain(
     with connect() as client:
         named = client.undrain(node) if undo else client.drain(node)
         if wait and not undo:
-            ids = {each.id for each in named}
             with progress(_("Waiting for the service")):
-                while True:
-                    named = [each for each in client.nodes() if each.id in ids]
-                    if not any(each.busy and each.present for each in named):
-                        break
-                    time.sleep(_POLL_SECONDS)
+                named = _once_idle(client, {each.id for each in named})
     _print_nodes(named, as_json=as_json)
 
 
-@pools.callback(invoke_without_command=True)
-@pools.command("list")
-def list_pools(context: typer.Context, as_json: JsonOption = False) -> None:
-    if context.invoked_subcommand:
-        return
+@lists(pools)
+def list_pools(as_json: JsonOption = False) -> None:
     with connect() as client:
         _print_pools(client.pools(), as_json=as_json)
 
@@ -74,12 +68,20 @@ def remove_pool(name: NameArgument) -> None:
     say_removed(name)
 
 
+def _once_idle(client: "Client", ids: set[str]) -> list["Node"]:
+    while True:
+        found = [node for node in client.nodes() if node.id in ids]
+        if not any(node.busy and node.present for node in found):
+            return found
+        time.sleep(_POLL_SECONDS)
+
+
 def _print_nodes(nodes: Iterable["Node"], *, as_json: bool) -> None:
     print_list(
         nodes,
         {
             _("Node"): lambda node: node.name,
-            _("State"): lambda node: coloured(node.state),
+            _("State"): lambda node: coloured(node.state, terms.node_state),
             _("Slots"): lambda node: f"{node.busy}/{node.slots}",
             _("Last seen"): lambda node: node.heartbeat_at,
             _("Version"): lambda node: node.version,
@@ -95,8 +97,8 @@ def _print_pools(pools: Iterable["Pool"], *, as_json: bool) -> None:
         {
             _("Pool"): lambda pool: pool.name,
             _("Limit"): lambda pool: pool.limit,
-            _("Running"): lambda pool: pool.running,
-            _("Queued"): lambda pool: pool.queued,
+            _("In use"): lambda pool: pool.running,
+            _("Waiting"): lambda pool: pool.queued,
         },
         as_json=as_json,
     )

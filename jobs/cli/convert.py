@@ -1,11 +1,16 @@
 """`jobclock convert` and `jobclock schema`: job files, without a service."""
 
-from typing import Annotated
-
 import typer
 
-from jobs.cli.file_options import FessUrlOption, FormatOption, UserOption
-from jobs.cli.terminal import JsonOption, print_json, warn
+from jobs.cli.options import (
+    FessUrlOption,
+    FilesArgument,
+    FormatOption,
+    JsonOption,
+    LocalZoneOption,
+    UserOption,
+)
+from jobs.cli.terminal import print_json, print_output, warn
 from jobs.i18n import _
 
 commands = typer.Typer()
@@ -13,16 +18,11 @@ commands = typer.Typer()
 
 @commands.command(help=_("Check crontabs or job files, and write them as one job file."))
 def convert(
-    paths: Annotated[
-        list[str],
-        typer.Argument(metavar="FILE...", help=_("Files, folders, or - for standard input.")),
-    ],
+    paths: FilesArgument,
     file_format: FormatOption = None,
     user: UserOption = None,
     fess_url: FessUrlOption = None,
-    timezone: Annotated[
-        str | None, typer.Option(help=_("An IANA time zone. The default is this machine's."))
-    ] = None,
+    timezone: LocalZoneOption = None,
     as_json: JsonOption = False,
 ) -> None:
     from jobs.formats.files import read_job_files
@@ -38,7 +38,7 @@ def convert(
     if as_json:
         print_json(whole.to_data())
     else:
-        print(write_yaml(whole.to_data()), end="")
+        print_output([write_yaml(whole.to_data()).encode()])
     for warning in whole.warnings:
         warn(warning)
 

@@ -6,18 +6,18 @@ from typing import Annotated
 
 import typer
 
-from jobs.cli.serve import DbOption
-from jobs.cli.terminal import err, out
+from jobs.cli.options import DbOption
+from jobs.cli.terminal import note, say
 from jobs.i18n import _
 
 commands = typer.Typer()
-_db = typer.Typer(help=_("Back up, restore or move the database."), no_args_is_help=True)
-commands.add_typer(_db, name="db")
+group = typer.Typer(help=_("Back up, restore or move the database."), no_args_is_help=True)
+commands.add_typer(group, name="db")
 
 BackupFile = Annotated[Path, typer.Argument(metavar="FILE", help=_("The backup file."))]
 
 
-@_db.command(help=_("Write the database to a new file. The service may be running."))
+@group.command(help=_("Write the database to a new file. The service may be running."))
 def backup(file: BackupFile, db: DbOption = None) -> None:
     from jobs.settings import Settings
     from jobs.store.backup import back_up
@@ -28,7 +28,7 @@ def backup(file: BackupFile, db: DbOption = None) -> None:
     _report_copy(database, file)
 
 
-@_db.command(help=_("Fill an empty database from a backup."))
+@group.command(help=_("Fill an empty database from a backup."))
 def restore(file: BackupFile, db: DbOption = None) -> None:
     from jobs.settings import Settings
     from jobs.store import backup
@@ -42,7 +42,7 @@ def restore(file: BackupFile, db: DbOption = None) -> None:
     _report_copy(file, database)
 
 
-@_db.command(help=_("Copy everything into an empty database, as from SQLite to PostgreSQL."))
+@group.command(help=_("Copy everything into an empty database, as from SQLite to PostgreSQL."))
 def copy(
     url: Annotated[str, typer.Argument(metavar="URL", help=_("The database to copy into."))],
     db: DbOption = None,
@@ -58,5 +58,5 @@ def copy(
 
 
 def _report_copy(source: object, target: object) -> None:
-    out.print(_("Copied {source} to {target}.").format(source=source, target=target))
-    err.print(_("Stored secrets can be read only with the same secret key, which is not copied."))
+    say(_("Copied {source} to {target}.").format(source=source, target=target))
+    note(_("Stored secrets can be read only with the same secret key, which is not copied."))

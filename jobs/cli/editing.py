@@ -11,9 +11,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from jobs.cli.jobs import print_saved
-from jobs.cli.remote import JobArgument, NameArgument, connect, split_assignment
-from jobs.cli.terminal import JsonOption, note
+from jobs.cli.changes import print_saved
+from jobs.cli.options import (
+    DurationOption,
+    JsonOption,
+    NameArgument,
+    TimeOption,
+    ZoneOption,
+    split_assignment,
+)
+from jobs.cli.remote import JobArgument, connect
+from jobs.cli.terminal import note
 from jobs.errors import InvalidInputError, JobclockError
 from jobs.i18n import _
 from jobs.messages import message
@@ -24,12 +32,9 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-Cron = Annotated[str | None, typer.Option(help=_("A cron expression, in quotes."))]
-Duration = Annotated[str | None, typer.Option(metavar="DURATION")]
-Time = Annotated[str | None, typer.Option(metavar="TIME")]
-Zone = Annotated[str | None, typer.Option(metavar="ZONE")]
-ScriptType = Annotated[str | None, typer.Option("--type", metavar="SCRIPT_TYPE")]
-Assignments = Annotated[
+CronOption = Annotated[str | None, typer.Option(help=_("A cron expression, in quotes."))]
+TypeOption = Annotated[str | None, typer.Option("--type", metavar="SCRIPT_TYPE")]
+SetOption = Annotated[
     list[str] | None,
     typer.Option(
         "--set",
@@ -43,13 +48,13 @@ Assignments = Annotated[
 def add(
     name: NameArgument,
     script: Annotated[str, typer.Argument(metavar="SCRIPT")],
-    cron: Cron = None,
-    every: Duration = None,
-    at: Time = None,
-    timezone: Zone = None,
-    script_type: ScriptType = None,
-    timeout: Duration = None,
-    assignments: Assignments = None,
+    cron: CronOption = None,
+    every: DurationOption = None,
+    at: TimeOption = None,
+    timezone: ZoneOption = None,
+    script_type: TypeOption = None,
+    timeout: DurationOption = None,
+    assignments: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
     fields = _given(name=name, script=script, script_type=script_type, timeout=timeout)
@@ -63,13 +68,13 @@ def add(
 def edit(
     job: JobArgument,
     script: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
-    cron: Cron = None,
-    every: Duration = None,
-    at: Time = None,
-    timezone: Zone = None,
-    script_type: ScriptType = None,
-    timeout: Duration = None,
-    assignments: Assignments = None,
+    cron: CronOption = None,
+    every: DurationOption = None,
+    at: TimeOption = None,
+    timezone: ZoneOption = None,
+    script_type: TypeOption = None,
+    timeout: DurationOption = None,
+    assignments: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
     fields = _given(script=script, script_type=script_type, timeout=timeout)

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from jobs.cli.options import JsonOption, NameOption
 from jobs.cli.remote import connect
-from jobs.cli.terminal import JsonOption, print_json, print_output, warn
+from jobs.cli.terminal import print_json, print_output, warn
 from jobs.i18n import _
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ def export(
     file_format: Annotated[
         Literal["yaml", "crontab", "system-crontab"], typer.Option("--format")
     ] = "yaml",
-    source: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    source: NameOption = None,
     as_json: JsonOption = False,
 ) -> None:
     from jobs.formats.crontab_writer import write_crontab

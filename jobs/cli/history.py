@@ -1,15 +1,19 @@
 """Commands for a job's versions and for the audit list."""
 
 import json
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli.changes import print_changes
-from jobs.cli.jobs import print_saved
-from jobs.cli.remote import JobArgument, LimitOption, connect
-from jobs.cli.terminal import JsonOption, local_time, print_json, print_list, say
+from jobs.cli.changes import print_changes, print_saved
+from jobs.cli.options import JsonOption, LimitOption, NameOption
+from jobs.cli.remote import JobArgument, connect
+from jobs.cli.tables import print_list
+from jobs.cli.terminal import local_time, print_json, say
 from jobs.i18n import _
+
+if TYPE_CHECKING:
+    from jobs.model.history import Difference, Version
 
 commands = typer.Typer()
 
@@ -22,19 +26,10 @@ def history(
     as_json: JsonOption = False,
 ) -> None:
     with connect() as client:
-        found = client.diff(job, *diff) if diff else list(client.versions(job, limit=limit or None))
-    if as_json:
-        print_json(found)
-    elif isinstance(found, list):
-        for version in found:
-            time = local_time(version.updated_at)
-            say(f"{version.version}  {time}  {version.updated_by}", "bold")
-            print_changes(version.changes)
-            if version.pause and version.pause.reason and version.pause.at == version.updated_at:
-                say(f"    {_('Reason')}: {version.pause.reason.detail}")
-    else:
-        say(f"{found.before} → {found.after}", "bold")
-        print_changes(found.changes)
+        if diff:
+            _print_difference(client.diff(job, *diff), as_json=as_json)
+        else:
+            _print_versions(list(client.versions(job, limit=limit or None)), as_json=as_json)
 
 
 @commands.command(help=_("Give a job the definition of an earlier version."))
@@ -50,7 +45,7 @@ def rollback(
 @commands.command(help=_("List who did what, newest first."))
 def audit(
     subject: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
-    actor: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    actor: NameOption = None,
     action: Annotated[str | None, typer.Option(metavar="job.paused|…")] = None,
     limit: LimitOption = 20,
     as_json: JsonOption = False,
@@ -70,3 +65,22 @@ def audit(
             },
             as_json=as_json,
         )
+
+
+def _print_difference(difference: "Difference", *, as_json: bool) -> None:
+    if as_json:
+        print_json(difference)
+        return
+    say(f"{difference.before} → {difference.after}", "bold")
+    print_changes(difference.changes)
+
+
+def _print_versions(versions: list["Version"], *, as_json: bool) -> None:
+    if as_json:
+        print_json(versions)
+        return
+    for version in versions:
+        say(f"{version.version}  {local_time(version.updated_at)}  {version.updated_by}", "bold")
+        print_changes(version.changes)
+        if version.pause and version.pause.reason and version.pause.at == version.updated_at:
+            say(f"    {_('Reason')}: {version.pause.reason.detail}")

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from jobs.cli.serve import DbOption
-from jobs.cli.terminal import JsonOption, out, print_json, warn
+from jobs.cli.options import DbOption, JsonOption
+from jobs.cli.terminal import print_json, say, warn
 from jobs.i18n import _
 
 commands = typer.Typer()
@@ -35,7 +35,7 @@ def doctor(db: DbOption = None, as_json: JsonOption = False) -> None:
     else:
         for check, level, message in findings:
             mark, colour = _MARKS[level]
-            out.print(f"{mark} {check}: {message}", style=colour)
+            say(f"{mark} {check}: {message}", colour)
     if any(finding.level is Level.ERROR for finding in findings):
         raise typer.Exit(1)
 

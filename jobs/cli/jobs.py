@@ -4,17 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli.remote import JobArgument, JobsArgument, connect, local_moment
-from jobs.cli.terminal import (
-    JsonOption,
-    coloured,
-    local_time,
-    print_json,
-    print_list,
-    say,
-    warn,
-)
-from jobs.i18n import _
+from jobs.cli.options import ForOption, JsonOption, TimeOption, local_moment
+from jobs.cli.remote import JobArgument, JobsArgument, connect, look_up
+from jobs.cli.tables import coloured, print_list
+from jobs.cli.terminal import print_json, say, say_removed, warn
+from jobs.i18n import _, terms
 
 if TYPE_CHECKING:
     from jobs.model.job import Job
@@ -60,21 +54,21 @@ def show(job: JobArgument, as_json: JsonOption = False) -> None:
 def pause(
     jobs: JobsArgument,
     reason: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME")] = None,
-    duration: Annotated[str | None, typer.Option("--for", metavar="DURATION")] = None,
+    until: TimeOption = None,
+    duration: ForOption = None,
     as_json: JsonOption = False,
 ) -> None:
     end = local_moment(until, "--until")
     with connect() as client:
         paused = [
             client.pause(job.id, reason=reason, until=end, duration=duration)
-            for job in [client.job(name) for name in jobs]
+            for job in look_up(client, jobs)
         ]
     print_list(
         paused,
         {
             _("Job"): lambda job: job.name,
-            _("State"): lambda job: coloured("paused"),
+            _("State"): lambda job: coloured("paused", terms.job_state),
             _("Until"): lambda job: job.pause and job.pause.until,
             _("Reason"): lambda job: job.pause and job.pause.reason and job.pause.reason.detail,
         },
@@ -85,15 +79,14 @@ def pause(
 @commands.command(help=_("Resume paused jobs."))
 def resume(jobs: JobsArgument, as_json: JsonOption = False) -> None:
     with connect() as client:
-        resumed = [client.resume(job.id) for job in [client.job(name) for name in jobs]]
+        resumed = [client.resume(job.id) for job in look_up(client, jobs)]
     _print_jobs(resumed, as_json=as_json)
 
 
 @commands.command(help=_("Remove jobs. Their runs and history stay."))
 def remove(jobs: JobsArgument) -> None:
     with connect() as client:
-        # All are looked up first, so that a misspelt name changes nothing.
-        for job in {job.id: job for job in map(client.job, jobs)}.values():
+        for job in look_up(client, jobs):
             client.delete_job(job.id)
             say_removed(job.name)
 
@@ -101,7 +94,7 @@ def remove(jobs: JobsArgument) -> None:
 @commands.command(help=_("Say why a job did, did not or has not yet run."))
 def why(
     job: JobArgument,
-    at: Annotated[str | None, typer.Option(metavar="TIME")] = None,
+    at: TimeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     with connect() as client:
@@ -112,29 +105,13 @@ def why(
         say(explanation.detail)
 
 
-def say_removed(name: str) -> None:
-    say(_("Removed “{name}”.").format(name=name))
-
-
-def print_saved(job: "Job", *, as_json: bool) -> None:
-    if as_json:
-        print_json(job)
-    else:
-        say(_("“{name}” is at version {version}.").format(name=job.name, version=job.version))
-        if job.next_run_at:
-            say(f"{_('Schedule')}: {job.schedule_description} ({job.timezone})")
-            say(f"{_('Next run')}: {local_time(job.next_run_at)}")
-    for warning in job.warnings:
-        warn(warning.detail)
-
-
 def _print_jobs(jobs: list["Job"], *, as_json: bool) -> None:
     print_list(
         jobs,
         {
             _("Job"): lambda job: job.name,
-            _("State"): lambda job: coloured(_state(job)),
-            _("Last result"): lambda job: coloured(job.last_status),
+            _("State"): lambda job: coloured(_state(job), terms.job_state),
+            _("Last result"): lambda job: coloured(job.last_status, terms.status),
             _("Next run"): lambda job: job.next_run_at,
             _("Schedule"): lambda job: job.schedule_description,
         },

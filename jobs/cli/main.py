@@ -1,5 +1,6 @@
 """Gathers the commands. Each imports what it needs when it runs, so that --help is quick."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -11,12 +12,14 @@ from jobs.cli import (
     access,
     alerts,
     apply,
+    backfill,
     calendars,
     cluster,
     convert,
     database,
     editing,
     export,
+    forecast,
     history,
     installation,
     jobs,
@@ -47,6 +50,8 @@ for module in (
     next_times,
     convert,
     alerts,
+    backfill,
+    forecast,
     calendars,
     cluster,
     access,
@@ -75,6 +80,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Or a long list of jobs is searched for cycles again and again.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # JSON and job files are UTF-8 in any locale.
     try:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from jobs.cli.terminal import JsonOption, out, print_json, warn
+from jobs.cli.options import JsonOption, LocalZoneOption
+from jobs.cli.terminal import print_json, say, warn
 from jobs.i18n import _, current_language
 
 commands = typer.Typer()
@@ -19,9 +20,7 @@ commands = typer.Typer()
 )
 def next_times(
     cron: Annotated[str, typer.Argument(help=_("A cron expression, in quotes."))],
-    timezone: Annotated[
-        str | None, typer.Option(help=_("An IANA time zone. The default is this machine's."))
-    ] = None,
+    timezone: LocalZoneOption = None,
     after: Annotated[
         str | None, typer.Option(help=_("Start from this time (ISO 8601) instead of now."))
     ] = None,
@@ -43,10 +42,10 @@ def next_times(
     )
     result = preview(request, now=datetime.now(UTC), default_zone=timezone or local_zone_name())
     if as_json:
-        print_json(result.model_dump(mode="json"))
+        print_json(result)
         return
-    out.print(f"{result.description} ({result.timezone})", style="bold")
+    say(f"{result.description} ({result.timezone})", "bold")
     for time in result.times:
-        out.print(f"  {time.isoformat(' ')}  {format_date(time, 'EEEE', current_language())}")
+        say(f"  {time.isoformat(' ')}  {format_date(time, 'EEEE', current_language())}")
     for warning in result.warnings:
         warn(warning.detail)

@@ -1,16 +1,16 @@
-"""What the commands that talk to a service have in common."""
+"""Reaching the service, and naming its jobs."""
 
-from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.errors import BadValueError, InvalidInputError, JobclockError
+from jobs.cli.terminal import note, warn
+from jobs.errors import JobclockError
 from jobs.i18n import _
-from jobs.messages import excerpt, message
 
 if TYPE_CHECKING:
     from jobs.client import Client
+    from jobs.model.job import Job
 
 _COMPLETIONS = 200
 
@@ -18,7 +18,12 @@ _COMPLETIONS = 200
 def connect(*, timeout: float = 60) -> "Client":
     from jobs.client import Client
 
-    return Client(timeout=timeout)
+    return Client(timeout=timeout, on_outage=_report_outage)
+
+
+def _report_outage(error: JobclockError) -> None:
+    warn(error)
+    note(_("Waiting for the service"), "dim")
 
 
 def job_names(incomplete: str) -> list[str]:
@@ -33,25 +38,11 @@ def job_names(incomplete: str) -> list[str]:
 
 JobArgument = Annotated[str, typer.Argument(metavar="JOB", autocompletion=job_names)]
 JobsArgument = Annotated[list[str], typer.Argument(metavar="JOB...", autocompletion=job_names)]
-NameArgument = Annotated[str, typer.Argument(metavar="NAME")]
-LimitOption = Annotated[
-    int, typer.Option("--limit", "-n", min=0, help=_("How many to show; 0 shows all."))
+OptionalJobArgument = Annotated[
+    str | None, typer.Argument(metavar="[JOB]", autocompletion=job_names)
 ]
 
 
-def local_moment(text: str | None, option: str) -> datetime | None:
-    """Without an offset, a time is read as the tables show times: in this machine's zone."""
-    from jobs.model.fields import parse_moment
-
-    try:
-        return None if text is None else parse_moment(text).astimezone()
-    except BadValueError as error:
-        raise InvalidInputError.at(option, error.message) from None
-
-
-def split_assignment(text: str, option: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not (name and equals):
-        refusal = message("not_an_assignment", "Write “{text}” as NAME=VALUE.", text=excerpt(text))
-        raise InvalidInputError.at(option, refusal)
-    return name, value
+def look_up(client: "Client", jobs: list[str]) -> list["Job"]:
+    """Each once, and all before any is changed, so that a misspelt name changes nothing."""
+    return list({job.id: job for job in map(client.job, jobs)}.values())

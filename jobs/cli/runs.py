@@ -5,17 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli.remote import (
-    JobArgument,
-    LimitOption,
-    connect,
-    job_names,
-    local_moment,
-    split_assignment,
-)
-from jobs.cli.terminal import JsonOption, coloured, note, print_json, print_list, print_output
+from jobs.cli.options import JsonOption, LimitOption, TimeOption, local_moment, split_assignment
+from jobs.cli.remote import JobArgument, OptionalJobArgument, connect, job_names
+from jobs.cli.tables import coloured, print_list
+from jobs.cli.terminal import note, print_json, print_output
 from jobs.errors import NotFoundError
-from jobs.i18n import _
+from jobs.i18n import _, terms
 from jobs.messages import excerpt, message
 
 if TYPE_CHECKING:
@@ -65,10 +60,10 @@ def stop(target: RunOrJob, is_job: IsJobOption = False, as_json: JsonOption = Fa
 
 @commands.command(help=_("List runs, newest first."))
 def runs(
-    job: Annotated[str | None, typer.Argument(metavar="[JOB]", autocompletion=job_names)] = None,
+    job: OptionalJobArgument = None,
     status: Annotated[list[str] | None, typer.Option("--status", metavar="STATUS")] = None,
-    since: Annotated[str | None, typer.Option(metavar="TIME")] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME")] = None,
+    since: TimeOption = None,
+    until: TimeOption = None,
     limit: LimitOption = 20,
     as_json: JsonOption = False,
 ) -> None:
@@ -104,20 +99,24 @@ def _latest(client: "Client", job: str) -> "Run":
 
 
 def _report(client: "Client", started: "Run", *, wait: bool, as_json: bool) -> None:
-    if not wait:
-        if as_json:
-            print_json(started)
-        else:
-            _print_runs([started], as_json=False)
-        return
-    note(_("Waiting for run {run}. Ctrl-C leaves it running.").format(run=started.id), "dim")
+    if wait:
+        _wait_for(client, started.id, as_json=as_json)
+    elif as_json:
+        print_json(started)
+    else:
+        _print_runs([started], as_json=False)
+
+
+def _wait_for(client: "Client", run_id: int, *, as_json: bool) -> None:
+    note(_("Waiting for run {run}. Ctrl-C leaves it running.").format(run=run_id), "dim")
     if not as_json:
-        print_output(client.stream_output(started.id))
-    ended = client.wait(started.id)
+        print_output(client.stream_output(run_id))
+    ended = client.wait(run_id)
     if as_json:
         print_json(ended)
     if code := _exit_code(ended):
-        note(f"{ended.status}: {ended.reason.detail}" if ended.reason else ended.status, "red")
+        status = terms.status(ended.status)
+        note(f"{status}: {ended.reason.detail}" if ended.reason else status, "red")
         raise typer.Exit(code)
 
 
@@ -136,7 +135,7 @@ def _print_runs(runs: list["Run"], *, as_json: bool) -> None:
         {
             _("Run"): lambda run: run.id,
             _("Job"): lambda run: run.job,
-            _("Status"): lambda run: coloured(run.status),
+            _("Status"): lambda run: coloured(run.status, terms.status),
             _("Due"): lambda run: run.due_at,
             _("Duration"): _duration,
             _("Reason"): lambda run: run.reason and run.reason.detail,
@@ -145,10 +144,5 @@ def _print_runs(runs: list["Run"], *, as_json: bool) -> None:
     )
 
 
-def _duration(run: "Run") -> str | None:
-    from jobs.schedule.durations import write_duration
-
-    if not run.started_at:
-        return None
-    seconds = max(((run.finished_at or datetime.now(UTC)) - run.started_at).total_seconds(), 0)
-    return write_duration(timedelta(seconds=round(seconds, 3 if seconds < 1 else 0)))
+def _duration(run: "Run") -> timedelta | None:
+    return (run.finished_at or datetime.now(UTC)) - run.started_at if run.started_at else None

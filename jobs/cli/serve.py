@@ -4,15 +4,10 @@ from typing import Annotated
 
 import typer
 
-from jobs.cli.file_options import FessUrlOption, FormatOption, UserOption
+from jobs.cli.options import DbOption, FessUrlOption, FormatOption, UserOption
 from jobs.i18n import _
 
 commands = typer.Typer()
-
-DbOption = Annotated[
-    str | None,
-    typer.Option("--db", help=_("An SQLAlchemy URL. The default is SQLite in the data folder.")),
-]
 
 
 @commands.command(help=_("Run the service, with the jobs of these files."))

@@ -7,13 +7,16 @@ import pty
 import socket
 import subprocess
 import sys
+import termios
 from collections import namedtuple
 
 import pytest
 import yaml
+from rich.cells import cell_len
 
 from jobs.cli.main import main
 from jobs.cli.remote import job_names
+from jobs.i18n import _, reading_in, terms
 from tests.support.served import TOKEN
 from tests.support.waiting import wait_for
 
@@ -95,10 +98,10 @@ def test_edit_in_an_editor_and_keep_the_text_that_is_refused(jobclock, monkeypat
     ("script", "options", "code", "said"),
     [
         ("true", [], 0, ""),
-        ("exit 7", [], 7, "failed: "),
+        ("exit 7", [], 7, "Failed: "),
         ("exit 7", ["--set", "success_codes:=[7]"], 0, ""),
-        ("exit 0", ["--set", "success_codes:=[7]"], 1, "failed: "),
-        ("sleep 60", ["--timeout", "0.5s"], 1, "timed_out: "),
+        ("exit 0", ["--set", "success_codes:=[7]"], 1, "Failed: "),
+        ("sleep 60", ["--timeout", "0.5s"], 1, "Timed out: "),
     ],
 )
 def test_run_wait_shows_the_output_and_exits_with_the_result(jobclock, script, options, code, said):
@@ -119,12 +122,12 @@ def test_logs_follow_a_run_and_drain_waits_for_it(jobclock, service):
     with subprocess.Popen([*command, "logs", "-f", str(run_id)], stdout=subprocess.PIPE) as logs:
         assert logs.stdout.readline() == b"begun\n"
         with subprocess.Popen([*command, "drain", "only", "-w"], stdout=subprocess.PIPE) as drain:
-            wait_for(lambda: "draining  1/32" in jobclock("nodes").out)
+            wait_for(lambda: "Draining  1/32" in jobclock("nodes").out)
             assert [run["id"] for run in jobclock.json("stop", "2027", "--job")] == [run_id]
-            assert b"draining  0/32" in drain.stdout.read()
+            assert b"Draining  0/32" in drain.stdout.read()
     assert (logs.returncode, drain.returncode) == (0, 0)
     assert jobclock.json("drain", "only", "--undo")[0]["state"] == "live"
-    assert "stopped" in jobclock("runs", "2027", "--status", "stopped,failed").out
+    assert "Stopped" in jobclock("runs", "2027", "--status", "stopped,failed").out
     assert "finished already" in jobclock("stop", run_id, code=1).err
 
 
@@ -208,17 +211,24 @@ def test_a_secret_comes_from_standard_input(jobclock, service, typed, stored):
     assert jobclock.json("secrets", "list") == []
 
 
-def test_a_secret_typed_at_the_prompt_is_not_shown(jobclock, service):
+def type_at_the_prompt(arguments, prompt, text):
     screen, terminal = pty.openpty()
-    command = [sys.executable, "-m", "jobs", "secrets", "set", "TYPED"]
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    command = [sys.executable, "-m", "jobs", *arguments]
     # A session of its own keeps it from asking at the terminal that runs the tests.
-    with subprocess.Popen(command, start_new_session=True, **streams):
-        assert os.read(screen, 1000) == b"Value: "
-        os.write(screen, b"hunter2\n")
-    assert b"hunter2" not in os.read(screen, 1000)
+    with subprocess.Popen(command, start_new_session=True, **streams) as asking:
+        assert os.read(screen, 1000) == prompt
+        assert not termios.tcgetattr(terminal)[3] & termios.ECHO
+        os.write(screen, text + b"\n")
+    assert (asking.returncode, text in os.read(screen, 1000)) == (0, False)
     os.close(screen)
     os.close(terminal)
+
+
+def test_what_is_typed_at_a_prompt_is_not_shown(jobclock, service):
+    type_at_the_prompt(["channels", "set", "typed"], b"URL: ", b"json://127.0.0.1/hunter2")
+    jobclock("channels", "remove", "typed")
+    type_at_the_prompt(["secrets", "set", "TYPED"], b"Value: ", b"hunter2")
     assert service.execute('[ "$TYPED" = hunter2 ]', secrets=["TYPED"])["status"] == "succeeded"
     jobclock("secrets", "remove", "TYPED")
 
@@ -294,6 +304,18 @@ def test_a_calendar_a_forecast_and_a_backfill(jobclock):
     days = [jobclock("logs", run["id"]).out[:10] for run in jobclock.json("runs", "noon")]
     assert days == ["2020-03-01", "2020-02-29", "2020-02-28"]
     assert jobclock.json("backfill", "noon", "--stop") == []
+
+
+def test_tables_speak_the_readers_language_and_json_does_not(jobclock, service):
+    service.execute("false", "日報")
+    with reading_in("ja"):
+        failed, live = terms.status("failed"), terms.node_state("live")
+        assert not (failed + live).isascii()
+        heading, row = jobclock("runs", "日報").out.splitlines()
+        assert cell_len(row.partition(failed)[0]) == cell_len(heading.partition(_("Status"))[0])
+        assert live in jobclock("nodes").out
+        assert f"{failed}: " in jobclock("run", "日報", "--wait", code=1).err
+        assert jobclock.json("runs", "日報")[0]["status"] == "failed"
 
 
 def test_the_shell_completes_job_names(jobclock, monkeypatch, tmp_path):

@@ -1,0 +1,89 @@
+"""The arguments and options that several commands take, and how their texts are read."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from jobs.errors import BadValueError, InvalidInputError
+from jobs.formats.format import Format
+from jobs.i18n import _
+from jobs.messages import excerpt, message
+
+JsonOption = Annotated[bool, typer.Option("--json", help=_("Write JSON, for scripts."))]
+NameArgument = Annotated[str, typer.Argument(metavar="NAME")]
+NameOption = Annotated[str | None, typer.Option(metavar="NAME")]
+TimeOption = Annotated[str | None, typer.Option(metavar="TIME")]
+FromOption = Annotated[str | None, typer.Option("--from", "--since", metavar="TIME")]
+ToOption = Annotated[str | None, typer.Option("--to", "--until", metavar="TIME")]
+DurationOption = Annotated[str | None, typer.Option(metavar="DURATION")]
+ForOption = Annotated[str | None, typer.Option("--for", metavar="DURATION")]
+ZoneOption = Annotated[str | None, typer.Option(metavar="ZONE")]
+LocalZoneOption = Annotated[
+    str | None,
+    typer.Option(metavar="ZONE", help=_("An IANA time zone. The default is this machine's.")),
+]
+LimitOption = Annotated[
+    int, typer.Option("--limit", "-n", min=0, help=_("How many to show; 0 shows all."))
+]
+DbOption = Annotated[
+    str | None,
+    typer.Option("--db", help=_("An SQLAlchemy URL. The default is SQLite in the data folder.")),
+]
+
+FilesArgument = Annotated[
+    list[str],
+    typer.Argument(metavar="FILE...", help=_("Files, folders, or - for standard input.")),
+]
+FormatOption = Annotated[
+    Format | None,
+    typer.Option(
+        "--format",
+        case_sensitive=False,
+        help=_("The format of the files, where their names and places do not tell."),
+    ),
+]
+UserOption = Annotated[
+    str | None, typer.Option("--user", help=_("The user who runs the jobs of a user crontab."))
+]
+FessUrlOption = Annotated[
+    str | None,
+    typer.Option(
+        "--fess-url",
+        metavar="URL",
+        help=_("The Fess in which to start those jobs of a backup that can run only there."),
+    ),
+]
+
+
+def lists(group: typer.Typer) -> Callable[[Callable[[bool], None]], object]:
+    """Makes a function the group's `list` command, and what the group's name alone does."""
+
+    def register(show: Callable[[bool], None]) -> object:
+        @group.callback(invoke_without_command=True)
+        def by_default(context: typer.Context, as_json: JsonOption = False) -> None:
+            if not context.invoked_subcommand:
+                show(as_json)
+
+        return group.command("list")(show)
+
+    return register
+
+
+def local_moment(text: str | None, option: str) -> datetime | None:
+    """Without an offset, a time is read as the tables show times: in this machine's zone."""
+    from jobs.model.fields import parse_moment
+
+    try:
+        return None if text is None else parse_moment(text).astimezone()
+    except BadValueError as error:
+        raise InvalidInputError.at(option, error.message) from None
+
+
+def split_assignment(text: str, option: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        refusal = message("not_an_assignment", "Write “{text}” as NAME=VALUE.", text=excerpt(text))
+        raise InvalidInputError.at(option, refusal)
+    return name, value

@@ -1,0 +1,69 @@
+"""Lists as tables: one line for each item, never wrapped or cut, so that grep works."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, TypeVar
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
+
+from jobs.cli.terminal import PLAIN, escaped, local_time, print_json, print_segments
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Model = TypeVar("Model", bound="BaseModel")
+
+_COLOURS = {
+    **dict.fromkeys(("succeeded", "live"), "green"),
+    **dict.fromkeys(("failed", "timed_out", "lost", "missed"), "red"),
+    **dict.fromkeys(("paused", "stopped", "skipped", "draining"), "yellow"),
+    **dict.fromkeys(("queued", "running"), "cyan"),
+}
+
+
+def print_list(
+    items: Iterable[Model], columns: Mapping[str, Callable[[Model], object]], *, as_json: bool
+) -> None:
+    if as_json:
+        print_json(list(items))
+        return
+    rows = [[Segment(heading, Style(bold=True)) for heading in columns]]
+    rows += [[_cell(value_of(item)) for value_of in columns.values()] for item in items]
+    print_segments(_aligned(rows))
+
+
+def coloured(state: str | None, words: Callable[[str], str]) -> Segment | None:
+    if state is None:
+        return None
+    return Segment(escaped(words(state)), Style.parse(_COLOURS.get(state, PLAIN)))
+
+
+def _cell(value: object) -> Segment:
+    match value:
+        case Segment():
+            return value
+        case datetime():
+            return Segment(local_time(value))
+        case timedelta():
+            return Segment(_rounded(value))
+        case None | "":
+            return Segment("-", Style.parse("dim"))
+        case _:
+            return Segment(escaped(str(value).replace("\t", " ")))
+
+
+def _rounded(duration: timedelta) -> str:
+    from jobs.schedule.durations import write_duration
+
+    seconds = max(duration.total_seconds(), 0)
+    return write_duration(timedelta(seconds=round(seconds, 3 if seconds < 1 else 0)))
+
+
+def _aligned(rows: Sequence[Sequence[Segment]]) -> Iterator[Segment]:
+    widths = [max(cell_len(cell.text) for cell in column) for column in zip(*rows, strict=True)]
+    for *cells, last in rows:
+        for cell, width in zip(cells, widths, strict=False):
+            yield from (cell, Segment(" " * (width - cell_len(cell.text) + 2)))
+        yield from (last, Segment.line())
