@@ -30,6 +30,7 @@ _err = Console(soft_wrap=True, stderr=True)
 _RARE = r"\x7f-\x9f\u202a-\u202e\u2066-\u2069"
 _IN_A_LINE = re.compile(rf"[\x00-\x08\x0a-\x1f{_RARE}]")
 _IN_OUTPUT = re.compile(rf"[\x00-\x08\x0b\x0c\x0e-\x1a\x1c-\x1f{_RARE}]|\x1b(?!\[[0-9;]*m)")
+_UNFINISHED_COLOUR = re.compile(r"\x1b(?:\[[0-9;]{0,60})?\Z")
 
 
 def say(line: object, style: str = PLAIN) -> None:
@@ -70,7 +71,7 @@ def print_output(pieces: Iterable[bytes]) -> None:
     """A file or pipe gets every byte. A terminal gets the text and its colours."""
     if sys.stdout.isatty():
         texts = codecs.iterdecode(pieces, "utf-8", errors="replace")
-        pieces = (escaped(text, _IN_OUTPUT).encode() for text in texts)
+        pieces = (escaped(text, _IN_OUTPUT).encode() for text in _with_colours_whole(texts))
     for piece in pieces:
         sys.stdout.buffer.write(piece)
         sys.stdout.buffer.flush()
@@ -105,3 +106,13 @@ def escaped(text: str, unsafe: re.Pattern[str] = _IN_A_LINE) -> str:
 
 def _line(text: object, style: str) -> Segments:
     return Segments([Segment(escaped(str(text)), Style.parse(style)), Segment.line()])
+
+
+def _with_colours_whole(texts: Iterable[str]) -> Iterator[str]:
+    """A program's buffer can end inside a colour code, whose first half would be escaped."""
+    held = ""
+    for text in texts:
+        joined = held + text
+        held = found[0] if (found := _UNFINISHED_COLOUR.search(joined)) else ""
+        yield joined.removesuffix(held)
+    yield held
