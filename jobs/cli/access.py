@@ -37,7 +37,7 @@ def list_tokens(as_json: JsonOption = False) -> None:
         )
 
 
-@tokens.command("create")
+@tokens.command("create", help=_("Create a token, and show it once."))
 def create_token(
     name: NameArgument,
     role: Annotated[str, typer.Option(metavar="viewer|operator|admin")],
@@ -53,7 +53,7 @@ def create_token(
         note(_("Copy this token now. It will not be shown again."), "dim")
 
 
-@tokens.command("revoke")
+@tokens.command("revoke", help=_("Revoke a token."))
 def revoke_token(name: NameArgument) -> None:
     with connect() as client:
         client.revoke_token(name)
@@ -101,7 +101,7 @@ def set_secret(name: NameArgument) -> None:
     say(_("Saved “{name}”.").format(name=name))
 
 
-@secrets.command("remove")
+@secrets.command("remove", help=_("Remove one, by its name."))
 def remove_secret(name: NameArgument) -> None:
     with connect() as client:
         client.delete_secret(name)

@@ -112,7 +112,7 @@ def test_channel(name: NameArgument) -> None:
     say(_("The test message was sent."))
 
 
-@channels.command("remove")
+@channels.command("remove", help=_("Remove one, by its name."))
 def remove_channel(name: NameArgument) -> None:
     with connect() as client:
         client.delete_channel(name)

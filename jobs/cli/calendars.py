@@ -46,7 +46,7 @@ def set_calendar(
     _print_calendars([saved], as_json=as_json)
 
 
-@calendars.command("remove")
+@calendars.command("remove", help=_("Remove one, by its name."))
 def remove_calendar(name: NameArgument) -> None:
     with connect() as client:
         client.delete_calendar(name)

@@ -51,7 +51,7 @@ def list_pools(as_json: JsonOption = False) -> None:
         _print_pools(client.pools(), as_json=as_json)
 
 
-@pools.command("set")
+@pools.command("set", help=_("Create a pool, or change its limit."))
 def set_pool(
     name: NameArgument,
     limit: Annotated[int, typer.Argument(metavar="LIMIT")],
@@ -61,7 +61,7 @@ def set_pool(
         _print_pools([client.set_pool(name, limit)], as_json=as_json)
 
 
-@pools.command("remove")
+@pools.command("remove", help=_("Remove one, by its name."))
 def remove_pool(name: NameArgument) -> None:
     with connect() as client:
         client.delete_pool(name)

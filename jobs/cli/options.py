@@ -66,7 +66,7 @@ def lists(group: typer.Typer) -> Callable[[Callable[[bool], None]], object]:
             if not context.invoked_subcommand:
                 show(as_json)
 
-        return group.command("list")(show)
+        return group.command("list", help=_("List them. This is the default."))(show)
 
     return register
 

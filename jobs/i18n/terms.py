@@ -120,3 +120,17 @@ def audit_action() -> dict[str, str]:
         "user.password_set": _("Password changed"),
         "user.deleted": _("User deleted"),
     }
+
+
+@Terms
+def audit_detail() -> dict[str, str]:
+    return {
+        "version": _("Version"),
+        "fields": _("Fields"),
+        "reason": _("Reason"),
+        "until": _("Until"),
+        "limit": _("Limit"),
+        "count": _("Due times"),
+        "first": pgettext("of a span of time", "From"),
+        "last": pgettext("of a span of time", "To"),
+    }

@@ -2,7 +2,9 @@ import subprocess
 import sys
 
 import httpx
+from typer.main import get_command
 
+from jobs.cli.main import app
 from tests.support.marks import on_sqlite
 
 
@@ -30,3 +32,11 @@ def test_a_local_service_needs_no_set_up_and_its_token_can_be_replaced(serve, tm
     new = jobclock("tokens", "reset-admin").stdout.strip()
     assert (status_with(lost), status_with(new)) == (401, 200)
     assert jobclock("list", "--json").stdout == "[]\n"
+
+
+def test_every_command_says_what_it_does():
+    commands = [get_command(app)]
+    for command in commands:
+        commands += getattr(command, "commands", {}).values()
+    assert len(commands) > 40
+    assert [command.name for command in commands if not command.help] == []
