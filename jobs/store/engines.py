@@ -4,7 +4,8 @@ import sqlite3
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import ArgumentError, InvalidatePoolError, OperationalError
 
 from jobs.errors import AT_SIGN_IN_PASSWORD, SetupError
 from jobs.messages import message
@@ -22,12 +23,18 @@ _POSTGRES_DEFAULTS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "25000",
 }
+_NO_PRIVILEGE = "42501"
+_BAD_URL = message(
+    "bad_database_url",
+    "The database URL must look like sqlite:///path/to/file.db or "
+    "postgresql+psycopg://user@host/database.",
+)
 
 
 def parse_url(text: str) -> URL:
     """The error never quotes `text`, which may hold a password."""
     try:
-        url = make_url(text)
+        url = make_url(text.strip())
     except (ArgumentError, ValueError):
         url = URL.create("unreadable")
     if "@" in (url.host or ""):  # The driver's error would show the password's rest.
@@ -40,19 +47,16 @@ def parse_url(text: str) -> URL:
         ":memory:",
     ):
         return url
-    raise SetupError(
-        message(
-            "bad_database_url",
-            "The database URL must look like sqlite:///path/to/file.db or "
-            "postgresql+psycopg://user@host/database.",
-        )
-    )
+    raise SetupError(_BAD_URL)
 
 
 def open_engine(url: URL, *, connections: int) -> Engine:
+    on_sqlite = url.get_backend_name() == "sqlite"
     try:
         engine = create_engine(
             url,
+            # Whatever the server's default: a writer must see what it has waited for a lock on.
+            isolation_level=None if on_sqlite else "READ COMMITTED",
             pool_size=connections,
             max_overflow=connections,
             pool_timeout=_POOL_WAIT_SECONDS,
@@ -68,11 +72,15 @@ def open_engine(url: URL, *, connections: int) -> Engine:
                 extra="postgres",
             )
         ) from None
-    if engine.dialect.name == "sqlite":
+    except (ArgumentError, ValueError):
+        raise SetupError(_BAD_URL) from None
+    if on_sqlite:
         event.listen(engine, "connect", _set_up_sqlite)
         event.listen(engine, "begin", _begin_on_sqlite)
     else:
         event.listen(engine, "connect", _set_up_postgres)
+        event.listen(engine, "checkout", _replace_if_ended)
+        event.listen(engine, "handle_error", _refusal_as_outage)
     return engine
 
 
@@ -106,3 +114,24 @@ def _begin_on_sqlite(connection: Connection) -> None:
 def _set_up_postgres(connection: Any, _: object) -> None:
     if is_behind_pooler(connection):
         connection.prepare_threshold = None  # The next transaction may get another server.
+    if not connection.info.parameter_status("DateStyle").startswith("ISO"):
+        connection.execute("SET DateStyle = ISO")  # psycopg reads times in no other style.
+        connection.commit()
+
+
+def _replace_if_ended(connection: Any, *_: object) -> None:
+    """After a restart or an idle time-out. Unlike `pool_pre_ping`, this costs no round trip."""
+    try:
+        connection.pgconn.consume_input()  # The server's last words, if it had any,
+        connection.pgconn.consume_input()  # and then the end of the stream.
+    except connection.OperationalError as error:
+        raise InvalidatePoolError from error
+
+
+def _refusal_as_outage(context: ExceptionContext) -> OperationalError | None:
+    """psycopg gives a missing right or an unknown option the same class as a bug of ours."""
+    error = context.original_exception
+    while_connecting = context.connection is None and context.sqlalchemy_exception
+    if while_connecting or getattr(error, "sqlstate", None) == _NO_PRIVILEGE:
+        return OperationalError(None, None, error)
+    return None
