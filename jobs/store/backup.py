@@ -33,9 +33,9 @@ def back_up(database: Database, file: Path) -> None:
                 with closing(sqlite3.connect(draft)) as connection:
                     # A file in WAL mode cannot be read from a read-only disk.
                     connection.execute("PRAGMA journal_mode = DELETE")
-            with draft.open("rb") as written:
-                os.fsync(written)
+            _sync(draft)
             draft.rename(file)
+            _sync(file.parent)
 
 
 def restore(database: Database, file: Path) -> None:
@@ -57,6 +57,14 @@ def _snapshot(file: Path, into: Path) -> None:
     with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)) as connection:
         connection.execute("SELECT 1 FROM sqlite_master")  # VACUUM blames damage on its target.
         connection.execute("VACUUM INTO ?", [str(into.absolute())])
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _open(file: Path) -> Database:
