@@ -31,6 +31,10 @@ _POINT_FORWARD = update(runs).where(runs.c.id == bindparam("run_id"))
 
 
 def start(tx: Transaction, ended: Sequence[RunEnded]) -> None:
+    """It locks jobs after runs, and a pause or a replacing start does so the other way round.
+
+    If both meet on one follower, PostgreSQL undoes one: a duty tries again, a request gets 503.
+    """
     parents = _parents_by_follower(tx, [run for run in ended if run.status in _LINK_OF])
     followers = [
         job

@@ -1,9 +1,13 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
-from jobs.errors import ConflictError, InvalidInputError
+from jobs.errors import ConflictError, InvalidInputError, UnavailableError
 from jobs.model.lifecycle import Outcome
 from jobs.model.run import Status
 from jobs.store import results
+from tests.support.marks import on_postgres
+from tests.support.waiting import wait_for
 from tests.support.world import ADMIN
 
 
@@ -77,3 +81,36 @@ def test_cycles_and_unknown_names_are_refused(world):
     apply({"name": "z", "renamed_from": "a"}, {"name": "b", "after": "z"})
     world.finish(world.claim()[0])
     assert len(world.runs("b")) == 1
+
+
+@on_postgres
+def test_a_deadlock_with_a_replacing_start_loses_and_repeats_nothing(world, postgres):
+    """Results lock their runs and then the follower; a start locks the job and then its runs."""
+    world.start(world.add("crawl").id)
+    world.start(world.add("index", after="crawl", overlap="replace").id)
+    outcomes = [Outcome(*claim[:2], Status.SUCCEEDED, world.now) for claim in world.claim()]
+
+    def record(meanwhile=lambda: None):
+        with world.database.write() as tx:
+            results.record(tx, world.heartbeat.node.id, outcomes=outcomes)
+            meanwhile()
+
+    def someone_waits():
+        with postgres.connect() as connection:
+            return connection.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchall()
+
+    with ThreadPoolExecutor(2) as threads:
+        starts = []
+        recording = threads.submit(
+            record,
+            lambda: starts.append(threads.submit(world.start, "index")) or wait_for(someone_waits),
+        )
+        [error] = filter(None, [recording.exception(), starts[0].exception()])
+    assert isinstance(error, UnavailableError)
+    assert "deadlock" in str(error)
+
+    record()  # As the recorder does after an error, and harmless if there was none.
+    if starts[0].exception():
+        world.start("index")
+    assert world.story("crawl") == ["succeeded"]
+    assert sorted(run.trigger for run in world.runs("index")) == ["follow_up", "manual", "manual"]
