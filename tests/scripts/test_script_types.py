@@ -161,6 +161,10 @@ def test_http_failures_say_why(service, web):
 
     assert reason(f"POST {web}/503")["detail"] == "The server answered with status 503."
     assert reason(f"POST http://127.0.0.1:{free_port()}/")["code"] == "http_failed"
+    assert reason(f"POST {web}/200\nContent-Length: 1\n\nlonger")["code"] == "http_failed"
+    assert (
+        reason(f"POST {web}/200", env={"ALL_PROXY": "socks4://127.0.0.1"})["code"] == "http_failed"
+    )
     injected = reason(f"POST {web}/200\nX-Key: ${{KEY}}", env={"KEY": "a\r\nX-Evil: b"})
     assert injected["code"] == "bad_header_variable"
 

@@ -4,27 +4,33 @@ import csv
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Sequence
+from typing import Any
 
-import sqlparse
-from sqlalchemy import Connection, Engine, TextClause, create_engine, event, exc, make_url, text
-from sqlparse import tokens
-from sqlparse.keywords import SQL_REGEX
-from sqlparse.lexer import Lexer
+from sqlalchemy import Connection, Engine, TextClause, create_engine, exc, make_url
 
 from jobs.errors import AT_SIGN_IN_PASSWORD, JobclockError
 from jobs.messages import message, plural
+from jobs.scripts.worker.sql_splitting import Statement, statements
 
 _LONGEST_CAUSE = 4000
-_STANDARD_STRINGS = (r"(?<!\w)E'(''|\\.|[^'\\])*'", r"'(''|[^'])*'")
+# They change no rows, and the databases refuse some of them inside a transaction.
+_MAINTENANCE = {
+    "postgresql": {"ANALYZE", "CHECKPOINT", "CLUSTER", "REINDEX", "VACUUM"},
+    "sqlite": {"ANALYZE", "PRAGMA", "REINDEX", "VACUUM"},
+}
 
 
 def run(script: str) -> None:
     try:
-        with _engine().begin() as connection:
-            _adapt_to(connection.dialect.name)
-            for statement in _statements(script):
-                _execute(connection, statement)
+        with _engine().connect() as connection:
+            found = list(statements(script, connection.dialect.name, os.environ))
+            if connection.dialect.driver == "psycopg":
+                _set_up_psycopg(connection.connection.driver_connection)
+            _begin(connection, found)
+            for statement in found:
+                _execute(connection, statement.clause)
+            connection.commit()
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGTERM)
     except (exc.SQLAlchemyError, ImportError) as error:
@@ -42,7 +48,7 @@ def run(script: str) -> None:
 
 def _engine() -> Engine:
     try:
-        url = make_url(os.environ.get("DATABASE_URL", ""))
+        url = make_url(os.environ.get("DATABASE_URL", "").strip())
     except (exc.ArgumentError, ValueError):
         raise JobclockError(
             message(
@@ -54,36 +60,33 @@ def _engine() -> Engine:
         raise JobclockError(AT_SIGN_IN_PASSWORD)
     if url.drivername in ("postgres", "postgresql"):
         url = url.set(drivername="postgresql+psycopg")
-    engine = create_engine(url)
-    if engine.dialect.name == "sqlite":
+    return create_engine(url)
+
+
+def _set_up_psycopg(connection: Any) -> None:
+    from psycopg.types.string import TextLoader
+
+    # psycopg cancels its query when interrupted. The server would not notice our death.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    connection.prepare_threshold = None  # A pooler would keep the prepared names for the next job.
+    connection.add_notice_handler(
+        lambda notice: print(f"{notice.severity}: {notice.message_primary}", file=sys.stderr)
+    )
+    # Values are only printed. One that Python cannot hold, like 'infinity', must not fail the job.
+    for kind in connection.adapters.types:
+        for oid in (kind.oid, kind.array_oid):
+            connection.adapters.register_loader(oid, TextLoader)
+
+
+def _begin(connection: Connection, found: Sequence[Statement]) -> None:
+    dialect, verbs = connection.dialect.name, [statement.verb for statement in found]
+    # A lone CALL is a transaction by itself, and only so may its procedure commit.
+    is_lone_call = dialect == "postgresql" and verbs == ["CALL"]
+    if is_lone_call or _MAINTENANCE.get(dialect, set()).issuperset(verbs):
+        connection.execution_options(isolation_level="AUTOCOMMIT")
+    elif dialect == "sqlite":
         # The driver begins no transaction before DDL, which would then survive a rollback.
-        event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
-    return engine
-
-
-def _adapt_to(dialect: str) -> None:
-    if dialect == "postgresql":
-        # psycopg cancels its query when interrupted. The server would not notice our death.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if dialect not in ("mysql", "mariadb"):
-        # sqlparse reads a backslash as MySQL does, and so would not see the end of 'C:\'.
-        strings = [(pattern, tokens.String.Single) for pattern in _STANDARD_STRINGS]
-        Lexer.get_default_instance().set_SQL_REGEX([*strings, *SQL_REGEX])  # type: ignore[no-untyped-call]
-
-
-def _statements(script: str) -> Iterator[TextClause]:
-    for statement in sqlparse.split(script):
-        pieces, values, has_code = [], {}, False
-        for kind, piece in sqlparse.lexer.tokenize(statement):  # type: ignore[no-untyped-call]
-            has_code |= kind not in tokens.Comment and piece.strip() not in ("", ";")
-            if kind is tokens.Name.Placeholder and piece[0] == ":" and piece[1:] in os.environ:
-                values[piece[1:]] = os.environ[piece[1:]]
-                pieces.append(f"{piece} ")
-            else:
-                # SQLAlchemy would take the ":30" of a quoted ' :30' for a parameter.
-                pieces.append(piece.replace(":", r"\:"))
-        if has_code:
-            yield text("".join(pieces)).bindparams(**values)
+        connection.exec_driver_sql("BEGIN")
 
 
 def _execute(connection: Connection, statement: TextClause) -> None:
