@@ -18,5 +18,6 @@ def program(job: JobDefinition) -> Program:
                 extra="celery",
             )
         )
-    task = [job.script.strip(), job.args, job.kwargs, job.queue]
+    timeout = job.timeout.total_seconds() if job.timeout else None
+    task = [job.script.strip(), job.args, job.kwargs, job.queue, timeout]
     return calling(Call("jobs.scripts.worker.celery_task:run", task, ours=True))
