@@ -35,6 +35,7 @@ class _Sending:
     channel: SealedChannel | None
     parcel: Parcel
     error: Message | None = None
+    reached_someone: threading.Event = field(default_factory=threading.Event)
     done: threading.Event = field(default_factory=threading.Event)
 
 
@@ -98,7 +99,9 @@ class Courier:
     def _send(self, lane: Lane, sending: _Sending) -> None:
         try:
             if sending.channel:
-                sending.error = notify.send(sending.channel, self._vault, sending.parcel)
+                sending.error = notify.send(
+                    sending.channel, self._vault, sending.parcel, sending.reached_someone.set
+                )
             else:
                 sending.error = channel_not_found(lane.channel)
         except Exception as error:
@@ -113,7 +116,8 @@ def _mark(tx: Transaction, lane: Lane, sending: _Sending) -> None:
     letters = sending.parcel.letters
     ids = [letter.id for letter in letters]
     channels.note_try(tx, lane.channel, sending.error)
-    if sending.error:
+    # Another try for one refused address would repeat the mail to the others, for a whole day.
+    if sending.error and not sending.reached_someone.is_set():
         wait = _BACKOFF.wait_after(letters[0].tries + 1, chance=0)
         outbox.mark_failed(tx, ids, sending.error, tx.now + wait)
     else:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -22,6 +22,9 @@ MAIL_SERVICE = "E-Mail"
 
 _HEADLINES_IN_A_DIGEST = 50
 _CAUSE_LENGTH = 300
+# Apprise would wait 4. A message that arrives but is not confirmed in time is sent again.
+_ANSWER_SECONDS = 20
+_SOCKET_ERROR = "Socket Exception: "
 _TONES = {
     AlertKind.SLOW: "warning",
     AlertKind.RECOVERED: "success",
@@ -45,28 +48,54 @@ def service_of(url: str) -> str:
     return str(_open(url).service_name)
 
 
-def send(channel: SealedChannel, vault: Vault, parcel: Parcel) -> Message | None:
-    """Returns why it could not be sent. Apprise's socket timeouts limit the wait."""
+def send(
+    channel: SealedChannel,
+    vault: Vault,
+    parcel: Parcel,
+    on_mail_accepted: Callable[[], None] = lambda: None,
+) -> Message | None:
+    """Returns why it could not be sent, or not to all. Socket timeouts limit the wait."""
     try:
         url = vault.unseal(channel.name, channel.sealed)
         target = _open(url)
     except JobclockError as error:
         return error.message
-    if parcel.mail_to:
-        target.targets = [(False, address) for address in parcel.mail_to]
-        target.cc, target.bcc = set(), set()
+    is_mail = target.service_name == MAIL_SERVICE
+    if is_mail:
+        _prepare_mail(target, parcel.mail_to, on_mail_accepted)
     with reading_in(channel.language, find_zone(channel.timezone)):
         title, body = _in_words(parcel, room=target.body_maxlen)
     tone = _TONES.get(parcel.letters[-1].kind, "failure")
-    with _apprise().Apprise(target).notify(body, title, tone, body_format="text") as result:
+    # What a mail server said is only in the debug lines. Those of other services quote too much.
+    level = logging.DEBUG if is_mail else logging.WARNING
+    sender = _apprise().Apprise(target)
+    with sender.notify(body, title, tone, body_format="text", log_level=level) as result:
         if result:
             return None
-        cause = " ".join(entry.message for entry in result.logs())
+        cause = " ".join(
+            entry.message.removeprefix(_SOCKET_ERROR)
+            for entry in result.logs()
+            if entry.level in ("WARNING", "ERROR") or entry.message.startswith(_SOCKET_ERROR)
+        )
     return message(
         "alert_not_sent",
         "The alert could not be sent. {cause}",
         cause=_without_parts_of(url, cause)[:_CAUSE_LENGTH],
     )
+
+
+def _prepare_mail(target: Any, addresses: Sequence[str], on_accepted: Callable[[], None]) -> None:
+    if addresses:
+        target.targets = [(False, address) for address in addresses]
+        target.cc, target.bcc = set(), set()
+    # Apprise mails each address by itself, and its result does not say whether any was reached.
+    mark_delivered = target.mark_delivered
+
+    def note_delivery(*args: Any, **kwargs: Any) -> None:
+        on_accepted()
+        mark_delivered(*args, **kwargs)
+
+    target.mark_delivered = note_delivery
 
 
 def _in_words(parcel: Parcel, *, room: int) -> tuple[str, str]:
@@ -84,9 +113,13 @@ def _in_words(parcel: Parcel, *, room: int) -> tuple[str, str]:
         lines += ["…"] * (count > len(lines))
         return str(title), "\n".join(lines)[: max(room - len(str(title)) - 2, 1)]
     title_text = str(first.headline)
-    facts = (first.reason, format_moment(first.created_at), parcel.link)
-    body = "\n".join(str(fact) for fact in facts if fact)
-    left = room - len(title_text) - len(body) - len("\r\n\n\n")
+    room -= len(title_text) + len("\r\n")
+    body = "\n".join(filter(None, [format_moment(first.created_at), parcel.link]))
+    if first.reason:
+        # Apprise passes on what is too long, and the service would refuse it at every try.
+        reason, most = str(first.reason), max(room - len(body) - 1, 1)
+        body = f"{reason if len(reason) <= most else reason[: most - 1] + '…'}\n{body}"
+    left = room - len(body) - len("\n\n")
     output = _TERMINAL_CODES.sub("", parcel.output).strip()
     return title_text, f"{body}\n\n{output[-left:]}" if output and left > 0 else body
 
@@ -94,7 +127,14 @@ def _in_words(parcel: Parcel, *, room: int) -> tuple[str, str]:
 def _open(url: str) -> Any:
     apprise = _apprise()
     asset = apprise.AppriseAsset(
-        app_id="jobclock", app_desc="jobclock", image_url_mask="", image_url_logo=""
+        app_id="jobclock",
+        app_desc="jobclock",
+        image_url_mask="",
+        image_url_logo="",
+        # With a limit, sends would share a few threads of Apprise's, which also delay the exit.
+        service_timeout=0,
+        # Following one turns the POST into a GET, whose success would hide the lost message.
+        http_redirects=False,
     )
     target = apprise.Apprise.instantiate(url, asset=asset)
     if target is None:
@@ -105,6 +145,8 @@ def _open(url: str) -> Any:
                 "jsons://host/path; for mail, mailtos://user:password@host.",
             )
         )
+    if not re.search(r"[?&]rto=", url, re.IGNORECASE):
+        target.socket_read_timeout = max(target.socket_read_timeout, _ANSWER_SECONDS)
     return target
 
 
@@ -124,4 +166,5 @@ def _apprise() -> ModuleType:
 
     for name in ("apprise", "urllib3"):  # Their lines can quote the URL.
         logging.getLogger(name).propagate = False
+    logging.getLogger("apprise").setLevel(logging.DEBUG)  # For what `send` collects.
     return apprise

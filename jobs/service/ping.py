@@ -1,5 +1,6 @@
 """Tells an outside monitor that this node is healthy, since a dead scheduler cannot alert."""
 
+import ssl
 from collections.abc import Callable
 from datetime import timedelta
 
@@ -7,6 +8,7 @@ from jobs.log import log
 from jobs.store.database import Database
 
 _TIMEOUT_SECONDS = 5
+_LOOK_AGAIN_SECONDS = 1
 
 
 class Pinger:
@@ -17,16 +19,26 @@ class Pinger:
         self._every = every.total_seconds()
 
     def step(self) -> float:
+        self._database.ping()
+        if not self._is_healthy():
+            # As just after an outage. A whole interval more could make the monitor complain.
+            return min(self._every, _LOOK_AGAIN_SECONDS)
+        self._ping()
+        return self._every
+
+    def _ping(self) -> None:
         import httpx
 
-        self._database.ping()
-        if self._is_healthy():
-            # The URL is a secret, and httpx's errors quote it.
-            try:
-                answer = httpx.get(self._url, timeout=_TIMEOUT_SECONDS, follow_redirects=True)
-            except httpx.HTTPError as error:
-                log.warning("ping.failed", type=type(error).__name__)
-            else:
+        try:
+            with httpx.stream(
+                "GET",
+                self._url.strip(),
+                timeout=_TIMEOUT_SECONDS,
+                follow_redirects=True,
+                verify=ssl.create_default_context(),  # The system's authorities, not httpx's own.
+            ) as answer:
                 if answer.is_error:
                     log.warning("ping.failed", status=answer.status_code)
-        return self._every
+        except Exception as error:  # A bad URL or proxy is no HTTPError, and no fault of the node.
+            # Only its type, since its text could quote the URL, which is a secret.
+            log.warning("ping.failed", type=type(error).__name__)

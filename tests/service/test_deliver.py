@@ -6,14 +6,17 @@ import json
 import re
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from aiosmtpd.controller import Controller
 
+from jobs.messages import verbatim
 from jobs.model.alerts import AlertQuery
 from jobs.model.run import Status
+from jobs.service import notify
 from jobs.service.deliver import Courier
 from jobs.service.ping import Pinger
 from tests.support.marks import on_sqlite
@@ -27,6 +30,7 @@ class Webhook(ThreadingHTTPServer):
         self.address = f"127.0.0.1:{self.server_port}"
         self.url = f"json://{self.address}/hunter2"
         self.status = 200
+        self.headers = {}
         self.accepted = []
         self.asked = threading.Event()
         self.answering = threading.Event()
@@ -41,6 +45,8 @@ class _Handler(BaseHTTPRequestHandler):
         if status == 200:
             self.server.accepted.append(json.loads(body) if body else self.path)
         self.send_response(status)
+        for header in self.server.headers.items():
+            self.send_header(*header)
         self.end_headers()
 
     def do_GET(self):
@@ -69,6 +75,12 @@ def webhook(new_webhook):
 
 
 class Mailbox(list):
+    async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
+        if address.startswith("gone@"):
+            return "550 No such mailbox"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
     async def handle_DATA(self, server, session, envelope):  # noqa: N802
         mail = email.message_from_bytes(envelope.content, policy=email.policy.default)
         self.append((envelope.rcpt_tos, mail))
@@ -101,9 +113,9 @@ def step_until(courier, condition):
     wait_for(lambda: courier.step() and condition())
 
 
-def end_run(world, status, job="job"):
+def end_run(world, status, job="job", error=None):
     world.start(job)
-    world.finish(world.claim()[0], status)
+    world.finish(world.claim()[0], status, error)
 
 
 def test_a_failing_channel_shows_it_and_gets_its_alerts_in_order_once_it_works(world, webhook):
@@ -147,6 +159,85 @@ def test_a_hung_channel_holds_up_no_other_and_two_nodes_send_once(world, new_web
     assert (len(hung.accepted), len(quick.accepted)) == (1, 1)
 
 
+@on_sqlite
+def test_many_hung_channels_hold_up_neither_another_nor_the_exit(serve, new_webhook):
+    service, hung, quick = serve(), [new_webhook() for _ in range(15)], new_webhook()
+    for number, server in enumerate(hung):
+        server.answering.clear()
+        channel = {"url": f"{server.url}?rto=600", "default": True}
+        service.call("PUT", f"/channels/hung-{number}", channel)
+    service.call("PUT", "/channels/quick", {"url": quick.url})
+    service.execute("false")
+    wait_for(lambda: all(server.asked.is_set() for server in hung))
+    service.execute("false", alerts={"to": "quick"})
+    wait_for(lambda: quick.accepted)
+
+    hung[0].asked.clear()
+    with ThreadPoolExecutor() as threads:
+        threads.submit(service.api.post, "/channels/hung-0/test")
+        wait_for(hung[0].asked.is_set)
+        service.process.terminate()
+        wait_for(lambda: service.process.poll() == 0)
+
+
+@pytest.mark.parametrize(("query", "seconds"), [("", (4, 20)), ("?rto=4&cto=9", (9, 4))])
+def test_a_webhook_has_time_to_answer_unless_its_url_says_otherwise(query, seconds):
+    assert notify._open(f"json://127.0.0.1/{query}").request_timeout == seconds
+
+
+@on_sqlite
+def test_a_redirect_that_would_drop_the_message_is_a_failure(world, webhook, new_webhook):
+    webhook.status, webhook.headers = 302, {"Location": f"http://{new_webhook().address}/sign-in"}
+    world.admin.channels.put(ADMIN, "ops", {"url": webhook.url})
+    assert "302" in world.admin.channels.test(ADMIN, "ops").error.detail
+
+
+@on_sqlite
+def test_a_channels_url_stays_out_of_the_log(serve, webhook):
+    """urllib3 quotes the URL when it complains of a header."""
+    service, webhook.headers = serve(), {"Not a header\r\nServer": "odd"}
+    service.call("PUT", "/channels/ops", {"url": webhook.url})
+    assert service.call("POST", "/channels/ops/test")["sent"]
+    service.terminate()
+    assert "hunter2" not in service.log_path.read_text()
+
+
+@on_sqlite
+def test_a_long_reason_is_cut_to_what_the_service_takes(world, webhook, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", 160)
+    world.admin.channels.put(ADMIN, "ops", {"url": webhook.url, "default": True})
+    world.add()
+    end_run(world, Status.FAILED, error=verbatim("why " * 1000))
+    step_until(new_courier(world), lambda: webhook.accepted)
+    [sent] = webhook.accepted
+    assert len(f"{sent['title']}\r\n{sent['message']}") <= 160
+    assert re.fullmatch(r"why why .*…\n.*2027.*", sent["message"])
+
+
+@on_sqlite
+def test_a_refused_address_does_not_make_the_others_get_a_mail_again(world, mailbox):
+    world.admin.channels.put(ADMIN, "mail", {"url": mailbox.url})
+    world.add("some", alerts={"mail_to": ["gone@example.com", "ada@example.com"]})
+    world.add("none", alerts={"mail_to": ["gone@example.com"]})
+    courier = new_courier(world)
+    end_run(world, Status.FAILED, "some")
+    step_until(courier, lambda: alerts(world)[0].tries)
+    assert [recipients for recipients, _ in mailbox] == [["ada@example.com"]]
+    assert "No such mailbox" in world.admin.channels.listed(ADMIN)[0].error.detail
+    end_run(world, Status.FAILED, "none")
+    step_until(courier, lambda: alerts(world)[1].tries)
+    assert [alert.delivery for alert in alerts(world)] == ["sent", "pending"]
+
+
+@on_sqlite
+def test_a_mail_servers_refusal_is_passed_on_without_the_password(world, mailbox):
+    url = mailbox.url.replace("://", "://ada:hunter2@")
+    world.admin.channels.put(ADMIN, "mail", {"url": url})
+    detail = world.admin.channels.test(ADMIN, "mail").error.detail
+    assert "AUTH extension not supported" in detail
+    assert "hunter2" not in detail
+
+
 def test_an_alert_for_a_missing_channel_is_visible_and_given_up_after_a_day(world):
     jobs = [{"name": "job", "script": "true", "alerts": {"to": ["nowhere"]}}]
     world.admin.apply(ADMIN, {"jobs": jobs}, served=["jobs.yaml"])
@@ -172,10 +263,13 @@ def test_a_flood_goes_out_as_one_digest(world, webhook):
 
 @on_sqlite
 def test_only_a_healthy_node_pings(world, webhook):
-    for healthy in (False, True):
-        url = f"http://{webhook.address}/{healthy}"
-        Pinger(world.database, url, healthy.__bool__, every=timedelta(minutes=1)).step()
-    assert webhook.accepted == ["/True"]
+    def ping(url, healthy=True):
+        return Pinger(world.database, url, lambda: healthy, every=timedelta(minutes=1)).step()
+
+    assert ping(f"http://{webhook.address}/ill", healthy=False) == 1
+    assert ping(f"http://{webhook.address}/well\n") == 60
+    assert ping(f"http://{webhook.address}/not\ta-url") == 60
+    assert webhook.accepted == ["/well"]
 
 
 def test_an_alert_survives_kill_9_between_the_result_and_the_send(serve, webhook, new_webhook):
