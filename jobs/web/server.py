@@ -1,5 +1,7 @@
 """uvicorn on a thread, so that the service keeps the signals and answers while it drains."""
 
+import asyncio
+import logging
 import socket
 import threading
 
@@ -11,20 +13,17 @@ from jobs.messages import message
 
 _GOODBYE_SECONDS = 2
 _BACKLOG = 2048
+# Longer than proxies keep an idle connection, or one could send a request just as we close it.
+_KEEP_ALIVE_SECONDS = 130
+_NEEDLESS_LINES = ("Cancel %s running task", "Unsupported upgrade", "No supported WebSocket")
 
 
 class WebServer:
     def __init__(self, host: str, port: int) -> None:
         """Takes the port at once, so that one in use is found before anything else is done."""
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        # With the protocol named, asyncio turns off Nagle's delay on each connection.
-        self._socket = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
         try:
-            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            self._socket.bind((host, port))
-            self._socket.listen(_BACKLOG)
-        except OSError as error:
-            self._socket.close()
+            self._socket = _listen(host, port)
+        except (OSError, TypeError) as error:  # TypeError: a name that IDNA cannot encode.
             raise SetupError(
                 message(
                     "cannot_listen",
@@ -32,7 +31,7 @@ class WebServer:
                     "--host or --port.",
                     host=host,
                     port=port,
-                    cause=error.strerror or str(error),
+                    cause=getattr(error, "strerror", None) or str(error),
                 )
             ) from error
         local = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
@@ -47,11 +46,17 @@ class WebServer:
             log_config=None,
             access_log=False,
             server_header=False,
-            loop="asyncio",  # Not whichever loop happens to be installed.
+            # Not what happens to be installed, or to be set in WEB_CONCURRENCY.
+            loop="asyncio",
+            http="h11",
+            workers=1,
             lifespan="off",
             ws="none",
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_GOODBYE_SECONDS,
         )
+        config.load()  # Here, since an error on the thread would leave the port open and deaf.
+        logging.getLogger("uvicorn.error").addFilter(_is_worth_logging)
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=[[self._socket]], name="web", daemon=True)
         thread.start()
@@ -63,3 +68,25 @@ class WebServer:
             server.should_exit = True
             thread.join(2 * _GOODBYE_SECONDS)
         self._socket.close()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    # With the protocol named, asyncio turns off Nagle's delay on each connection.
+    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    try:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        # Connections inherit it. Nothing else ends a silent one whose client has vanished.
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        listener.bind((host, port))
+        listener.listen(_BACKLOG)
+    except BaseException:
+        listener.close()
+        raise
+    return listener
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """It is normal that a shutdown breaks off followers, and that clients offer HTTP/2."""
+    cancelled = record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError)
+    return not cancelled and not str(record.msg).startswith(_NEEDLESS_LINES)

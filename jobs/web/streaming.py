@@ -19,18 +19,14 @@ _HEADERS = {
 
 
 def output_response(reader: OutputReader, *, follow: bool) -> StreamingResponse:
-    return StreamingResponse(_pieces(reader, follow), headers=_HEADERS, media_type="text/plain")
+    """For a route that runs on a thread. It reads once, while an error can still be the answer."""
+    pieces = _pieces(reader, reader.read(), follow)
+    return StreamingResponse(pieces, headers=_HEADERS, media_type="text/plain")
 
 
-async def _pieces(reader: OutputReader, follow: bool) -> AsyncIterator[bytes]:
+async def _pieces(reader: OutputReader, text: bytes, follow: bool) -> AsyncIterator[bytes]:
     pause = _SHORTEST_PAUSE
     while True:
-        try:
-            text = await run_in_threadpool(reader.read)
-        except UnavailableError:
-            if not follow:
-                raise
-            text = b""
         if text:
             yield text
         if reader.caught_up and (reader.finished or not follow):
@@ -38,3 +34,9 @@ async def _pieces(reader: OutputReader, follow: bool) -> AsyncIterator[bytes]:
         # A follower holds no thread and no connection while it waits.
         pause = _SHORTEST_PAUSE if text else min(pause * 1.5, _LONGEST_PAUSE)
         await anyio.sleep(pause)
+        try:
+            text = await run_in_threadpool(reader.read)
+        except UnavailableError:
+            if not follow:
+                raise
+            text = b""
