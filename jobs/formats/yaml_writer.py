@@ -6,6 +6,8 @@ from typing import Any
 
 import yaml
 
+from jobs.formats.yaml_mistakes import odd_space
+
 # YAML 1.1 counts these as line ends, and only an escape keeps them as they are.
 _OTHER_LINE_ENDS = re.compile("[\x85\u2028\u2029]")
 # PyYAML quotes what YAML 1.1 would misread. Newer readers also see 08, 0o7 and 1e3 as numbers.
@@ -31,7 +33,7 @@ class _Dumper(_SafeDumper):  # type: ignore[misc]
             style = '"'
         elif "\n" in text:
             style = "|"
-        elif _NUMBER_OR_FLAG.fullmatch(text):
+        elif _NUMBER_OR_FLAG.fullmatch(text) or odd_space(text):
             style = "'"
         text = _NEEDS_DISGUISE.sub(lambda found: f"\ue000{ord(found[0]):06x}", text)
         return yaml.ScalarNode("tag:yaml.org,2002:str", text, style=style)

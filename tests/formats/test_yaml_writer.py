@@ -1,7 +1,7 @@
 import json
 
 import yaml
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from jobs.formats.files import read_job_text
@@ -11,7 +11,7 @@ from jobs.formats.yaml_writer import write_yaml
 TRAPS = [
     *("", " ", "\n", "\r", "\t", "\x85", "\u2028", "\ufeff", "#", ": ", "- ", "---", "...", "<<"),
     *("~", "null", "no", "tRue", "08", "1e3", "0o7", "12:30", "*", "&a", "!", "'", '"', "\\", "="),
-    *("\ue000", "01f680", "🚀", "\U0010ffff"),
+    *("\ue000", "01f680", "\xa0", "🚀", "\U0010ffff"),
 ]
 texts = st.lists(
     st.sampled_from(TRAPS) | st.text(st.characters(codec="utf-8", min_codepoint=1), max_size=5),
@@ -40,6 +40,7 @@ def test_writes_for_people():
 
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(texts, st.lists(json_values, max_size=3))
+@example("\u3000indented", ["note:\xa0x", {"\xa0": 1}])
 def test_reads_back_unchanged(text, args):
     job = {"name": "a", "description": text, "script_type": "celery", "script": "t", "args": args}
     data = {"jobs": [job | {"env": {"A": text}, "stdin": text}]}
