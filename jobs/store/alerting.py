@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import exists, select
+from sqlalchemy import bindparam, exists, select
 
 from jobs.model.alerts import MAIL_CHANNEL, AlertKind, Alerts
 from jobs.model.events import RunEnded
@@ -12,12 +12,12 @@ from jobs.model.run import Status
 from jobs.model.watch import News, Watch, node_lost
 from jobs.store import channels as channel_store
 from jobs.store import outbox, watches
-from jobs.store.batch import is_listed, listing
+from jobs.store.batch import among
 from jobs.store.channels import SealedChannel
 from jobs.store.outbox import Lane
 from jobs.store.schema import attempts, channels, jobs, output_chunks, runs
 from jobs.store.schema import watches as watch_table
-from jobs.store.transaction import Transaction, in_batches
+from jobs.store.transaction import Transaction
 
 _OVERDUE_BATCH = 500
 
@@ -28,8 +28,10 @@ _has_history = exists().where(
 _has_default = exists().where(channels.c.is_default)
 # The only statement that a batch of successful runs costs, unless a job of theirs has alerts.
 _WATCHED = select(jobs.c.id).where(
-    is_listed(jobs.c.id),
-    jobs.c.alerts.is_not(None) | _has_history | (is_listed(jobs.c.id, "troubled") & _has_default),
+    among(jobs.c.id, bindparam("job_ids")),
+    jobs.c.alerts.is_not(None)
+    | _has_history
+    | (among(jobs.c.id, bindparam("troubled")) & _has_default),
 )
 _RUNNING = (
     select(runs.c.id, runs.c.job_id, runs.c.started_at, jobs.c.alerts)
@@ -50,7 +52,7 @@ class Lateness(NamedTuple):
 
 def runs_ended(tx: Transaction, ended: Sequence[RunEnded]) -> None:
     troubled = {run.job_id for run in ended if run.status is not Status.SUCCEEDED}
-    wanted = listing({run.job_id for run in ended}) | listing(troubled, "troubled")
+    wanted = {"job_ids": {run.job_id for run in ended}, "troubled": troubled}
     job_ids = tx.execute(_WATCHED, wanted).scalars().all()
     if not job_ids:
         return
@@ -96,13 +98,10 @@ def tell_lateness(tx: Transaction, late: Lateness) -> None:
 
 def _with_output(tx: Transaction, ended: Sequence[RunEnded]) -> set[int]:
     query = select(attempts.c.run_id).where(
-        exists().where(output_chunks.c.attempt_id == attempts.c.id)
+        among(attempts.c.run_id, (run.run_id for run in ended)),
+        exists().where(output_chunks.c.attempt_id == attempts.c.id),
     )
-    return {
-        run_id
-        for ids in in_batches(run.run_id for run in ended)
-        for run_id in tx.execute(query.where(attempts.c.run_id.in_(ids))).scalars()
-    }
+    return set(tx.execute(query).scalars()) if ended else set()
 
 
 def _post(tx: Transaction, news: Sequence[tuple[Watch | None, News]]) -> None:

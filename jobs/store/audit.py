@@ -10,7 +10,7 @@ from jobs.model.base import Page
 from jobs.model.queries import AuditQuery
 from jobs.store.paging import fetch_page
 from jobs.store.schema import audit
-from jobs.store.transaction import Transaction, in_batches
+from jobs.store.transaction import Transaction
 
 
 def note(tx: Transaction, actor: str, action: str, subject: str, **details: Any) -> None:
@@ -20,7 +20,7 @@ def note(tx: Transaction, actor: str, action: str, subject: str, **details: Any)
 def note_all(
     tx: Transaction, actor: str, entries: Iterable[tuple[str, str, Mapping[str, Any]]]
 ) -> None:
-    rows = (
+    rows = [
         {
             "at": tx.now,
             "actor": actor,
@@ -29,9 +29,8 @@ def note_all(
             "details": details or None,
         }
         for action, subject, details in entries
-    )
-    for batch in in_batches(rows):
-        tx.execute_each(insert(audit), batch)
+    ]
+    tx.execute_each(insert(audit), rows)
 
 
 def page(tx: Transaction, query: AuditQuery) -> Page[AuditEntry]:

@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any
 
 from sqlalchemy import (
+    BindParameter,
     Column,
     ColumnElement,
     Dialect,
@@ -22,6 +23,7 @@ from sqlalchemy import (
     literal_column,
     select,
     true,
+    type_coerce,
 )
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
@@ -74,15 +76,22 @@ class Batch:
         }
 
 
-def is_listed(column: Column[Any], name: str = "listed") -> ColumnElement[bool]:
-    """`column` is among the values that `listing` gives to the statement."""
-    values = _Values(bindparam(name, type_=Text)).table_valued("value")
-    subquery = select(cast(values.c.value, column.type)).scalar_subquery()
+def among(
+    column: Column[Any], values: Iterable[int | str] | BindParameter[Any]
+) -> ColumnElement[bool]:
+    """Like IN, for any number of values. A statement that is built once names a `bindparam`."""
+    listed = type_coerce(values if isinstance(values, BindParameter) else list(values), _JsonList)
+    rows = _Values(listed).table_valued("value")
+    subquery = select(cast(rows.c.value, column.type)).scalar_subquery()
     return _Among(column, subquery).as_comparison(1, 2)
 
 
-def listing(values: Iterable[int | str], name: str = "listed") -> dict[str, Any]:
-    return {name: json.dumps(list(values))}
+class _JsonList(TypeDecorator[Iterable[int | str]]):
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Iterable[int | str] | None, dialect: Dialect) -> str:
+        return json.dumps(list(value or ()))
 
 
 class _Rows(FunctionElement[Any]):

@@ -10,7 +10,7 @@ from jobs.messages import Message
 from jobs.model.events import Signal
 from jobs.model.node import Node, NodeState
 from jobs.store import pools, settling
-from jobs.store.batch import is_listed, listing
+from jobs.store.batch import among
 from jobs.store.schema import (
     QUEUE_ORDER,
     attempt_is_claimed,
@@ -63,10 +63,10 @@ _CLAIMS = (
         job_versions,
         (job_versions.c.job_id == runs.c.job_id) & (job_versions.c.version == runs.c.job_version),
     )
-    .where(is_listed(attempts.c.id))
+    .where(among(attempts.c.id, bindparam("attempt_ids")))
     .order_by(*QUEUE_ORDER)
 )
-_TAKE = update(attempts).where(is_listed(attempts.c.id))
+_TAKE = update(attempts).where(among(attempts.c.id, bindparam("attempt_ids")))
 
 
 class Queue:
@@ -87,8 +87,8 @@ class Queue:
         ids = [attempt_id for _, _, attempt_id in sorted(map(tuple, candidates))[:slots]]
         if not ids:
             return []
-        tx.execute(_TAKE, {**listing(ids), "claim": self.node.id, "node": self.node.name})
-        return [Claim(*row) for row in tx.execute(_CLAIMS, listing(ids)).all()]
+        tx.execute(_TAKE, {"attempt_ids": ids, "claim": self.node.id, "node": self.node.name})
+        return [Claim(*row) for row in tx.execute(_CLAIMS, {"attempt_ids": ids}).all()]
 
     def _candidates(self, in_pool: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
         node = self.node
@@ -133,6 +133,6 @@ def release_unconfirmed(tx: Transaction, node_id: str, known: Collection[int]) -
         settling.lock_runs(tx, set(unknown.values()))
         tx.execute(
             _TAKE.where(attempt_is_claimed, attempts.c.claim == node_id),
-            {**listing(unknown), "claim": None, "node": None, "address": None},
+            {"attempt_ids": list(unknown), "claim": None, "node": None, "address": None},
         )
         tx.events.append(Signal.QUEUE)

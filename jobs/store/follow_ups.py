@@ -16,7 +16,7 @@ from jobs.model.links import Link
 from jobs.model.run import FAILURES, Status, Trigger
 from jobs.store import calendars
 from jobs.store import jobs as job_store
-from jobs.store.batch import is_listed, listing
+from jobs.store.batch import among
 from jobs.store.enqueue import NotRun, QueuedJob, Request, enqueue
 from jobs.store.schema import job_links, jobs, runs
 from jobs.store.transaction import Transaction
@@ -25,7 +25,7 @@ _LINK_OF = {Status.SUCCEEDED: Link.AFTER, **dict.fromkeys(FAILURES, Link.AFTER_F
 _FOLLOWERS = (
     select(jobs.c.id, job_links.c.link, job_links.c.job_id)
     .join_from(jobs, job_links, job_links.c.name == jobs.c.name)
-    .where(is_listed(jobs.c.id))
+    .where(among(jobs.c.id, bindparam("job_ids")))
 )
 _POINT_FORWARD = update(runs).where(runs.c.id == bindparam("run_id"))
 
@@ -58,7 +58,9 @@ def start(tx: Transaction, ended: Sequence[RunEnded]) -> None:
 
 def _parents_by_follower(tx: Transaction, ended: Sequence[RunEnded]) -> dict[str, list[RunEnded]]:
     followers = defaultdict(list)
-    for leader, link, follower in tx.execute(_FOLLOWERS, listing({run.job_id for run in ended})):
+    for leader, link, follower in tx.execute(
+        _FOLLOWERS, {"job_ids": {run.job_id for run in ended}}
+    ):
         followers[leader, link].append(follower)
     parents = defaultdict(list)
     for run in ended if followers else ():

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 
 from jobs.model.run import Trigger
+from jobs.store.batch import among
 from jobs.store.claims import is_ready
 from jobs.store.schema import attempt_is_waiting, attempts, job_health, jobs, runs
-from jobs.store.transaction import Transaction, in_batches
+from jobs.store.transaction import Transaction
 
 _AFTER_THE_FACT = (Trigger.BACKFILL.value, Trigger.RERUN.value)
 
@@ -59,8 +60,4 @@ def of_jobs(tx: Transaction, *, limit: int) -> list[JobGauges]:
 def run_after_the_fact(tx: Transaction, run_ids: list[int]) -> set[int]:
     """Those of the runs that were asked for when their due time had passed already."""
     query = select(runs.c.id).where(runs.c.trigger.in_(_AFTER_THE_FACT))
-    return {
-        run_id
-        for ids in in_batches(run_ids)
-        for run_id in tx.execute(query.where(runs.c.id.in_(ids))).scalars()
-    }
+    return set(tx.execute(query.where(among(runs.c.id, run_ids))).scalars())

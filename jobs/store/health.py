@@ -11,9 +11,9 @@ from sqlalchemy import Executable, case, func, literal_column, select
 
 from jobs.model.events import RunEnded
 from jobs.model.run import FAILURES, NOT_RUN, Status
-from jobs.store.batch import Batch
+from jobs.store.batch import Batch, among
 from jobs.store.schema import job_health
-from jobs.store.transaction import Transaction, in_batches
+from jobs.store.transaction import Transaction
 
 
 class Health(NamedTuple):
@@ -71,9 +71,5 @@ def _note(on_postgres: bool) -> Executable:
 
 
 def of_jobs(tx: Transaction, job_ids: Collection[str]) -> dict[str, Health]:
-    query = select(*job_health.c[Health._fields])
-    return {
-        row.job_id: Health(*row)
-        for batch in in_batches(job_ids)
-        for row in tx.execute(query.where(job_health.c.job_id.in_(batch)))
-    }
+    query = select(*job_health.c[Health._fields]).where(among(job_health.c.job_id, job_ids))
+    return {row.job_id: Health(*row) for row in tx.execute(query)}

@@ -10,9 +10,10 @@ from jobs.model.job import StoredJob
 from jobs.model.queries import JobQuery, JobState
 from jobs.model.rules import write_rules
 from jobs.store import links, versions, watches
+from jobs.store.batch import among
 from jobs.store.paging import fetch_page
 from jobs.store.schema import job_health, job_versions, jobs, run_is_active, runs
-from jobs.store.transaction import Transaction, in_batches
+from jobs.store.transaction import Transaction
 
 _SEARCHED_SCRIPT_LENGTH = 500
 
@@ -46,9 +47,7 @@ def find_all(
     *,
     lock: bool = False,
 ) -> list[StoredJob]:
-    return [
-        job for batch in in_batches(values) for job in where(tx, jobs.c[key].in_(batch), lock=lock)
-    ]
+    return where(tx, among(jobs.c[key], values), lock=lock) if values else []
 
 
 def whose_pause_is_over(tx: Transaction) -> list[StoredJob]:
@@ -80,24 +79,19 @@ def count(tx: Transaction, query: JobQuery) -> int:
 
 
 def add(tx: Transaction, new: Sequence[StoredJob]) -> None:
-    for batch in in_batches(new):
-        rows = [
-            {
-                "id": job.id,
-                "created_by": job.created_by,
-                "created_at": job.created_at,
-                **_to_row(job),
-            }
-            for job in batch
-        ]
-        tx.execute_each(insert(jobs), rows)
+    rows = [
+        {"id": job.id, "created_by": job.created_by, "created_at": job.created_at, **_to_row(job)}
+        for job in new
+    ]
+    tx.execute_each(insert(jobs), rows)
     _add_versions(tx, new)
 
 
 def replace(tx: Transaction, revised: Sequence[StoredJob]) -> None:
     """Save the next version of jobs that were read with their lock."""
-    for batch in in_batches(revised):
-        tx.execute_each(_UPDATE, [{"job_id": job.id, **_to_row(job)} for job in batch])
+    if not revised:
+        return
+    tx.execute_each(_UPDATE, [{"job_id": job.id, **_to_row(job)} for job in revised])
     links.remove(tx, [job.id for job in revised])
     _add_versions(tx, revised)
 
@@ -112,10 +106,10 @@ def vacate_names(tx: Transaction, job_ids: Collection[str]) -> None:
 
 
 def remove(tx: Transaction, job_ids: Collection[str]) -> None:
-    for batch in in_batches(job_ids):
-        tx.execute(delete(jobs).where(jobs.c.id.in_(batch)))
-        tx.execute(delete(job_health).where(job_health.c.job_id.in_(batch)))
-        watches.remove(tx, batch)
+    if job_ids:
+        tx.execute(delete(jobs).where(among(jobs.c.id, job_ids)))
+        tx.execute(delete(job_health).where(among(job_health.c.job_id, job_ids)))
+        watches.remove(tx, job_ids)
 
 
 def has_tag(tag: str) -> ColumnElement[bool]:

@@ -6,23 +6,22 @@ from sqlalchemy import delete, insert, select
 
 from jobs.model.job import StoredJob
 from jobs.model.links import FOLLOWING, Link, links_of
+from jobs.store.batch import among
 from jobs.store.schema import job_links, jobs
-from jobs.store.transaction import Transaction, in_batches
+from jobs.store.transaction import Transaction
 
 
 def add(tx: Transaction, saved: Sequence[StoredJob]) -> None:
-    rows = (
+    rows = [
         {"job_id": job.id, "link": link, "name": name}
         for job in saved
         for link, name in links_of(job.definition)
-    )
-    for batch in in_batches(rows):
-        tx.execute_each(insert(job_links), batch)
+    ]
+    tx.execute_each(insert(job_links), rows)
 
 
 def remove(tx: Transaction, job_ids: Collection[str]) -> None:
-    for batch in in_batches(job_ids):
-        tx.execute(delete(job_links).where(job_links.c.job_id.in_(batch)))
+    tx.execute(delete(job_links).where(among(job_links.c.job_id, job_ids)))
 
 
 def one_user_of(tx: Transaction, link: Link, name: str) -> str | None:

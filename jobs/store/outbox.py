@@ -10,9 +10,10 @@ from jobs.messages import Message
 from jobs.model.alerts import Alert, AlertKind, AlertQuery, Delivery
 from jobs.model.base import Notice, Page
 from jobs.model.events import Signal
+from jobs.store.batch import among
 from jobs.store.paging import fetch_page
 from jobs.store.schema import alert_is_pending, alerts
-from jobs.store.transaction import Transaction, in_batches
+from jobs.store.transaction import Transaction
 
 _GIVE_UP_AFTER = timedelta(hours=24)
 _PRUNE_BATCH = 500
@@ -70,7 +71,7 @@ def take(tx: Transaction, lane: Lane, first: int, *, until: datetime, limit: int
 
 
 def hold(tx: Transaction, ids: Collection[int], *, until: datetime) -> None:
-    held = update(alerts).where(alerts.c.id.in_(ids), alert_is_pending)
+    held = update(alerts).where(among(alerts.c.id, ids), alert_is_pending)
     tx.execute(held.values(next_try_at=until))
 
 
@@ -80,7 +81,7 @@ def mark_sent(tx: Transaction, ids: Collection[int]) -> None:
 
 def mark_failed(tx: Transaction, ids: Collection[int], error: Message, retry_at: datetime) -> None:
     _tried(tx, ids, error=error, next_try_at=retry_at)
-    too_old = alerts.c.id.in_(ids) & (alerts.c.created_at < tx.now - _GIVE_UP_AFTER)
+    too_old = among(alerts.c.id, ids) & (alerts.c.created_at < tx.now - _GIVE_UP_AFTER)
     tx.execute(update(alerts).where(too_old).values(next_try_at=None))
 
 
@@ -114,9 +115,8 @@ def remove_old(tx: Transaction, *, cutoff: datetime) -> bool:
 
 
 def _tried(tx: Transaction, ids: Collection[int], **values: Any) -> None:
-    for batch in in_batches(ids):
-        pending = update(alerts).where(alerts.c.id.in_(batch), alert_is_pending)
-        tx.execute(pending.values(tries=alerts.c.tries + 1, **values))
+    pending = update(alerts).where(among(alerts.c.id, ids), alert_is_pending)
+    tx.execute(pending.values(tries=alerts.c.tries + 1, **values))
 
 
 def _from_row(row: Row[*tuple[Any, ...]]) -> Alert:

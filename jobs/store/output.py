@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from sqlalchemy import Integer, bindparam, delete, func, select, update
 
+from jobs.store.batch import among
 from jobs.store.schema import attempt_is_active, attempts, output_chunks, run_is_active, runs
-from jobs.store.transaction import Transaction, in_batches
+from jobs.store.transaction import Transaction
 
 
 class Chunk(NamedTuple):
@@ -35,6 +36,11 @@ _SOURCES = (
     .order_by(attempts.c.id)
 )
 _IS_ACTIVE = select(runs.c.id).where(runs.c.id == bindparam("run_id"), run_is_active)
+_HELD = select(attempts.c.id).where(
+    among(attempts.c.id, bindparam("attempt_ids")),
+    attempts.c.claim == bindparam("holder"),
+    attempt_is_active,
+)
 
 
 def sources(tx: Transaction, run_id: int) -> tuple[list[Source], bool]:
@@ -45,12 +51,10 @@ def sources(tx: Transaction, run_id: int) -> tuple[list[Source], bool]:
 
 def append(tx: Transaction, claim: str, chunks: Sequence[Chunk], *, cap: int) -> None:
     """Safe to repeat. The output of an attempt whose claim no longer holds is dropped."""
-    ours = select(attempts.c.id).where(attempts.c.claim == claim, attempt_is_active)
-    held = {
-        attempt_id
-        for ids in in_batches({chunk.attempt_id for chunk in chunks})
-        for attempt_id in tx.execute(ours.where(attempts.c.id.in_(ids))).scalars()
-    }
+    if not chunks:
+        return
+    printing = {"holder": claim, "attempt_ids": {chunk.attempt_id for chunk in chunks}}
+    held = set(tx.execute(_HELD, printing).scalars())
     kept = [chunk for chunk in chunks if chunk.attempt_id in held]
     tx.execute_each(
         tx.insert(output_chunks).on_conflict_do_nothing(), [chunk._asdict() for chunk in kept]

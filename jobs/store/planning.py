@@ -24,10 +24,10 @@ from jobs.model.run import Status, Trigger
 from jobs.schedule.cron import START
 from jobs.store import calendars
 from jobs.store import jobs as job_store
-from jobs.store.batch import is_listed, listing
+from jobs.store.batch import among
 from jobs.store.enqueue import NotRun, QueuedJob, Request, enqueue
 from jobs.store.schema import job_boots, jobs
-from jobs.store.transaction import Transaction, in_batches
+from jobs.store.transaction import Transaction
 
 _DUE = select(*jobs.c["id", "name", "version", "sort_order", "rules", "next_run_at"]).where(
     jobs.c.next_run_at <= bindparam("now")
@@ -37,7 +37,7 @@ _NEXT_BATCH = (
     .limit(bindparam("limit"))
     .with_for_update(key_share=True, skip_locked=True)
 )
-_ADVANCE = update(jobs).where(is_listed(jobs.c.id))
+_ADVANCE = update(jobs).where(among(jobs.c.id, bindparam("job_ids")))
 _EARLIEST = select(
     select(func.min(jobs.c.next_run_at)).scalar_subquery(),
     select(func.min(jobs.c.paused_until)).where(jobs.c.paused_until.is_not(None)).scalar_subquery(),
@@ -65,8 +65,8 @@ def plan_due_jobs(tx: Transaction, *, limit: int) -> int:
 
 def plan_before_change(tx: Transaction, job_ids: Collection[str]) -> None:
     """Account for the due times that locked jobs have had, before a change forgets them."""
-    for batch in in_batches(job_ids):
-        _plan(tx, tx.execute(_DUE.where(jobs.c.id.in_(batch)), {"now": tx.now}).all())
+    if job_ids:
+        _plan(tx, tx.execute(_DUE.where(among(jobs.c.id, job_ids)), {"now": tx.now}).all())
 
 
 def plan_start_jobs(tx: Transaction, node: Node, boot_id: str) -> None:
@@ -118,7 +118,7 @@ def _plan(tx: Transaction, due: Sequence[Row[*tuple[Any, ...]]]) -> dict[str, Me
         by_next_time[times.next_run_at].append(job_id)
     enqueue(tx, requests)
     for next_run_at, job_ids in by_next_time.items():
-        tx.execute(_ADVANCE, {"next_run_at": next_run_at, **listing(job_ids)})
+        tx.execute(_ADVANCE, {"next_run_at": next_run_at, "job_ids": job_ids})
     return broken
 
 

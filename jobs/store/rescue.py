@@ -14,8 +14,9 @@ from jobs.model.rules import read_rules
 from jobs.model.run import Status
 from jobs.store import nodes as node_store
 from jobs.store import results, settling
+from jobs.store.batch import among
 from jobs.store.schema import attempt_is_claimed, attempt_is_waiting, attempts, jobs, nodes
-from jobs.store.transaction import Transaction, in_batches
+from jobs.store.transaction import Transaction
 
 _BATCH = 500
 # PostgreSQL ends a transaction that is idle for too long, but not one whose client froze halfway
@@ -99,6 +100,6 @@ def miss_unclaimable_attempts(tx: Transaction) -> None:
         if run_ids:
             locked = settling.lock_runs(tx, run_ids)
             reason = reasons.no_node(pinned_node or ", ".join(labels) or EVERY_NODE)
-            for ids in in_batches(each.id for each in overdue if each.run_id in run_ids):
-                settling.cancel_waiting(tx, attempts.c.id.in_(ids), Status.MISSED, reason)
+            missed = among(attempts.c.id, (each.id for each in overdue if each.run_id in run_ids))
+            settling.cancel_waiting(tx, missed, Status.MISSED, reason)
             settling.settle(tx, locked)

@@ -5,14 +5,14 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, func, literal_column, select
+from sqlalchemy import ColumnElement, Row, bindparam, func, literal_column, select
 
 from jobs.model.base import Notice, Page
 from jobs.model.overlap import Activity
 from jobs.model.queries import RunQuery
 from jobs.model.run import Attempt, Run, Status
 from jobs.store import waiting
-from jobs.store.batch import is_listed, listing
+from jobs.store.batch import among
 from jobs.store.paging import fetch_page
 from jobs.store.schema import attempts, run_is_active, run_is_scheduled, runs
 from jobs.store.transaction import Transaction
@@ -24,7 +24,7 @@ _ACTIVITY = (
         func.count().filter(runs.c.status == literal_column("'queued'")),
         func.min(runs.c.id),
     )
-    .where(is_listed(runs.c.job_id), run_is_active)
+    .where(among(runs.c.job_id, bindparam("job_ids")), run_is_active)
     .group_by(runs.c.job_id)
 )
 # An attempt that was cancelled in the queue attempted nothing, unless it speaks for a node.
@@ -37,7 +37,7 @@ _worth_showing = (
 
 def activity(tx: Transaction, job_ids: Collection[str]) -> dict[str, Activity]:
     """For those of the jobs that have active runs."""
-    found = tx.execute(_ACTIVITY, listing(job_ids))
+    found = tx.execute(_ACTIVITY, {"job_ids": job_ids})
     return {job_id: Activity(*counts) for job_id, *counts in found}
 
 

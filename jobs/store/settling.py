@@ -15,7 +15,7 @@ from jobs.model.events import RetryPlanned, RunEnded, Signal
 from jobs.model.lifecycle import AttemptState, RunState, latest_per_task, retries, run_state
 from jobs.model.run import ACTIVE, FAILURES, Status
 from jobs.store import health, versions
-from jobs.store.batch import Batch, is_listed, listing
+from jobs.store.batch import Batch, among
 from jobs.store.schema import (
     attempt_is_claimed,
     attempt_is_waiting,
@@ -37,13 +37,13 @@ class LockedRun(NamedTuple):
 
 _LOCK = (
     select(runs.c.status, *runs.c[LockedRun._fields])
-    .where(is_listed(runs.c.id))
+    .where(among(runs.c.id, bindparam("run_ids")))
     .order_by(runs.c.id)
     .with_for_update(key_share=True)
 )
 _ATTEMPTS = (
     select(*attempts.c[AttemptState._fields])
-    .where(is_listed(attempts.c.run_id))
+    .where(among(attempts.c.run_id, bindparam("run_ids")))
     .order_by(attempts.c.run_id, attempts.c.task, attempts.c.number)
 )
 _states = Batch(runs.c.id, *runs.c[RunState._fields])
@@ -72,7 +72,7 @@ _RETRY = insert(attempts).from_select(
 def lock_runs(tx: Transaction, run_ids: Collection[int]) -> list[LockedRun]:
     """Those of the runs that are active. Their claimed attempts cannot change under the lock."""
     # Filtered here, or PostgreSQL would read the index of all active runs instead of these.
-    found = tx.execute(_LOCK, listing(run_ids)).all()
+    found = tx.execute(_LOCK, {"run_ids": run_ids}).all()
     return [LockedRun(*fields) for status, *fields in found if status in ACTIVE]
 
 
@@ -121,7 +121,7 @@ def cancel_waiting(
 
 def halt(tx: Transaction, run_ids: Collection[int], reason: Message) -> None:
     """End the waiting attempts of locked runs, and ask the nodes to end the others."""
-    of_runs = attempts.c.run_id.in_(run_ids)
+    of_runs = among(attempts.c.run_id, run_ids)
     # In this order, an attempt that is being claimed just now meets one statement or the other.
     cancel_waiting(tx, of_runs, Status.STOPPED, reason)
     unasked = attempt_is_claimed & attempts.c.stop_reason.is_(None)
@@ -147,5 +147,5 @@ def _answer_failure(
 
 
 def _attempts_by_run(tx: Transaction, run_ids: Collection[int]) -> dict[int, list[AttemptState]]:
-    found = (AttemptState(*row) for row in tx.execute(_ATTEMPTS, listing(run_ids)).all())
+    found = (AttemptState(*row) for row in tx.execute(_ATTEMPTS, {"run_ids": run_ids}).all())
     return {run_id: list(group) for run_id, group in groupby(found, lambda attempt: attempt.run_id)}

@@ -7,6 +7,7 @@ from sqlalchemy import select, update
 from jobs.messages import Message
 from jobs.model.run import Status
 from jobs.store import settling
+from jobs.store.batch import among
 from jobs.store.schema import (
     attempt_is_claimed,
     attempts,
@@ -14,17 +15,17 @@ from jobs.store.schema import (
     run_is_scheduled,
     runs,
 )
-from jobs.store.transaction import Transaction, in_batches
+from jobs.store.transaction import Transaction
 
 
 def stop_runs(tx: Transaction, run_ids: Collection[int], reason: Message) -> list[int]:
     """Store the stop, which cancels retries. Returns those of the runs that were active."""
     locked = settling.lock_runs(tx, run_ids)
     fresh = [run._replace(stop_reason=reason) for run in locked if not run.stop_reason]
-    for ids in in_batches(run.id for run in fresh):
-        tx.execute(update(runs).where(runs.c.id.in_(ids)).values(stop_reason=reason))
+    if ids := [run.id for run in fresh]:
+        tx.execute(update(runs).where(among(runs.c.id, ids)).values(stop_reason=reason))
         settling.halt(tx, ids, reason)
-    settling.settle(tx, fresh)
+        settling.settle(tx, fresh)
     return [run.id for run in locked]
 
 
@@ -35,18 +36,17 @@ def stop_runs_of(tx: Transaction, job_id: str, reason: Message) -> list[int]:
 
 def skip_scheduled_runs(tx: Transaction, job_ids: Collection[str], reason: Message) -> None:
     """Skip the scheduled runs of which no node has claimed any attempt."""
-    for batch in in_batches(job_ids, 100):
-        scheduled = select(runs.c.id).where(
-            runs.c.job_id.in_(batch), run_is_active, run_is_scheduled
-        )
-        locked = settling.lock_runs(tx, tx.execute(scheduled).scalars().all())
-        claims = select(attempts.c.run_id, attempts.c.claim).with_for_update(key_share=True)
-        found = tx.execute(claims.where(attempts.c.run_id.in_([run.id for run in locked])))
-        begun = {run_id for run_id, claim in found if claim}
-        if untouched := [run for run in locked if run.id not in begun]:
-            of_runs = attempts.c.run_id.in_([run.id for run in untouched])
-            settling.cancel_waiting(tx, of_runs, Status.SKIPPED, reason)
-            settling.settle(tx, untouched)
+    if not job_ids:
+        return
+    active = select(runs.c.id).where(among(runs.c.job_id, job_ids), run_is_active)
+    locked = settling.lock_runs(tx, tx.execute(active.where(run_is_scheduled)).scalars().all())
+    claims = select(attempts.c.run_id, attempts.c.claim).with_for_update(key_share=True)
+    found = tx.execute(claims.where(among(attempts.c.run_id, (run.id for run in locked))))
+    begun = {run_id for run_id, claim in found if claim}
+    if untouched := [run for run in locked if run.id not in begun]:
+        of_runs = among(attempts.c.run_id, (run.id for run in untouched))
+        settling.cancel_waiting(tx, of_runs, Status.SKIPPED, reason)
+        settling.settle(tx, untouched)
 
 
 def asked_of(tx: Transaction, node_id: str) -> list[int]:

@@ -1,20 +1,15 @@
 """One transaction, with the few things that the two databases spell differently."""
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Connection, CursorResult, Executable, Table, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from jobs.model.events import Event
-
-T = TypeVar("T")
-
-_MOST_PARAMETERS = 5000  # SQLite takes 32,766 in a statement, and PostgreSQL 65,535.
 
 
 class Transaction:
@@ -66,9 +61,3 @@ class Transaction:
 def upsert(table: Table, on_postgres: bool) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that can take ON CONFLICT."""
     return postgresql.insert(table) if on_postgres else sqlite.insert(table)
-
-
-def in_batches(items: Iterable[T], size: int = _MOST_PARAMETERS) -> Iterator[list[T]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch

@@ -9,14 +9,14 @@ from sqlalchemy import Row, func, insert, select
 from jobs.model.definition import DEFINITION_FIELDS, JobDefinition
 from jobs.model.job import Pause, StoredVersion
 from jobs.model.queries import PageQuery
+from jobs.store.batch import among
 from jobs.store.paging import fetch_page
 from jobs.store.schema import job_versions
-from jobs.store.transaction import Transaction, in_batches
+from jobs.store.transaction import Transaction
 
 
 def add(tx: Transaction, versions: Sequence[StoredVersion]) -> None:
-    for batch in in_batches(versions):
-        tx.execute_each(insert(job_versions), [_to_row(version) for version in batch])
+    tx.execute_each(insert(job_versions), [_to_row(version) for version in versions])
 
 
 def find(tx: Transaction, job_id: str, number: int) -> StoredVersion | None:
@@ -42,11 +42,7 @@ def page(tx: Transaction, job_id: str, query: PageQuery) -> tuple[list[StoredVer
 
 def last_numbers(tx: Transaction, job_ids: Collection[str]) -> dict[str, int]:
     newest = select(job_versions.c.job_id, func.max(job_versions.c.version)).group_by("job_id")
-    return {
-        job_id: number
-        for batch in in_batches(job_ids)
-        for job_id, number in tx.execute(newest.where(job_versions.c.job_id.in_(batch)))
-    }
+    return tx.pairs(newest.where(among(job_versions.c.job_id, job_ids)))
 
 
 def id_of_former_job(tx: Transaction, id_or_name: str) -> str | None:

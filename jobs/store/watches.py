@@ -9,15 +9,16 @@ from sqlalchemy import bindparam, delete, select, update
 from jobs.model.alerts import Alerts
 from jobs.model.job import StoredJob
 from jobs.model.watch import Watch
+from jobs.store.batch import among
 from jobs.store.schema import jobs, watches
-from jobs.store.transaction import Transaction, in_batches
+from jobs.store.transaction import Transaction
 
 _STATE = ("failures", "skips", "told", "last_slow_run", "success_due_at", "snoozed_until")
 _BLANK = {"failures": 0, "skips": 0, "last_slow_run": 0}
 _LOCK = (
     select(watches, *jobs.c["name", "alerts", "enabled"])
     .join_from(watches, jobs, jobs.c.id == watches.c.job_id)
-    .where(watches.c.job_id.in_(bindparam("ids", expanding=True)))
+    .where(among(watches.c.job_id, bindparam("job_ids")))
     .order_by(watches.c.job_id)
     .with_for_update(of=watches)
 )
@@ -30,14 +31,13 @@ def read_alerts(text: str | None) -> Alerts:
 
 
 def lock(tx: Transaction, job_ids: Collection[str]) -> dict[str, Watch]:
+    blanks = [{"job_id": job_id, **_BLANK} for job_id in sorted(job_ids)]
+    tx.execute_each(tx.insert(watches).on_conflict_do_nothing(), blanks)
     found = {}
-    for ids in in_batches(sorted(job_ids)):
-        blanks = [{"job_id": job_id, **_BLANK} for job_id in ids]
-        tx.execute_each(tx.insert(watches).on_conflict_do_nothing(), blanks)
-        for row in tx.execute(_LOCK, {"ids": ids}):
-            state = {name: getattr(row, name) for name in _STATE}
-            wishes = read_alerts(row.alerts)
-            found[row.job_id] = Watch(row.job_id, row.name, wishes, **state, paused=not row.enabled)
+    for row in tx.execute(_LOCK, {"job_ids": job_ids}):
+        state = {name: getattr(row, name) for name in _STATE}
+        wishes = read_alerts(row.alerts)
+        found[row.job_id] = Watch(row.job_id, row.name, wishes, **state, paused=not row.enabled)
     return found
 
 
@@ -55,8 +55,8 @@ def expect_successes(tx: Transaction, saved: Sequence[StoredJob]) -> None:
         for job in saved
         if job.definition.enabled and job.definition.alerts and job.definition.alerts.no_success_for
     }
-    for ids in in_batches(job.id for job in saved if job.id not in expected and job.version > 1):
-        expecting = watches.c.job_id.in_(ids) & watches.c.success_seconds.is_not(None)
+    if others := [job.id for job in saved if job.id not in expected and job.version > 1]:
+        expecting = among(watches.c.job_id, others) & watches.c.success_seconds.is_not(None)
         tx.execute(
             update(watches).where(expecting).values(success_seconds=None, success_due_at=None)
         )
@@ -81,10 +81,10 @@ def expect_successes(tx: Transaction, saved: Sequence[StoredJob]) -> None:
 
 def snoozes(tx: Transaction, job_ids: Collection[str]) -> dict[str, datetime]:
     query = select(watches.c.job_id, watches.c.snoozed_until).where(
-        watches.c.job_id.in_(job_ids), watches.c.snoozed_until > tx.now
+        among(watches.c.job_id, job_ids), watches.c.snoozed_until > tx.now
     )
     return tx.pairs(query)
 
 
 def remove(tx: Transaction, job_ids: Collection[str]) -> None:
-    tx.execute(delete(watches).where(watches.c.job_id.in_(job_ids)))
+    tx.execute(delete(watches).where(among(watches.c.job_id, job_ids)))
