@@ -10,6 +10,7 @@ from jobs.messages import excerpt, message
 from jobs.model import reasons
 from jobs.model.access import Actor, Role
 from jobs.model.base import Page
+from jobs.model.drafts import Origin, Request
 from jobs.model.job import StoredJob
 from jobs.model.queries import OutputQuery, RunQuery
 from jobs.model.requests import IdempotencyKey, StartRequest
@@ -17,7 +18,7 @@ from jobs.model.run import Run, Status, Trigger
 from jobs.model.validation import validated
 from jobs.store import audit, pruning, runs, stops, versions
 from jobs.store.database import Database
-from jobs.store.enqueue import QueuedJob, Request, enqueue
+from jobs.store.enqueue import alone, enqueue
 from jobs.store.transaction import Transaction
 
 
@@ -56,15 +57,9 @@ class RunAdmin:
             if key and (first := runs.started_with_key(tx, stored.id, key)):
                 _check_same_request(tx, first, given)
                 return first
-            return _start(
-                tx,
-                actor,
-                stored,
-                Trigger.MANUAL,
-                tx.now,
-                params=_with_defaults(stored, given) or None,
-                idempotency_key=key,
-            )
+            params = _with_defaults(stored, given) or None
+            origin = Origin(Trigger.MANUAL, actor.name, params=params, idempotency_key=key)
+            return _start(tx, actor, stored, tx.now, origin)
 
     def rerun(self, actor: Actor, run_id: int) -> Run:
         """Run the job, as it is now, with a past run's due time and parameters."""
@@ -74,9 +69,8 @@ class RunAdmin:
             job = find_job(tx, past.job_id, lock=True)
             declared = job.definition.params
             params = {name: past.params.get(name, default) for name, default in declared.items()}
-            return _start(
-                tx, actor, job, Trigger.RERUN, past.due_at, params=params or None, parent_id=past.id
-            )
+            origin = Origin(Trigger.RERUN, actor.name, parent_id=past.id, params=params or None)
+            return _start(tx, actor, job, past.due_at, origin)
 
     def stop(self, actor: Actor, run_id: int) -> Run:
         actor.require(Role.OPERATOR)
@@ -138,18 +132,9 @@ def _with_defaults(job: StoredJob, given: dict[str, str]) -> dict[str, str]:
     return declared | given
 
 
-def _start(
-    tx: Transaction,
-    actor: Actor,
-    job: StoredJob,
-    trigger: Trigger,
-    due_at: datetime,
-    **details: object,
-) -> Run:
-    request = Request(
-        QueuedJob.of(job), [due_at], trigger, details={"started_by": actor.name, **details}
-    )
-    run = find_run(tx, enqueue(tx, [request])[0])
+def _start(tx: Transaction, actor: Actor, job: StoredJob, due_at: datetime, origin: Origin) -> Run:
+    (run_id,) = enqueue(tx, [alone(job, Request(job.rules, [due_at], origin))])
+    run = find_run(tx, run_id)
     if run.status is Status.SKIPPED:
         # The error also takes back the record: nobody was promised this run.
         raise ConflictError(

@@ -1,6 +1,6 @@
 """What becomes of new due times while a job has active runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ class Activity(NamedTuple):
     runs: int = 0
     waiting: int = 0
     oldest_run: int | None = None
+    busy_nodes: Mapping[str, int] = {}
+    """Where only some of a new run's nodes are busy: the run that each of them still has."""
 
 
 class Admission(NamedTuple):

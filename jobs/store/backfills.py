@@ -6,11 +6,12 @@ from datetime import datetime
 from sqlalchemy import delete, insert, select
 
 from jobs.model import limits
+from jobs.model.drafts import Origin, Request
 from jobs.model.job import StoredJob
 from jobs.model.overlap import Activity
 from jobs.model.run import Trigger
 from jobs.store import runs as run_store
-from jobs.store.enqueue import QueuedJob, Request, enqueue
+from jobs.store.enqueue import alone, enqueue
 from jobs.store.schema import backfill_times, run_is_active, runs
 from jobs.store.transaction import Transaction
 
@@ -55,10 +56,8 @@ def _queue_next(tx: Transaction, job: StoredJob) -> bool:
     rows = tx.execute(query.limit(max(room, 0))).all()
     if not rows:
         return False
-    times, details = [row.due_at for row in rows], {"started_by": rows[0].started_by}
-    enqueue(
-        tx, [Request(QueuedJob.of(job), times, Trigger.BACKFILL, backlog=True, details=details)]
-    )
+    times, origin = [row.due_at for row in rows], Origin(Trigger.BACKFILL, rows[0].started_by)
+    enqueue(tx, [alone(job, Request(job.rules, times, origin, backlog=True))])
     queued = backfill_times.c.due_at <= times[-1]
     tx.execute(delete(backfill_times).filter_by(job_id=job.id).where(queued))
     return True

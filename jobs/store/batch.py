@@ -1,20 +1,20 @@
-"""Many rows as one parameter, which a statement reads like a table.
+"""Many rows or keys as one JSON parameter, which a statement reads like a table.
 
 `executemany` costs a trip through the driver for each row, and `IN (?, ?, ...)` a new statement
-for each length. A batch is one prepared statement, run while other threads have the GIL.
+for each length, up to a limit. A batch is one prepared statement of any size, which runs while
+other threads have the GIL.
 """
 
-import json
-from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from pydantic_core import to_json
 from sqlalchemy import (
     BindParameter,
     Column,
     ColumnElement,
     Dialect,
+    Select,
     Table,
     Text,
     TypeDecorator,
@@ -30,20 +30,20 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.elements import NamedColumn
 from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.types import TypeEngine
 
-from jobs.store.transaction import Transaction, upsert
+from jobs.store.transaction import upsert
 
 
 class Batch:
-    """Rows with the names and types of these columns. What a row lacks is NULL."""
+    """The parameter `rows`: tuples that have a value for each of these columns, in order."""
 
     def __init__(self, *columns: NamedColumn[Any]) -> None:
-        self._columns = columns
-        self._encoders = cache(self._find_encoders)
-        row = _Rows(bindparam("batch", type_=Text)).table_valued("value").c.value
+        rows = bindparam("rows", type_=_JsonRows(tuple(column.type for column in columns)))
+        row = _Rows(rows).table_valued("value").c.value
         self.fields: dict[str, ColumnElement[Any]] = {
-            column.name: cast(_Field(row, literal_column(f"'{column.name}'")), column.type)
-            for column in columns
+            column.name: cast(_Field(row, literal_column(str(place))), column.type)
+            for place, column in enumerate(columns)
         }
 
     def __getitem__(self, name: str) -> ColumnElement[Any]:
@@ -54,44 +54,48 @@ class Batch:
         rows = select(*self.fields.values()).where(true())
         return upsert(table, on_postgres).from_select(list(self.fields), rows)
 
-    def of(self, tx: Transaction, rows: Iterable[Mapping[str, Any]]) -> dict[str, str]:
-        """The parameters for a statement that uses this batch."""
-        encoders = self._encoders(tx.connection.dialect)
-        encoded = [
-            {
-                name: encoders[name](value) if name in encoders else value
-                for name, value in row.items()
-                if value is not None
-            }
-            for row in rows
-        ]
-        return {"batch": json.dumps(encoded, ensure_ascii=False, default=datetime.isoformat)}
-
-    def _find_encoders(self, dialect: Dialect) -> dict[str, Callable[[Any], Any]]:
-        return {
-            column.name: encoder
-            for column in self._columns
-            if isinstance(column.type, TypeDecorator)
-            and (encoder := column.type.bind_processor(dialect))
-        }
-
 
 def among(
-    column: Column[Any], values: Iterable[int | str] | BindParameter[Any]
+    column: Column[Any], keys: Iterable[int | str] | BindParameter[Any] | Select[Any]
 ) -> ColumnElement[bool]:
-    """Like IN, for any number of values. A statement that is built once names a `bindparam`."""
-    listed = type_coerce(values if isinstance(values, BindParameter) else list(values), _JsonList)
-    rows = _Values(listed).table_valued("value")
-    subquery = select(cast(rows.c.value, column.type)).scalar_subquery()
-    return _Among(column, subquery).as_comparison(1, 2)
+    """Like IN, and sure to use an index. A statement that is built once names a `bindparam`."""
+    if not isinstance(keys, Select):
+        listed = type_coerce(keys if isinstance(keys, BindParameter) else list(keys), _JsonKeys)
+        keys = select(cast(_Keys(listed).table_valued("value").c.value, column.type))
+    return _Among(column, keys.scalar_subquery()).as_comparison(1, 2)
 
 
-class _JsonList(TypeDecorator[Iterable[int | str]]):
+class _JsonRows(TypeDecorator[Any]):
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, types: tuple[TypeEngine[Any], ...]) -> None:
+        super().__init__()
+        self.types = types
+
+    def bind_processor(self, dialect: Dialect) -> Callable[[Any], str]:
+        encoders = [
+            each.bind_processor(dialect) if isinstance(each, TypeDecorator) else None
+            for each in self.types
+        ]
+
+        def encode(rows: Iterable[Sequence[Any]]) -> str:
+            # By column, so that one which needs no encoding, or is all NULL, costs no Python.
+            columns = [
+                map(encoder, values) if encoder and values.count(None) < len(values) else values
+                for encoder, values in zip(encoders, zip(*rows, strict=True), strict=False)
+            ]
+            return to_json(list(zip(*columns, strict=True)), inf_nan_mode="null").decode()
+
+        return encode
+
+
+class _JsonKeys(TypeDecorator[Iterable[int | str]]):
     impl = Text
     cache_ok = True
 
     def process_bind_param(self, value: Iterable[int | str] | None, dialect: Dialect) -> str:
-        return json.dumps(list(value or ()))
+        return to_json(list(value or ())).decode()
 
 
 class _Rows(FunctionElement[Any]):
@@ -100,7 +104,7 @@ class _Rows(FunctionElement[Any]):
     postgresql = "jsonb_array_elements(CAST({} AS jsonb))"
 
 
-class _Values(FunctionElement[Any]):
+class _Keys(FunctionElement[Any]):
     inherit_cache = True
     sqlite = "json_each({})"
     postgresql = "json_array_elements_text(CAST({} AS json))"
@@ -108,7 +112,7 @@ class _Values(FunctionElement[Any]):
 
 class _Field(FunctionElement[Any]):
     inherit_cache = True
-    sqlite = "json_extract({}, '$.' || {})"
+    sqlite = "json_extract({}, '$[{}]')"
     postgresql = "({} ->> {})"
 
 
@@ -121,7 +125,7 @@ class _Among(FunctionElement[bool]):
 
 @compiles(_Among)
 @compiles(_Rows)
-@compiles(_Values)
+@compiles(_Keys)
 @compiles(_Field)
 def _compile(element: FunctionElement[Any], compiler: SQLCompiler, **options: Any) -> str:
     template: str = getattr(

@@ -2,9 +2,20 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, bindparam, exists, func, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    bindparam,
+    exists,
+    func,
+    or_,
+    select,
+    union_all,
+    update,
+)
 
 from jobs.messages import Message
 from jobs.model.events import Signal
@@ -20,7 +31,7 @@ from jobs.store.schema import (
     nodes,
     runs,
 )
-from jobs.store.transaction import Transaction
+from jobs.store.transaction import Lookup, Transaction
 
 
 class Claim(NamedTuple):
@@ -30,6 +41,7 @@ class Claim(NamedTuple):
     task_count: int
     number: int
     due_at: datetime
+    sort_order: int
     stop_reason: Message | None
     params: dict[str, str] | None
     definition: str
@@ -52,21 +64,20 @@ is_ready = (
 )
 """Nothing holds the attempt back but, perhaps, a lack of room."""
 
-_CLAIMS = (
-    select(
-        *attempts.c["id", "run_id", "task", "task_count", "number", "due_at", "stop_reason"],
-        runs.c.params,
-        job_versions.c.definition,
-    )
-    .join_from(attempts, runs)
-    .join(
-        job_versions,
-        (job_versions.c.job_id == runs.c.job_id) & (job_versions.c.version == runs.c.job_version),
-    )
-    .where(among(attempts.c.id, bindparam("attempt_ids")))
-    .order_by(*QUEUE_ORDER)
+_its_run = select(runs).where(runs.c.id == attempts.c.run_id).correlate(attempts)
+_its_version = _its_run.where(
+    job_versions.c.job_id == runs.c.job_id, job_versions.c.version == runs.c.job_version
 )
-_TAKE = update(attempts).where(among(attempts.c.id, bindparam("attempt_ids")))
+_CLAIMED = (
+    *attempts.c["id", "run_id", "task", "task_count", "number", "due_at", "sort_order"],
+    attempts.c.stop_reason,
+    Lookup(_its_run.with_only_columns(runs.c.params)),
+    Lookup(_its_version.with_only_columns(job_versions.c.definition)),
+)
+_NEXT_RETRY = select(func.min(attempts.c.ready_at)).where(
+    attempt_is_waiting, attempts.c.ready_at > bindparam("now")
+)
+_in_queue_order = attrgetter("due_at", "sort_order", "attempt_id")
 
 
 class Queue:
@@ -74,21 +85,28 @@ class Queue:
 
     def __init__(self, node: Node) -> None:
         self.node = node
-        self._unpooled = self._candidates(attempts.c.pool.is_(None))
-        self._pooled = self._candidates(attempts.c.pool == bindparam("pool"))
+        self._in_pool = self._candidates(attempts.c.pool == bindparam("in_pool"))
+        candidates = union_all(
+            self._candidates(attempts.c.pool.is_(None)).subquery().select(),
+            select(*QUEUE_ORDER).where(among(attempts.c.id, bindparam("pooled"))),
+        ).subquery()
+        first = select(candidates.c.id).order_by(*candidates.c).limit(bindparam("limit"))
+        self._take = (
+            update(attempts)
+            .where(among(attempts.c.id, first))
+            .values(claim=node.id, node=node.name)
+            .returning(*_CLAIMED)
+        )
 
     def claim(self, tx: Transaction, slots: int) -> list[Claim]:
         """Take up to `slots` attempts. None may start until the transaction has committed."""
-        candidates = list(tx.execute(self._unpooled, {"now": tx.now, "limit": slots}).all())
+        pooled = []
         for pool, room in pools.lock_those_in_demand(tx).items():
             if room > 0:
-                wanted = {"now": tx.now, "limit": min(room, slots), "pool": pool}
-                candidates += tx.execute(self._pooled, wanted)
-        ids = [attempt_id for _, _, attempt_id in sorted(map(tuple, candidates))[:slots]]
-        if not ids:
-            return []
-        tx.execute(_TAKE, {"attempt_ids": ids, "claim": self.node.id, "node": self.node.name})
-        return [Claim(*row) for row in tx.execute(_CLAIMS, {"attempt_ids": ids}).all()]
+                wanted = {"now": tx.now, "limit": min(room, slots), "in_pool": pool}
+                pooled += [attempt.id for attempt in tx.execute(self._in_pool, wanted)]
+        taken = tx.execute(self._take, {"now": tx.now, "limit": slots, "pooled": pooled}).all()
+        return sorted(map(Claim._make, taken), key=_in_queue_order)
 
     def _candidates(self, in_pool: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
         node = self.node
@@ -112,10 +130,7 @@ class Queue:
 
 
 def next_retry_time(tx: Transaction) -> datetime | None:
-    query = select(func.min(attempts.c.ready_at)).where(
-        attempt_is_waiting, attempts.c.ready_at > tx.now
-    )
-    return tx.execute(query).scalar()
+    return tx.execute(_NEXT_RETRY, {"now": tx.now}).scalar()
 
 
 def held_by(tx: Transaction, node_id: str) -> dict[int, int]:
@@ -131,8 +146,6 @@ def release_unconfirmed(tx: Transaction, node_id: str, known: Collection[int]) -
     unknown = {id_: run_id for id_, run_id in held_by(tx, node_id).items() if id_ not in known}
     if unknown:
         settling.lock_runs(tx, set(unknown.values()))
-        tx.execute(
-            _TAKE.where(attempt_is_claimed, attempts.c.claim == node_id),
-            {"attempt_ids": list(unknown), "claim": None, "node": None, "address": None},
-        )
+        ours = among(attempts.c.id, unknown) & attempt_is_claimed & (attempts.c.claim == node_id)
+        tx.execute(update(attempts).where(ours).values(claim=None, node=None, address=None))
         tx.events.append(Signal.QUEUE)

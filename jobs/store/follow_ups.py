@@ -10,6 +10,7 @@ from jobs.errors import BadValueError
 from jobs.model import reasons
 from jobs.model.calendars import Blackouts, blackout_at
 from jobs.model.catch_up import Stretch
+from jobs.model.drafts import NotRun, Origin, Request
 from jobs.model.events import RunEnded
 from jobs.model.job import StoredJob
 from jobs.model.links import Link
@@ -17,7 +18,7 @@ from jobs.model.run import FAILURES, Status, Trigger
 from jobs.store import calendars
 from jobs.store import jobs as job_store
 from jobs.store.batch import among
-from jobs.store.enqueue import NotRun, QueuedJob, Request, enqueue
+from jobs.store.enqueue import alone, enqueue
 from jobs.store.schema import job_links, jobs, runs
 from jobs.store.transaction import Transaction
 
@@ -43,14 +44,15 @@ def start(tx: Transaction, ended: Sequence[RunEnded]) -> None:
     ]
     blackouts = calendars.by_name(tx, {name for job in followers for name in job.rules.blackouts})
     requests = [
-        [_request(tx, job, parent, blackouts) for parent in parents[job.id]] for job in followers
+        [alone(job, _request(tx, job, parent, blackouts)) for parent in parents[job.id]]
+        for job in followers
     ]
     children = defaultdict(list)
     # One run of a job at a time, so that its overlap rule sees the one before.
     for turn in zip_longest(*requests):
-        batch = [request for request in turn if request]
-        for request, run_id in zip(batch, enqueue(tx, batch), strict=True):
-            children[request.details["parent_id"]].append(run_id)
+        batch = [cohort for cohort in turn if cohort]
+        for (request, _), run_id in zip(batch, enqueue(tx, batch), strict=True):
+            children[request.origin.parent_id].append(run_id)
     tx.execute_each(
         _POINT_FORWARD, [{"run_id": id_, "follow_up_ids": ids} for id_, ids in children.items()]
     )
@@ -72,9 +74,7 @@ def _parents_by_follower(tx: Transaction, ended: Sequence[RunEnded]) -> dict[str
 def _request(
     tx: Transaction, job: StoredJob, parent: RunEnded, blackouts: Mapping[str, Blackouts]
 ) -> Request:
-    request = Request(
-        QueuedJob.of(job), [tx.now], Trigger.FOLLOW_UP, details={"parent_id": parent.run_id}
-    )
+    origin = Origin(Trigger.FOLLOW_UP, parent_id=parent.run_id)
     try:
         name = blackout_at(tx.now, job.rules.schedule.zone, job.rules.blackouts, blackouts)
         reason = reasons.blackout(name) if name else None
@@ -82,5 +82,5 @@ def _request(
         reason = reasons.broken_schedule(error.message)
     if reason:
         skipped = NotRun(Stretch.of([tx.now]), Status.SKIPPED, reason)
-        request.times, request.passed_over = [], [skipped]
-    return request
+        return Request(job.rules, [], origin, passed_over=[skipped])
+    return Request(job.rules, [tx.now], origin)

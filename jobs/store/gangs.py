@@ -61,9 +61,8 @@ def call_off(tx: Transaction, run_ids: Collection[int]) -> None:
 
 def publish_addresses(tx: Transaction, addresses: Mapping[int, str]) -> None:
     """In the transaction of the claim, so that a claimed task always has its address."""
-    rows = [{"attempt_id": id_, "address": address} for id_, address in addresses.items()]
-    tx.execute_each(update(attempts).where(attempts.c.id == bindparam("attempt_id")), rows)
-    if rows:
+    if rows := [{"attempt_id": id_, "address": address} for id_, address in addresses.items()]:
+        tx.execute_each(update(attempts).where(attempts.c.id == bindparam("attempt_id")), rows)
         tx.events.append(Signal.GANGS)
 
 

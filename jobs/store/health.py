@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import cache
 from itertools import groupby, zip_longest
-from operator import itemgetter
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import NamedTuple
 
 from sqlalchemy import Executable, case, func, literal_column, select
 
@@ -25,28 +25,25 @@ class Health(NamedTuple):
     """How many runs have failed since the last success."""
 
 
-_results = Batch(*job_health.c)
+_results = Batch(*job_health.c[*Health._fields, "usual_seconds"])
 
 
 def note_results(tx: Transaction, ended: Sequence[RunEnded]) -> None:
-    rows: list[dict[str, Any]] = [
-        {
-            "job_id": run.job_id,
-            "last_status": run.status,
-            "last_run_id": run.run_id,
-            "last_success_at": run.finished_at if run.status is Status.SUCCEEDED else None,
-            "failures": int(run.status in FAILURES),
-            "usual_seconds": (run.finished_at - run.started_at).total_seconds()
-            if run.status is Status.SUCCEEDED and run.started_at
-            else None,
-        }
-        for run in sorted(ended, key=lambda run: (run.job_id, run.finished_at))
-        if run.status not in NOT_RUN
-    ]
+    # In the order of their keys, so that two nodes cannot wait for each other's rows.
+    ran = sorted(
+        (run for run in ended if run.status not in NOT_RUN), key=attrgetter("job_id", "finished_at")
+    )
     # A statement may touch a row only once, so a job's second result goes into a second one.
-    of_each_job = (list(group) for _, group in groupby(rows, itemgetter("job_id")))
+    of_each_job = (list(group) for _, group in groupby(ran, attrgetter("job_id")))
     for turn in zip_longest(*of_each_job):
-        tx.execute(_note(tx.on_postgres), _results.of(tx, filter(None, turn)))
+        tx.execute(_note(tx.on_postgres), {"rows": [_result(run) for run in turn if run]})
+
+
+def _result(run: RunEnded) -> tuple[object, ...]:
+    if run.status is not Status.SUCCEEDED:
+        return run.job_id, run.status, run.run_id, None, int(run.status in FAILURES), None
+    seconds = (run.finished_at - run.started_at).total_seconds() if run.started_at else None
+    return run.job_id, run.status, run.run_id, run.finished_at, 0, seconds
 
 
 @cache

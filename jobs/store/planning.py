@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 from functools import cache, partial
 from itertools import groupby
@@ -15,6 +14,7 @@ from jobs.messages import Message
 from jobs.model import reasons
 from jobs.model.calendars import Blackouts, blackout_at
 from jobs.model.catch_up import DueTimes, Stretch, due_times
+from jobs.model.drafts import NotRun, Origin, Request
 from jobs.model.events import JobBroke
 from jobs.model.job import SERVICE, Pause
 from jobs.model.node import Node
@@ -25,7 +25,7 @@ from jobs.schedule.cron import START
 from jobs.store import calendars
 from jobs.store import jobs as job_store
 from jobs.store.batch import among
-from jobs.store.enqueue import NotRun, QueuedJob, Request, enqueue
+from jobs.store.enqueue import QueuedJob, alone, enqueue
 from jobs.store.schema import job_boots, jobs
 from jobs.store.transaction import Transaction
 
@@ -74,7 +74,7 @@ def plan_start_jobs(tx: Transaction, node: Node, boot_id: str) -> None:
     booted = select(job_boots.c.job_id).filter_by(host=node.host, boot_id=boot_id)
     candidates = job_store.where(tx, jobs.c.runs_at_start & jobs.c.enabled, lock=True)
     ran_in_this_boot = set(tx.execute(booted).scalars())
-    requests = []
+    cohorts = []
     for job in candidates:
         schedule = job.rules.schedule
         if not node.takes(job.rules.labels) or not schedule.is_open_at(tx.now):
@@ -86,51 +86,48 @@ def plan_start_jobs(tx: Transaction, node: Node, boot_id: str) -> None:
             tx.put(job_boots, job_id=job.id, host=node.host, boot_id=boot_id)
         # It waits rather than skips: after a crash, its last run looks active until the rescue.
         waits = job.rules.overlap is Overlap.SKIP
-        requests.append(Request(QueuedJob.of(job), [tx.now], trigger, waits, node=node.name))
-    enqueue(tx, requests)
+        request = Request(job.rules, [tx.now], Origin(trigger), backlog=waits, node=node.name)
+        cohorts.append(alone(job, request))
+    enqueue(tx, cohorts)
 
 
 def _plan(tx: Transaction, due: Sequence[Row[*tuple[Any, ...]]]) -> dict[str, Message]:
     """Returns, by job id, what is wrong with those whose schedule can no longer be read."""
-
-    @cache
-    def times_of(text: str, first: datetime) -> tuple[DueTimes, list[NotRun]]:
-        rules = read_rules(text)
-        times = due_times(rules, first, now=tx.now)
-        missed = [NotRun(times.missed, Status.MISSED, reasons.SERVICE_DOWN)] if times.missed else []
-        to_run, skipped = _apply_blackouts(rules, times.to_run, calendars_of(rules.blackouts))
-        return replace(times, to_run=to_run), missed + skipped
-
+    alike = defaultdict(list)
+    for job_id, name, version, sort_order, rules, first in due:
+        alike[rules, first].append(QueuedJob(job_id, name, version, sort_order))
     calendars_of = cache(partial(calendars.by_name, tx))
 
-    requests, broken = [], {}
-    by_next_time = defaultdict(list)
-    for job_id, name, version, sort_order, rules, first in due:
-        job = QueuedJob(job_id, name, version, sort_order, read_rules(rules))
+    cohorts = []
+    broken: dict[str, Message] = {}
+    by_next_time: dict[datetime | None, list[str]] = defaultdict(list)
+    for (text, first), members in alike.items():
+        rules, job_ids = read_rules(text), [job.id for job in members]
         try:
-            times, not_run = times_of(rules, first)
+            times = due_times(rules, first, now=tx.now)
+            request = _request(rules, times, calendars_of(rules.blackouts))
         except BadValueError as error:
-            broken[job_id] = reasons.broken_schedule(error.message)
-            record = NotRun(Stretch.of([first]), Status.SKIPPED, broken[job_id])
-            requests.append(Request(job, [], passed_over=[record]))
-            continue
-        requests.append(Request(job, times.to_run, backlog=times.backlog, passed_over=not_run))
-        by_next_time[times.next_run_at].append(job_id)
-    enqueue(tx, requests)
+            reason = reasons.broken_schedule(error.message)
+            broken |= dict.fromkeys(job_ids, reason)
+            skipped = NotRun(Stretch.of([first]), Status.SKIPPED, reason)
+            request = Request(rules, [], passed_over=[skipped])
+        else:
+            by_next_time[times.next_run_at] += job_ids
+        cohorts.append((request, members))
+    enqueue(tx, cohorts)
     for next_run_at, job_ids in by_next_time.items():
         tx.execute(_ADVANCE, {"next_run_at": next_run_at, "job_ids": job_ids})
     return broken
 
 
-def _apply_blackouts(
-    rules: Rules, times: Sequence[datetime], known: Mapping[str, Blackouts]
-) -> tuple[list[datetime], list[NotRun]]:
+def _request(rules: Rules, times: DueTimes, known: Mapping[str, Blackouts]) -> Request:
     to_run: list[datetime] = []
-    skipped = []
+    not_run = [NotRun(times.missed, Status.MISSED, reasons.SERVICE_DOWN)] if times.missed else []
     zone = rules.schedule.zone
-    for name, group in groupby(times, lambda time: blackout_at(time, zone, rules.blackouts, known)):
+    by_blackout = groupby(times.to_run, lambda due: blackout_at(due, zone, rules.blackouts, known))
+    for name, group in by_blackout:
         if name:
-            skipped.append(NotRun(Stretch.of(list(group)), Status.SKIPPED, reasons.blackout(name)))
+            not_run.append(NotRun(Stretch.of(list(group)), Status.SKIPPED, reasons.blackout(name)))
         else:
             to_run += group
-    return to_run, skipped
+    return Request(rules, to_run, backlog=times.backlog, passed_over=not_run)

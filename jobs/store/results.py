@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, case, func, literal_column, update
+from sqlalchemy import Update, bindparam, case, func, update
 
 from jobs.model.events import Signal
 from jobs.model.lifecycle import Outcome
+from jobs.model.run import Status
 from jobs.store import settling
 from jobs.store.batch import Batch
 from jobs.store.schema import attempts
 from jobs.store.transaction import Transaction
+from jobs.store.types import constant
 
 
 class Start(NamedTuple):
@@ -20,27 +22,26 @@ class Start(NamedTuple):
     started_at: datetime
 
 
-_MEASURES = ("finished_at", "exit_code", "cpu_seconds", "max_rss_bytes")
-_news = Batch(
-    attempts.c.id.label("attempt_id"),
-    *attempts.c["status", "error", "started_at"],
-    *attempts.c[_MEASURES],
-)
-_IF_HELD = update(attempts).where(
-    attempts.c.id == _news["attempt_id"],
-    attempts.c.claim == bindparam("holder"),
-    # By its status, so that the database finds it by its key and not in an index of the queue.
-    attempts.c.status.in_([literal_column("'queued'"), literal_column("'running'")]),
-)
-_START = _IF_HELD.values(status=literal_column("'running'"), started_at=_news["started_at"])
+def _if_held(news: Batch) -> Update:
+    return update(attempts).where(
+        attempts.c.id == news["attempt_id"],
+        attempts.c.claim == bindparam("holder"),
+        # By its status, so that the database finds it by its key and not in an index of the queue.
+        attempts.c.status.in_([constant(Status.QUEUED), constant(Status.RUNNING)]),
+    )
 
+
+_starts = Batch(attempts.c.id.label("attempt_id"), *attempts.c[Start._fields[1:]])
+_START = _if_held(_starts).values(status=constant(Status.RUNNING), started_at=_starts["started_at"])
+
+_ends = Batch(attempts.c.id.label("attempt_id"), *attempts.c[Outcome._fields[1:]])
 # After a stop was asked for, even exit 0 is "stopped". But a lost attempt may still be running.
-_was_stopped = attempts.c.stop_reason.is_not(None) & (_news["status"] != literal_column("'lost'"))
-_FINISH = _IF_HELD.values(
-    status=case((_was_stopped, literal_column("'stopped'")), else_=_news["status"]),
-    error=case((_was_stopped, attempts.c.stop_reason), else_=_news["error"]),
-    started_at=func.coalesce(_news["started_at"], attempts.c.started_at),
-    **{name: _news[name] for name in _MEASURES},
+_was_stopped = attempts.c.stop_reason.is_not(None) & (_ends["status"] != constant(Status.LOST))
+_FINISH = _if_held(_ends).values(
+    status=case((_was_stopped, constant(Status.STOPPED)), else_=_ends["status"]),
+    error=case((_was_stopped, attempts.c.stop_reason), else_=_ends["error"]),
+    started_at=func.coalesce(_ends["started_at"], attempts.c.started_at),
+    **{name: _ends[name] for name in ("finished_at", "exit_code", "cpu_seconds", "max_rss_bytes")},
 )
 
 
@@ -48,12 +49,12 @@ def record(
     tx: Transaction, claim: str, *, starts: Sequence[Start] = (), outcomes: Sequence[Outcome] = ()
 ) -> None:
     """Safe to repeat, as a node does when it cannot tell whether its commit went through."""
-    locked = settling.lock_runs(tx, {each.run_id for group in (starts, outcomes) for each in group})
-    for statement, news in ((_START, starts), (_FINISH, outcomes)):
-        if news:
-            tx.execute(
-                statement, {"holder": claim, **_news.of(tx, (each._asdict() for each in news))}
-            )
-    settling.settle(tx, locked)
-    if outcomes:
-        tx.events.append(Signal.QUEUE)  # A place in a pool, or a job's turn, may have come free.
+    run_ids = {each.run_id for group in (starts, outcomes) for each in group}
+    if not run_ids:
+        return
+    with settling.changing(tx, run_ids):
+        if starts:
+            tx.execute(_START, {"holder": claim, "rows": starts})
+        if outcomes:
+            tx.execute(_FINISH, {"holder": claim, "rows": outcomes})
+            tx.events.append(Signal.QUEUE)  # A place in a pool, or a job's turn, may be free now.

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, bindparam, func, literal_column, select
+from sqlalchemy import ColumnElement, Row, bindparam, func, select
 
 from jobs.model.base import Notice, Page
 from jobs.model.overlap import Activity
@@ -16,12 +16,13 @@ from jobs.store.batch import among
 from jobs.store.paging import fetch_page
 from jobs.store.schema import attempts, run_is_active, run_is_scheduled, runs
 from jobs.store.transaction import Transaction
+from jobs.store.types import constant
 
 _ACTIVITY = (
     select(
         runs.c.job_id,
         func.count(),
-        func.count().filter(runs.c.status == literal_column("'queued'")),
+        func.count().filter(runs.c.status == constant(Status.QUEUED)),
         func.min(runs.c.id),
     )
     .where(among(runs.c.job_id, bindparam("job_ids")), run_is_active)

@@ -16,15 +16,23 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
-    literal_column,
 )
 
 from jobs.model.access import Role
 from jobs.model.alerts import AlertKind
 from jobs.model.links import Link
 from jobs.model.node import NodeState
-from jobs.model.run import Status
-from jobs.store.types import Choice, JsonText, Serial, SortedText, StoredMessage, UtcTime, Words
+from jobs.model.run import Status, Trigger
+from jobs.store.types import (
+    Choice,
+    JsonText,
+    Serial,
+    SortedText,
+    StoredMessage,
+    UtcTime,
+    Words,
+    constant,
+)
 
 metadata = MetaData(
     naming_convention={
@@ -168,7 +176,7 @@ runs = Table(
 )
 # These conditions have no parameters, so that a query which uses one matches its partial index.
 run_is_active = runs.c.finished_at.is_(None)
-run_is_scheduled = runs.c.trigger == literal_column("'schedule'")
+run_is_scheduled = runs.c.trigger == constant(Trigger.SCHEDULE)
 # Without the second column, SQLite prefers `runs_by_job` and reads each job's whole history.
 _partial_index("runs_active", runs.c.job_id, runs.c.finished_at, where=run_is_active)
 _partial_index(

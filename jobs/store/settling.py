@@ -1,12 +1,24 @@
 """Brings runs in line with their attempts. Whatever changes an attempt's status ends here."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, case, insert, literal, select, true, update
+from sqlalchemy import (
+    ColumnElement,
+    bindparam,
+    case,
+    func,
+    insert,
+    literal,
+    literal_column,
+    select,
+    true,
+    update,
+)
 
 from jobs.messages import Message
 from jobs.model import reasons
@@ -24,6 +36,7 @@ from jobs.store.schema import (
     runs,
 )
 from jobs.store.transaction import Transaction
+from jobs.store.types import constant
 
 
 class LockedRun(NamedTuple):
@@ -41,6 +54,7 @@ _LOCK = (
     .order_by(runs.c.id)
     .with_for_update(key_share=True)
 )
+_LOCK_UNREAD = select(func.count()).select_from(_LOCK.with_only_columns(runs.c.id).subquery())
 _ATTEMPTS = (
     select(*attempts.c[AttemptState._fields])
     .where(among(attempts.c.run_id, bindparam("run_ids")))
@@ -51,6 +65,27 @@ _SET_STATES = (
     update(runs)
     .where(runs.c.id == _states["id"])
     .values({name: _states[name] for name in RunState._fields})
+)
+
+# What `settle` makes of a run whose only attempt is going well, as nearly all are.
+_FOLLOW_ONLY_ATTEMPT = (
+    update(runs)
+    .where(
+        among(runs.c.id, bindparam("run_ids")),
+        runs.c.stop_reason.is_(None),
+        runs.c.status != attempts.c.status,
+        attempts.c.run_id == runs.c.id,
+        attempts.c.task_count == literal_column("1"),
+        attempts.c.number == literal_column("1"),
+        attempts.c.status.in_([constant(Status.RUNNING), constant(Status.SUCCEEDED)]),
+    )
+    .values(
+        status=attempts.c.status,
+        reason=attempts.c.error,
+        started_at=attempts.c.started_at,
+        finished_at=attempts.c.finished_at,
+    )
+    .returning(*runs.c["id", "job_id", "job_name", *RunEnded._fields[3:]])
 )
 
 _KEPT_IN_A_RETRY = (
@@ -76,38 +111,22 @@ def lock_runs(tx: Transaction, run_ids: Collection[int]) -> list[LockedRun]:
     return [LockedRun(*fields) for status, *fields in found if status in ACTIVE]
 
 
-def settle(tx: Transaction, locked: Sequence[LockedRun]) -> list[RunEnded]:
-    """Queue the retries that are due and store each run's state. Returns the runs that ended."""
+@contextmanager
+def changing(tx: Transaction, run_ids: set[int]) -> Iterator[None]:
+    """Lock runs while their attempts change, and settle them afterwards."""
+    if tx.on_postgres:
+        tx.execute(_LOCK_UNREAD, {"run_ids": run_ids})
+    yield
+    followed = tx.execute(_FOLLOW_ONLY_ATTEMPT, {"run_ids": run_ids}).all()
+    ended = [run for run in map(RunEnded._make, followed) if run.finished_at]
+    if others := run_ids.difference(row[0] for row in followed):
+        ended += _derive_states(tx, lock_runs(tx, others))
+    _announce(tx, ended)
 
-    @cache
-    def definition(job_id: str, version: int) -> JobDefinition:
-        query = select(job_versions.c.definition).filter_by(job_id=job_id, version=version)
-        return versions.read_definition(tx.execute(query).scalar_one())
 
-    history = _attempts_by_run(tx, [run.id for run in locked])
-    states, ended = [], []
-    for run in locked:
-        tried = history[run.id]
-        if not run.stop_reason and any(last.status in FAILURES for last in latest_per_task(tried)):
-            tried = _answer_failure(tx, run, definition(run.job_id, run.job_version), tried)
-        state = run_state(tried, run.stop_reason)
-        states.append({"id": run.id, **state._asdict()})
-        if state.finished_at:
-            ended.append(
-                RunEnded(
-                    run.id,
-                    run.job_id,
-                    run.job_name,
-                    *state[:2],
-                    run.due_at,
-                    state.started_at,
-                    state.finished_at,
-                )
-            )
-    tx.execute(_SET_STATES, _states.of(tx, states))
-    health.note_results(tx, ended)
-    tx.events += ended
-    return ended
+def settle(tx: Transaction, locked: Sequence[LockedRun]) -> None:
+    """Queue the retries that are due, and store each run's state."""
+    _announce(tx, _derive_states(tx, locked))
 
 
 def cancel_waiting(
@@ -127,6 +146,34 @@ def halt(tx: Transaction, run_ids: Collection[int], reason: Message) -> None:
     unasked = attempt_is_claimed & attempts.c.stop_reason.is_(None)
     tx.execute(update(attempts).where(of_runs, unasked).values(stop_reason=reason))
     tx.events.append(Signal.STOPS)
+
+
+def _derive_states(tx: Transaction, locked: Sequence[LockedRun]) -> list[RunEnded]:
+    """Returns the runs that ended."""
+
+    @cache
+    def definition(job_id: str, version: int) -> JobDefinition:
+        query = select(job_versions.c.definition).filter_by(job_id=job_id, version=version)
+        return versions.read_definition(tx.execute(query).scalar_one())
+
+    history = _attempts_by_run(tx, [run.id for run in locked])
+    states, ended = [], []
+    for run in locked:
+        tried = history[run.id]
+        if not run.stop_reason and any(last.status in FAILURES for last in latest_per_task(tried)):
+            tried = _answer_failure(tx, run, definition(run.job_id, run.job_version), tried)
+        status, reason, started_at, finished_at = state = run_state(tried, run.stop_reason)
+        states.append((run.id, *state))
+        if finished_at:
+            which = (run.id, run.job_id, run.job_name)
+            ended.append(RunEnded(*which, status, reason, run.due_at, started_at, finished_at))
+    tx.execute(_SET_STATES, {"rows": states})
+    return ended
+
+
+def _announce(tx: Transaction, ended: Sequence[RunEnded]) -> None:
+    health.note_results(tx, ended)
+    tx.events += ended
 
 
 def _answer_failure(

@@ -6,8 +6,10 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import Connection, CursorResult, Executable, Table, func, select
+from sqlalchemy import Connection, CursorResult, Executable, ScalarSelect, Table, func, select
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from jobs.model.events import Event
 
@@ -61,3 +63,14 @@ class Transaction:
 def upsert(table: Table, on_postgres: bool) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that can take ON CONFLICT."""
     return postgresql.insert(table) if on_postgres else sqlite.insert(table)
+
+
+class Lookup(ScalarSelect[Any]):
+    """A subquery for RETURNING, where SQLAlchemy would leave out the tables' names on SQLite."""
+
+    inherit_cache = True
+
+
+@compiles(Lookup)
+def _compile_lookup(lookup: Lookup, compiler: SQLCompiler, **options: Any) -> str:
+    return f"({compiler.process(lookup.element, **options | {'include_table': True})})"

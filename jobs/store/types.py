@@ -6,7 +6,16 @@ from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import BigInteger, DateTime, Dialect, Integer, Text, TypeDecorator
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    DateTime,
+    Dialect,
+    Integer,
+    Text,
+    TypeDecorator,
+    literal_column,
+)
 from sqlalchemy.types import TypeEngine
 
 from jobs.messages import Message
@@ -18,6 +27,11 @@ _MICROSECOND = timedelta(microseconds=1)
 Serial = BigInteger().with_variant(Integer(), "sqlite")
 # Sorted by code point, so that both databases list names in one order.
 SortedText = Text().with_variant(Text(collation="C"), "postgresql")
+
+
+def constant(word: StrEnum) -> ColumnElement[Any]:
+    """Written into the SQL, where a query plan can rely on it, and not sent as a parameter."""
+    return literal_column(f"'{word}'")
 
 
 class UtcTime(TypeDecorator[datetime]):
@@ -79,8 +93,10 @@ class Choice(TypeDecorator[StrEnum]):
     def process_bind_param(self, value: StrEnum | None, dialect: Dialect) -> str | None:
         return None if value is None else str(value)
 
-    def process_result_value(self, value: str | None, dialect: Dialect) -> StrEnum | None:
-        return None if value is None else self.members(value)
+    def result_processor(self, dialect: Dialect, coltype: Any) -> Callable[[Any], StrEnum | None]:
+        by_value: dict[str | None, StrEnum | None] = {each.value: each for each in self.members}
+        by_value[None] = None
+        return by_value.__getitem__
 
 
 class Words(TypeDecorator[tuple[str, ...]]):
