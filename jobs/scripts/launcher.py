@@ -1,16 +1,18 @@
 """Turns an attempt into an order for the supervisor: its user, folder and environment."""
 
-import json
 import os
 import pwd
 from collections.abc import Mapping
 from functools import lru_cache
+
+from pydantic_core import to_jsonable_python
 
 from jobs.errors import JobclockError
 from jobs.messages import message
 from jobs.model.definition import JobDefinition
 from jobs.scripts.registry import ScriptTypes
 from jobs.scripts.supervisor.protocol import Account, Launch, Start
+from jobs.scripts.worker.call import encode_call
 
 
 class Launcher:
@@ -31,7 +33,7 @@ class Launcher:
         attempt_id: int,
         job: JobDefinition,
         *,
-        variables: Mapping[str, str],
+        variables: dict[str, str],
         secrets: Mapping[str, str],
     ) -> Start:
         """`variables` are those that differ from one attempt to the next."""
@@ -44,8 +46,9 @@ class Launcher:
             env.update(variables)
         call = None
         if program.call:
-            request = {**program.call._asdict(), "warm": warm, "env": variables if warm else {}}
-            call = json.dumps(request).encode() + b"\n"
+            function, args, kwargs, ours = program.call
+            arguments = to_jsonable_python([args, kwargs])
+            call = encode_call(function, arguments, variables if warm else {}, ours=ours, warm=warm)
         workdir = _workdir(job, env["HOME"])
         launch = Launch(
             tuple(program.argv), tuple(env.items()), workdir, account, program.source, job.stdin

@@ -29,6 +29,11 @@ class _Note(BaseModel):
     params: dict[str, int | str]
 
 
+class _Details(BaseModel, frozen=True):
+    exception: tuple[str, str] | None = None
+    note: _Note | None = None
+
+
 class _Reply(BaseModel):
     """What the worker wrote. The job's own code could have written to it too."""
 
@@ -36,8 +41,7 @@ class _Reply(BaseModel):
     started_at: float | None = None
     cpu_seconds: float | None = None
     max_rss_bytes: int | None = None
-    exception: tuple[str, str] | None = None
-    note: _Note | None = None
+    details: _Details = _Details()
 
 
 _NO_REPLY = _Reply()
@@ -92,12 +96,13 @@ def masked(explanation: Message, secrets: Sequence[str]) -> Message:
 
 
 def _note(reply: _Reply) -> Message | None:
-    return Message(reply.note.code, reply.note.params) if reply.note else None
+    note = reply.details.note
+    return Message(note.code, note.params) if note else None
 
 
 def _failure(reply: _Reply, exit_code: int) -> Message:
-    if reply.exception:
-        kind, text = reply.exception
+    if reply.details.exception:
+        kind, text = reply.details.exception
         return message(
             "exception", "The function raised {error}", error=f"{kind}: {text}" if text else kind
         )

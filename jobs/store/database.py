@@ -69,6 +69,8 @@ class Database:
         return twin
 
     def close(self) -> None:
+        if self._kept_writer:
+            self._kept_writer.close()
         self.engine.dispose()
 
     @contextmanager
@@ -80,7 +82,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """A change that is on disk once the block has ended without an error."""
-        with self._write_turn, self.outages_reported(), self._writer.begin() as connection:
+        with self._write_turn, self.outages_reported(), self._begin_writing() as connection:
             tx = Transaction(connection, self._time)
             tx.now = self._time(connection, writing=True)
             yield tx
@@ -115,11 +117,28 @@ class Database:
     def _connect(self, *, connections: int) -> None:
         self.engine = open_engine(self.url, connections=connections)
         self._writer = self.engine.execution_options(writes=True)
+        self._kept_writer: Connection | None = None
         self._reader = (
             self.engine
             if self.file
             else self.engine.execution_options(isolation_level="REPEATABLE READ")
         )
+
+    @contextmanager
+    def _begin_writing(self) -> Iterator[Connection]:
+        if not self.file:
+            with self._writer.begin() as connection:
+                yield connection
+            return
+        # SQLite empties a connection's page cache whenever another one has written.
+        connection, self._kept_writer = self._kept_writer or self._writer.connect(), None
+        try:
+            with connection.begin():
+                yield connection
+        except BaseException:
+            connection.close()
+            raise
+        self._kept_writer = connection
 
     def _time(self, connection: Connection, *, writing: bool = False) -> datetime:
         before = time.time()

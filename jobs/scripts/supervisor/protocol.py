@@ -36,7 +36,7 @@ class Start(NamedTuple):
     attempt_id: int
     launch: Launch
     call: bytes | None
-    """A line of JSON for the worker that `launch` starts."""
+    """What to tell the worker that `launch` starts."""
     warm: bool
     timeout: float | None
     grace: float

@@ -1,7 +1,8 @@
-"""Calls functions for the supervisor: reads a line of JSON, makes the call, writes a line.
+"""Calls functions for the supervisor: reads a call, makes it, and writes a line of JSON.
 
 This file is copied out and run by the job's own Python, which may be older than ours and may not
-have jobclock. So it needs only the standard library.
+have jobclock. So it needs only the standard library. A warm process wakes with cold processor
+caches, and pays for each function that it enters: `json` alone would triple the cost of a call.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
-import json
+import marshal
 import os
 import resource
 import sys
@@ -22,11 +23,26 @@ if TYPE_CHECKING:
 _LONGEST_ERROR = 4000
 _PR_SET_CHILD_SUBREAPER = 36
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+_LENGTH_BYTES = 4
+_MARSHAL_FORMAT = 2  # Every Python 3 reads this one.
+_REPLY = (
+    b'{"reusable": %b, "exit_code": %d, "started_at": %.6f, '
+    b'"cpu_seconds": %.6f, "max_rss_bytes": %d, "details": %b}\n'
+)
+
+
+def encode_call(function: str, arguments: Any, env: Any, *, ours: bool, warm: bool) -> bytes:
+    """For the service. `arguments` are the positional and the named ones, as plain data."""
+    call = marshal.dumps((function, arguments, env, ours, warm), _MARSHAL_FORMAT)
+    return len(call).to_bytes(_LENGTH_BYTES, "big") + call
 
 
 def _find(reference: str) -> Any:
     module, _, path = reference.partition(":")
-    return functools.reduce(getattr, path.split("."), importlib.import_module(module))
+    return functools.reduce(getattr, path.split("."), _import(module))
+
+
+_import = functools.lru_cache(maxsize=None)(importlib.import_module)
 
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033
@@ -55,35 +71,33 @@ def _event_loop() -> Any:
     return loop
 
 
-def _answer(call: dict[str, Any], setup: str) -> dict[str, Any]:
-    reply: dict[str, Any] = {"exit_code": 0}
+def _answer(reference: str, arguments: Any, setup: str, ours: bool) -> tuple[int, float, Any]:
+    """The exit code, when the function was entered (0 if never), and anything more to tell."""
+    started_at = 0.0
     try:
         if setup:
             _set_up(setup)
-        function = _find(call["function"])
-        reply["started_at"] = time.time()
-        result = _invoke(function, call["args"], call["kwargs"])
-        if hasattr(result, "to_data") and call["ours"]:
-            reply["note"] = result.to_data()
-        elif result is not None:
+        function = _find(reference)
+        started_at = time.time()
+        result = _invoke(function, *arguments)
+        if ours and hasattr(result, "to_data"):
+            return 0, started_at, {"note": result.to_data()}
+        if result is not None:
             print(result)
     except SystemExit as request:
-        if isinstance(request.code, int):
-            reply["exit_code"] = request.code % 256
-        elif request.code is not None:
-            print(request.code, file=sys.stderr)
-            reply["exit_code"] = 1
+        if isinstance(request.code, int) or request.code is None:
+            return (request.code or 0) % 256, started_at, None
+        print(request.code, file=sys.stderr)
+        return 1, started_at, None
     except BaseException as error:
-        reply["exit_code"] = 1
         explained = getattr(error, "message", None)
-        if call["ours"] and explained is not None:
-            reply["note"] = explained.to_data()
-        else:
-            _print_traceback(error)
-            # Left out rather than cut: half of a secret would not be masked.
-            text = str(error) if len(str(error)) <= _LONGEST_ERROR else "…"
-            reply["exception"] = [type(error).__name__, text]
-    return reply
+        if ours and explained is not None:
+            return 1, started_at, {"note": explained.to_data()}
+        _print_traceback(error)
+        # Left out rather than cut: half of a secret would not be masked.
+        text = str(error) if len(str(error)) <= _LONGEST_ERROR else "…"
+        return 1, started_at, {"exception": [type(error).__name__, text]}
+    return 0, started_at, None
 
 
 def _print_traceback(error: BaseException) -> None:
@@ -95,16 +109,28 @@ def _print_traceback(error: BaseException) -> None:
     traceback.print_exception(type(error), error, frames)
 
 
-def _change_environment(old: dict[str, str], new: dict[str, str]) -> None:
+def _change_environment(old: dict[str, str], new: dict[str, str], shared: dict[str, str]) -> None:
     for name in old.keys() - new.keys():
-        os.environ.pop(name, None)
-    for name, value in new.items() - old.items():
-        os.environ[name] = value
+        if name in shared:
+            os.environ[name] = shared[name]
+        else:
+            os.environ.pop(name, None)
+    for name, value in new.items():
+        if old.get(name) != value:
+            os.environ[name] = value
 
 
-def _cpu_seconds() -> float:
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
+def _usage() -> tuple[float, int]:
+    """This process's seconds of processor time so far, and its peak memory."""
+    own, children = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    seconds = own.ru_utime + own.ru_stime + children.ru_utime + children.ru_stime
+    return seconds, own.ru_maxrss * _RSS_UNIT
+
+
+def _as_json(details: Any) -> bytes:
+    import json
+
+    return json.dumps(details, ensure_ascii=False).encode(errors="replace")
 
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033
@@ -133,28 +159,27 @@ def main() -> int:
     ourselves, workdir = os.getpid(), os.getcwd()  # noqa: PTH109
     shared = dict(os.environ)
     variables: dict[str, str] = {}
+    cpu_before, _ = _usage()
     with os.fdopen(descriptor, "rb") as calls, os.fdopen(os.dup(descriptor), "wb") as replies:
-        for line in calls:
-            call = json.loads(line)
-            if not call["ours"] and workdir not in sys.path:
+        while length := int.from_bytes(calls.read(_LENGTH_BYTES), "big"):
+            function, arguments, env, ours, warm = marshal.loads(calls.read(length))
+            if not ours and workdir not in sys.path:
                 sys.path.insert(0, workdir)
-            if call["warm"]:
+            if warm:
                 adopt_orphans()
-            wanted = {name: shared[name] for name in variables if name in shared}
-            wanted.update(call["env"])
-            _change_environment(variables, wanted)
-            variables = wanted
-            cpu_before = _cpu_seconds()
-            answer = _answer(call, setup)
+            _change_environment(variables, env, shared)
+            variables = env
+            exit_code, started_at, details = _answer(function, arguments, setup, ours)
             if os.getpid() != ourselves:  # The function forked, and the copy has returned too.
-                return int(answer["exit_code"])
-            reply = {"reusable": call["warm"] and not _has_children(), **answer}
-            reply["cpu_seconds"] = _cpu_seconds() - cpu_before
-            reply["max_rss_bytes"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT
-            replies.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n")
+                return exit_code
+            reusable = warm and not _has_children()
+            cpu, memory = _usage()
+            flag, more = b"true" if reusable else b"false", _as_json(details) if details else b"{}"
+            replies.write(_REPLY % (flag, exit_code, started_at, cpu - cpu_before, memory, more))
             replies.flush()
-            if not reply["reusable"]:
-                return int(reply["exit_code"])
+            if not reusable:
+                return exit_code
+            cpu_before = cpu
             os.chdir(workdir)
     return 0
 
