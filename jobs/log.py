@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from typing import Any, NoReturn
+from typing import Any
 
 import structlog
 from structlog.typing import EventDict, FilteringBoundLogger
@@ -35,7 +35,8 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 def logging_to_stderr(*, as_json: bool, level: str) -> Iterator[None]:
     writer = _Writer(_as_json if as_json else _as_text)
     structlog.configure(
-        processors=[writer.take],
+        processors=[lambda _, level, fields: ((level, fields), {})],
+        logger_factory=lambda: writer,
         wrapper_class=structlog.make_filtering_bound_logger(level),
         cache_logger_on_first_use=True,
     )
@@ -57,11 +58,12 @@ class _Writer(threading.Thread):
         self._pending = threading.Event()
         self._flushing = threading.Lock()
 
-    def take(self, _: object, level: str, fields: EventDict) -> NoReturn:
+    def take(self, level: str, fields: EventDict) -> None:
         self._events.append((time.time(), level, fields))
         if not self._pending.is_set():
             self._pending.set()
-        raise structlog.DropEvent
+
+    debug = info = warning = error = critical = take  # structlog calls the level by its name.
 
     def run(self) -> None:
         while self._pending.wait():
@@ -91,11 +93,11 @@ class _LibraryHandler(logging.Handler):
 
 
 def _as_json(at: float, level: str, fields: EventDict) -> str:
-    line = {"time": datetime.fromtimestamp(at, UTC).isoformat(), "level": level}
-    line.update((name, value) for name, value in fields.items() if value is not None)
+    given = {name: value for name, value in fields.items() if value is not None}
+    line = {"time": datetime.fromtimestamp(at, UTC).isoformat(), "level": level, **given}
     if isinstance(detail := fields.get("detail"), Message):
         line["code"] = detail.code
-    return json.dumps(line, ensure_ascii=False, default=_plain)
+    return _JSON.encode(line)
 
 
 def _as_text(at: float, level: str, fields: EventDict) -> str:
@@ -126,3 +128,6 @@ def _plain(value: Any) -> str:
     if isinstance(value, BaseException):
         return "".join(traceback.format_exception(value)).rstrip()
     return value.isoformat() if isinstance(value, datetime) else str(value)
+
+
+_JSON = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=_plain)

@@ -24,7 +24,7 @@ class Metrics:
     def __init__(self, database: Database, *, most_jobs: int) -> None:
         self._database, self._most_jobs = database, most_jobs
         self._registry = registry = CollectorRegistry()
-        self._runs = Counter(
+        runs = Counter(
             "jobclock_runs", "Runs that this node saw to their end.", ["status"], registry=registry
         )
         self._retries = Counter(
@@ -42,9 +42,8 @@ class Metrics:
             buckets=_DURATION_BUCKETS,
             registry=registry,
         )
-        for status in Status:
-            if status not in ACTIVE:
-                self._runs.labels(status)  # Or rate() would miss the first of each.
+        # All from the start, or rate() would miss the first of each.
+        self._runs = {status: runs.labels(status) for status in Status if status not in ACTIVE}
         self._lock = threading.Lock()
         self._unsorted: dict[int, float] = {}
         """The lateness of runs that may be backfills or reruns, which are not late at all."""
@@ -64,7 +63,7 @@ class Metrics:
         if isinstance(event, RetryPlanned):
             self._retries.inc()
         elif isinstance(event, RunEnded):
-            self._runs.labels(event.status).inc()
+            self._runs[event.status].inc()
             if event.started_at:
                 self._duration.observe((event.finished_at - event.started_at).total_seconds())
                 self._note_lateness(event.run_id, (event.started_at - event.due_at).total_seconds())

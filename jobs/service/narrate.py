@@ -1,30 +1,21 @@
 """Logs what transactions have committed."""
 
-import logging
-
 from jobs.log import log
 from jobs.model.events import Event, JobBroke, RetryPlanned, RunEnded
 from jobs.model.reasons import BLACKOUT_CODE
 from jobs.model.run import FAILURES, NOT_RUN
+
+_TROUBLE = FAILURES | NOT_RUN
 
 
 def narrate(event: Event) -> None:
     match event:
         case RunEnded(run_id, _, job, status, reason, due_at, started_at, finished_at):
             as_planned = reason is not None and reason.code == BLACKOUT_CODE
-            log.log(
-                logging.WARNING
-                if status in FAILURES | NOT_RUN and not as_planned
-                else logging.INFO,
-                f"run.{status}",
-                job=job,
-                run=run_id,
-                due=due_at if status in NOT_RUN else None,
-                seconds=round((finished_at - started_at).total_seconds(), 3)
-                if started_at
-                else None,
-                detail=reason,
-            )
+            write = log.warning if status in _TROUBLE and not as_planned else log.info
+            took = round((finished_at - started_at).total_seconds(), 3) if started_at else None
+            due = due_at if status in NOT_RUN else None
+            write(f"run.{status}", job=job, run=run_id, due=due, seconds=took, detail=reason)
         case RetryPlanned(job, failed, ready_at):
             log.warning(
                 "run.retrying",

@@ -9,6 +9,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from functools import cached_property
 
 from jobs.scripts.supervisor.capture import CappedOutput, Masker
 from jobs.scripts.supervisor.channel import Channel
@@ -30,11 +31,19 @@ _REUSABLE = b'{"reusable": true'
 class _Attempt:
     def __init__(self, order: Start, cap: int) -> None:
         self.order = order
-        self.masker = Masker(order.secrets)
-        self.output = CappedOutput(cap)
+        self.printed = False
+        self._cap = cap
         self.deadline = time.monotonic() + (order.timeout or math.inf)
         self.flush_at = 0.0
         self.timed_out = False
+
+    @cached_property
+    def masker(self) -> Masker:
+        return Masker(self.order.secrets)
+
+    @cached_property
+    def output(self) -> CappedOutput:
+        return CappedOutput(self._cap)
 
 
 class Child:
@@ -104,7 +113,7 @@ class Child:
             self.stop()
         elif not attempt and now > self._idle_since + _IDLE_SECONDS:
             self.stop()
-        if attempt and may_flush and now >= attempt.flush_at:
+        if attempt and attempt.printed and may_flush and now >= attempt.flush_at:
             flooded = attempt.output.size > self._output_cap
             attempt.flush_at = now + (_FLOODED_FLUSH_SECONDS if flooded else _FLUSH_SECONDS)
             self._flush(attempt)
@@ -138,6 +147,7 @@ class Child:
         if not data:
             self.close_output()
         elif self.attempt and self.attempt.order.keep_output:
+            self.attempt.printed = True
             self.attempt.output.add(self.attempt.masker.feed(data))
         return bool(data)
 
@@ -166,8 +176,9 @@ class Child:
         for _ in range(_LARGEST_PIPE_READS):
             if not self._read_output():
                 break
-        attempt.output.add(attempt.masker.feed(b"", last=True))
-        self._flush(attempt)
+        if attempt.printed:
+            attempt.output.add(attempt.masker.feed(b"", last=True))
+            self._flush(attempt)
         reply = b""
         if self._channel:
             reply = bytes(self._channel.received)

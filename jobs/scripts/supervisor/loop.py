@@ -10,7 +10,8 @@ from contextlib import suppress
 
 from jobs.scripts.supervisor.channel import Channel
 from jobs.scripts.supervisor.child import Child
-from jobs.scripts.supervisor.protocol import Launch, NotStarted, Report, Start, frame, unframe
+from jobs.scripts.supervisor.protocol import Launch, NotStarted, Report, Start, Stop, frame, unframe
+from jobs.scripts.supervisor.relay import PATIENCE_SECONDS, Relay
 from jobs.scripts.worker.call import adopt_orphans
 
 _TICK_SECONDS = 0.05
@@ -26,6 +27,7 @@ class Supervisor:
         self._children: dict[int, Child] = {}
         self._outlived: list[Child] = []
         self._idle: dict[Launch, list[Child]] = {}
+        self._relay = Relay(self._start)
 
         self._signals, wakeup = os.pipe()
         os.set_blocking(wakeup, False)
@@ -45,25 +47,40 @@ class Supervisor:
     def _serve(self) -> None:
         tick_at = 0.0
         while self._service.open:
-            busy = any(child.attempt or not child.reusable for child in self._children.values())
-            for key, _ in self._selector.select(_TICK_SECONDS if busy else _IDLE_TICK_SECONDS):
+            for key, _ in self._selector.select(self._longest_wait()):
                 key.data()
-            if (now := time.monotonic()) >= tick_at:
+            now = time.monotonic()
+            self._relay.give_up_if_slow(now)
+            if now >= tick_at:
                 tick_at = now + _TICK_SECONDS
                 for child in list(self._children.values()):
                     # While the service is not reading, output waits where it is capped.
                     child.tick(now, may_flush=not self._service.unsent)
                     self._forget_if_gone(child)
-            self._send_reports()
+            if not self._relay.waiting:  # The service fills all of a relay's slots in one claim.
+                self._send_reports()
+
+    def _longest_wait(self) -> float:
+        if self._relay.waiting:
+            return PATIENCE_SECONDS
+        busy = any(child.attempt or not child.reusable for child in self._children.values())
+        return _TICK_SECONDS if busy else _IDLE_TICK_SECONDS
 
     def _take_orders(self) -> None:
         for order in unframe(self._service.received):
-            if isinstance(order, Start):
+            if isinstance(order, Stop):
+                self._stop(order)
+            elif order.warm:
+                self._relay.add(order)
+            else:
                 self._start(order)
-                continue
-            for child in self._children.values():
-                if child.attempt and child.attempt.order.attempt_id == order.attempt_id:
-                    child.stop(at_once=order.at_once)
+        self._relay.pass_on()
+
+    def _stop(self, order: Stop) -> None:
+        self._relay.start_all()  # It may be for one of these.
+        for child in self._children.values():
+            if child.attempt and child.attempt.order.attempt_id == order.attempt_id:
+                child.stop(at_once=order.at_once)
 
     def _start(self, order: Start) -> None:
         if order.warm and (child := self._take_idle(order.launch)):
@@ -92,6 +109,7 @@ class Supervisor:
                 each for each in self._children.values() if each.reusable and not each.attempt
             )
             next(resting).stop()
+        self._relay.pass_on()
 
     def _reap(self) -> None:
         os.read(self._signals, 4096)

@@ -1,0 +1,40 @@
+"""Starts a batch of warm calls one after the other, for as long as they are quick.
+
+Each call then goes to the process that has just finished one, and whose code is still in the
+processor's caches. That takes less than half the time of waking a process for each.
+"""
+
+import time
+from collections import deque
+from collections.abc import Callable
+
+from jobs.scripts.supervisor.protocol import Start
+
+PATIENCE_SECONDS = 0.001
+_LONGEST_RELAY_SECONDS = 0.02
+
+
+class Relay:
+    def __init__(self, start: Callable[[Start], None]) -> None:
+        self.waiting: deque[Start] = deque()
+        self._start = start
+        self._next_by = self._all_by = 0.0
+
+    def add(self, order: Start) -> None:
+        if not self.waiting:
+            self._all_by = time.monotonic() + _LONGEST_RELAY_SECONDS
+        self.waiting.append(order)
+
+    def pass_on(self) -> None:
+        """Start the next call, since a batch has come or a call has ended."""
+        if self.waiting:
+            self._next_by = min(time.monotonic() + PATIENCE_SECONDS, self._all_by)
+            self._start(self.waiting.popleft())
+
+    def give_up_if_slow(self, now: float) -> None:
+        if now >= self._next_by:
+            self.start_all()
+
+    def start_all(self) -> None:
+        while self.waiting:
+            self._start(self.waiting.popleft())
