@@ -42,7 +42,7 @@ class Applier:
         actor.require(Role.ADMIN)
         request = validated(ApplyRequest, data)
         _check_pruning(request)
-        definitions = [entry.definition().with_zone(self._timezone) for entry in request.jobs]
+        definitions = [entry.definition(default_zone=self._timezone) for entry in request.jobs]
         with self._database.read() if request.dry_run else self._database.write() as tx:
             if not request.dry_run:
                 jobs.lock_definitions(tx)

@@ -30,7 +30,7 @@ class Explainer:
         with self._database.read() as tx:
             stored = find_job(tx, job)
             try:
-                at = in_zone(query.at, stored.rules.schedule.zone)
+                at = query.at and in_zone(query.at, stored.rules.schedule.zone)
                 found = _at_time(tx, stored, at) if at else _at_present(tx, stored)
                 answer = _about_run(found, stored) if isinstance(found, Run) else found
             except BadValueError as error:

@@ -26,8 +26,8 @@ class BackfillRequest(Input):
     """Only count the due times."""
 
     def times(self, schedule: Schedule, now: datetime) -> list[datetime]:
-        since = in_zone(self.since, schedule.zone) or now
-        until = in_zone(self.until, schedule.zone) or now
+        since = in_zone(self.since or now, schedule.zone)
+        until = in_zone(self.until or now, schedule.zone)
         if self.until and until < since:
             refusal = message("ends_before_start", "The end is before the start.")
             raise InvalidInputError.at("until", refusal)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
+from functools import lru_cache
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
@@ -41,6 +42,9 @@ from jobs.schedule.triggers import Schedule
 from jobs.schedule.zones import find_zone, first_instant
 
 EVERY_NODE = "all"
+
+# Jobs with equal times get one object, and with it the expressions that it has parsed.
+_shared_schedule = lru_cache(maxsize=4096)(Schedule)
 
 _SCRIPT_GRAMMARS = {"callable": parse_function, "http": parse_http_request}
 _BUILT_IN_TYPES = {"shell", "python", "callable", "http", "sql", "celery"}
@@ -132,10 +136,11 @@ class Timing(Input):
             yield Problem(
                 message("two_schedules", "Give only one of cron, every and at."), given[-1]
             )
-        zone = find_zone(self.timezone or "UTC")
-        start, end = (in_zone(time, zone) for time in (self.not_before, self.not_after))
-        if start and end and end < start:
-            yield Problem(message("ends_before_start", "The end is before the start."), "not_after")
+        if self.not_before and self.not_after:
+            zone = find_zone(self.timezone or "UTC")
+            if in_zone(self.not_after, zone) < in_zone(self.not_before, zone):
+                ends_early = message("ends_before_start", "The end is before the start.")
+                yield Problem(ends_early, "not_after")
         if self.cron:
             try:
                 _ = self.schedule(anchor=None).crons
@@ -143,7 +148,10 @@ class Timing(Input):
                 yield Problem(error.message, "cron")
 
     def with_zone(self, default: str) -> Self:
-        """With a zone of its own, and an offset on each time."""
+        return self.model_copy(update=self.zoned_fields(default))
+
+    def zoned_fields(self, default: str) -> dict[str, Any]:
+        """A zone of its own, and an offset on each time."""
         name = self.timezone or default
         zone = find_zone(name)
         times = {
@@ -151,12 +159,12 @@ class Timing(Input):
             for field in ("at", "not_before", "not_after")
             if (time := getattr(self, field))
         }
-        return self.model_copy(update={"timezone": name, **times})
+        return {"timezone": name, **times}
 
     def schedule(self, *, anchor: datetime | None) -> Schedule:
         """`anchor` is where `every` starts to count, unless `not_before` says so."""
         cron = _expressions(self.cron)
-        return Schedule(
+        return _shared_schedule(
             timezone=self.timezone or "UTC",
             cron=cron,
             both_days=self.cron_days is CronDays.BOTH,
@@ -310,9 +318,9 @@ class JobDefinition(Timing, _Identity):
 DEFINITION_FIELDS = set(JobDefinition.model_fields)
 
 
-def in_zone(time: datetime | None, zone: ZoneInfo) -> datetime | None:
+def in_zone(time: datetime, zone: ZoneInfo) -> datetime:
     """`time` with a fixed offset, read as a wall-clock time of `zone` if it had none."""
-    if time is None or time.tzinfo:
+    if time.tzinfo:
         return time
     local = first_instant(time, zone).astimezone(zone)
     return local.astimezone(timezone(local.utcoffset() or timedelta()))

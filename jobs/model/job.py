@@ -1,6 +1,7 @@
 """A stored job: its definition, and what the service has recorded about it."""
 
-import secrets
+import random
+import time
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, lru_cache
@@ -62,7 +63,7 @@ class StoredJob(StoredVersion):
     def new(cls, definition: JobDefinition, *, by: str, now: datetime, **fields: Any) -> Self:
         anchor = _anchor(definition, now)
         defaults: dict[str, Any] = {
-            "id": secrets.token_hex(8),
+            "id": _new_id(),
             "version": 1,
             "source": None,
             "pause": None if definition.enabled else Pause(by, now),
@@ -148,6 +149,11 @@ class Job(JobDefinition):
 
 
 READ_ONLY_FIELDS = Job.model_fields.keys() - JobDefinition.model_fields.keys()
+
+
+def _new_id() -> str:
+    """Rising, so that jobs which are created and due together are neighbours in each index."""
+    return f"{time.time_ns() // 1000:013x}{random.getrandbits(28):07x}"
 
 
 def _anchor(definition: JobDefinition, now: datetime) -> datetime | None:

@@ -34,9 +34,10 @@ class JobEntry(JobDefinition):
     updated_by: Name | None = None
     updated_at: Instant | None = None
 
-    def definition(self) -> JobDefinition:
-        given = self.model_fields_set & DEFINITION_FIELDS
-        return JobDefinition.model_validate({name: getattr(self, name) for name in given})
+    def definition(self, *, default_zone: str) -> JobDefinition:
+        given = {name: getattr(self, name) for name in self.model_fields_set & DEFINITION_FIELDS}
+        # Several times as fast as `model_construct`, and it repeats no check of new input.
+        return JobDefinition.model_validate(given | self.zoned_fields(default_zone))
 
 
 class PoolSetting(Input):

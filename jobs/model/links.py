@@ -19,10 +19,12 @@ FOLLOWING = (Link.AFTER, Link.AFTER_FAILURE)
 
 
 def links_of(job: JobDefinition) -> Iterator[tuple[Link, str]]:
-    names = {
-        Link.AFTER: job.after,
-        Link.AFTER_FAILURE: job.after_failure,
-        Link.BLACKOUT: job.blackouts,
-        Link.CHANNEL: (job.alerts and job.alerts.to) or [],
-    }
-    return ((link, name) for link, named in names.items() for name in dict.fromkeys(named))
+    channels = job.alerts.to if job.alerts else None
+    for link, names in (
+        (Link.AFTER, job.after),
+        (Link.AFTER_FAILURE, job.after_failure),
+        (Link.BLACKOUT, job.blackouts),
+        (Link.CHANNEL, channels),
+    ):
+        if names:
+            yield from ((link, name) for name in dict.fromkeys(names))

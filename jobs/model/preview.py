@@ -56,7 +56,7 @@ def preview(
         raise InvalidInputError.at("blackouts", calendar_not_found(unknown[0]))
     request = request.with_zone(default_zone)
     zone = request.schedule(anchor=now).zone
-    after = in_zone(request.after, zone) or now
+    after = in_zone(request.after or now, zone)
     schedule = request.schedule(anchor=after.replace(microsecond=0))
     times = [time.astimezone(zone) for time in islice(schedule.times_after(after), request.count)]
     return Preview(

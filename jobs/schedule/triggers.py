@@ -56,10 +56,10 @@ class Schedule:
     def zone(self) -> ZoneInfo:
         return find_zone(self.timezone)
 
-    @property
-    def events(self) -> set[str]:
+    @cached_property
+    def events(self) -> frozenset[str]:
         """Which of `@reboot` and `@start` it has."""
-        return {event for text in self.cron if (event := event_of(text))}
+        return frozenset(filter(None, map(event_of, self.cron)))
 
     @cached_property
     def crons(self) -> list[Cron]:

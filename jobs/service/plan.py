@@ -14,6 +14,7 @@ from jobs.store.database import Database
 
 _BATCH = 200  # Small enough that the first runs start while the rest are being planned.
 _GLANCE_SECONDS = 0.02
+_YIELD_SECONDS = 0.005  # Setting the next alarm would compete with starting the new runs.
 
 
 class Planner:
@@ -27,8 +28,11 @@ class Planner:
 
     def step(self) -> float:
         # When the alarm rings, no query is needed to know that something is due.
-        if self._due_at and self._due_at <= self._now() and self._plan() == _BATCH:
-            return 0
+        if self._due_at and self._due_at <= self._now() and (planned := self._plan()):
+            if planned == _BATCH:
+                return 0
+            self._due_at = None
+            return _YIELD_SECONDS
         with self._database.read() as tx:
             due_at, resume_at = planning.earliest_times(tx)
             now = tx.now

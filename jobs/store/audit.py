@@ -3,14 +3,17 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sqlalchemy import insert, select
+from sqlalchemy import select
 
 from jobs.model.access import AuditEntry
 from jobs.model.base import Page
 from jobs.model.queries import AuditQuery
+from jobs.store.batch import Inserter
 from jobs.store.paging import fetch_page
 from jobs.store.schema import audit
 from jobs.store.transaction import Transaction
+
+_insert = Inserter(*audit.c["at", "actor", "action", "subject", "details"])
 
 
 def note(tx: Transaction, actor: str, action: str, subject: str, **details: Any) -> None:
@@ -20,17 +23,9 @@ def note(tx: Transaction, actor: str, action: str, subject: str, **details: Any)
 def note_all(
     tx: Transaction, actor: str, entries: Iterable[tuple[str, str, Mapping[str, Any]]]
 ) -> None:
-    rows = [
-        {
-            "at": tx.now,
-            "actor": actor,
-            "action": action,
-            "subject": subject,
-            "details": details or None,
-        }
-        for action, subject, details in entries
-    ]
-    tx.execute_each(insert(audit), rows)
+    _insert(
+        tx, ((tx.now, actor, action, subject, more or None) for action, subject, more in entries)
+    )
 
 
 def page(tx: Transaction, query: AuditQuery) -> Page[AuditEntry]:

@@ -6,6 +6,7 @@ other threads have the GIL.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 from pydantic_core import to_json
@@ -20,6 +21,7 @@ from sqlalchemy import (
     TypeDecorator,
     bindparam,
     cast,
+    insert,
     literal_column,
     select,
     true,
@@ -32,7 +34,9 @@ from sqlalchemy.sql.elements import NamedColumn
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import TypeEngine
 
-from jobs.store.transaction import upsert
+from jobs.store.transaction import Transaction, upsert
+
+_ROWS_AT_ONCE = 2000  # So that a large apply never has all its rows in memory.
 
 
 class Batch:
@@ -53,6 +57,19 @@ class Batch:
         # SQLite needs a WHERE to tell an ON CONFLICT from the ON of a join.
         rows = select(*self.fields.values()).where(true())
         return upsert(table, on_postgres).from_select(list(self.fields), rows)
+
+
+class Inserter:
+    """Inserts tuples into these columns of one table."""
+
+    def __init__(self, *columns: Column[Any]) -> None:
+        fields = Batch(*columns).fields
+        self._statement = insert(columns[0].table).from_select(columns, select(*fields.values()))
+
+    def __call__(self, tx: Transaction, rows: Iterable[Sequence[Any]]) -> None:
+        remaining = iter(rows)
+        while batch := list(islice(remaining, _ROWS_AT_ONCE)):
+            tx.execute(self._statement, {"rows": batch})
 
 
 def among(

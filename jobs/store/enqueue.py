@@ -14,12 +14,12 @@ from jobs.model.overlap import Activity
 from jobs.model.policies import Overlap, RunOn
 from jobs.store import nodes, stops
 from jobs.store import runs as run_store
-from jobs.store.batch import Batch
+from jobs.store.batch import Batch, Inserter
 from jobs.store.schema import attempt_is_active, attempts, runs
 from jobs.store.transaction import Transaction
 
 _new_runs = Batch(*runs.c["job_id", "job_name", "job_version", *NewRun._fields, *Origin._fields])
-_new_attempts = Batch(
+_insert_attempts = Inserter(
     *attempts.c["run_id", "number", "job_id", "sort_order", "due_at", *NewAttempt._fields]
 )
 
@@ -56,13 +56,12 @@ def enqueue(tx: Transaction, cohorts: Sequence[Cohort]) -> list[int]:
         if (run_id := ids.get((job.id, run.due_at))) is None:
             continue
         created.append(run_id)
-        for attempt in first_attempts:
-            tasks.append((run_id, 1, job.id, job.sort_order, run.due_at, *attempt))
+        tasks += [(run_id, 1, job.id, job.sort_order, run.due_at, *each) for each in first_attempts]
         if run.finished_at:
             ended = (run.status, run.reason, run.due_at, None, run.finished_at)
             tx.events.append(RunEnded(run_id, job.id, job.name, *ended))
     if tasks:
-        tx.execute(_insert_attempts(tx.on_postgres), {"rows": tasks})
+        _insert_attempts(tx, tasks)
         tx.events.append(Signal.QUEUE)
     if any(request.rules.together for request, _ in cohorts):
         tx.events.append(Signal.GANGS)
@@ -117,8 +116,3 @@ def _make_way(
 def _insert_runs(on_postgres: bool) -> Executable:
     statement = _new_runs.insert(runs, on_postgres=on_postgres)
     return statement.on_conflict_do_nothing().returning(*runs.c["job_id", "due_at", "id"])
-
-
-@cache
-def _insert_attempts(on_postgres: bool) -> Executable:
-    return _new_attempts.insert(attempts, on_postgres=on_postgres)

@@ -1,22 +1,44 @@
 """Finding and saving jobs."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Literal
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Row, bindparam, delete, func, select, update
 
 from jobs.model.events import Signal
 from jobs.model.job import StoredJob
 from jobs.model.queries import JobQuery, JobState
 from jobs.model.rules import write_rules
 from jobs.store import links, versions, watches
-from jobs.store.batch import among
+from jobs.store.batch import Inserter, among
 from jobs.store.paging import fetch_page
 from jobs.store.schema import job_health, job_versions, jobs, run_is_active, runs
 from jobs.store.transaction import Transaction
 
 _SEARCHED_SCRIPT_LENGTH = 500
 
+
+class _Row(NamedTuple):
+    """The columns that a new version can change."""
+
+    name: str
+    version: int
+    source: str | None
+    takeover_at: datetime | None
+    next_run_at: datetime | None
+    enabled: bool
+    paused_until: datetime | None
+    sort_order: int
+    rules: str
+    runs_at_start: bool
+    pool: str | None
+    alerts: str | None
+    tags: tuple[str, ...] | None
+    search_text: str
+
+
+_insert = Inserter(*jobs.c["id", "created_by", "created_at", *_Row._fields])
 _JOBS = select(
     *(column for column in job_versions.c if column.name != "name"),
     *jobs.c[
@@ -79,11 +101,7 @@ def count(tx: Transaction, query: JobQuery) -> int:
 
 
 def add(tx: Transaction, new: Sequence[StoredJob]) -> None:
-    rows = [
-        {"id": job.id, "created_by": job.created_by, "created_at": job.created_at, **_to_row(job)}
-        for job in new
-    ]
-    tx.execute_each(insert(jobs), rows)
+    _insert(tx, ((job.id, job.created_by, job.created_at, *_to_row(job)) for job in new))
     _add_versions(tx, new)
 
 
@@ -91,7 +109,7 @@ def replace(tx: Transaction, revised: Sequence[StoredJob]) -> None:
     """Save the next version of jobs that were read with their lock."""
     if not revised:
         return
-    tx.execute_each(_UPDATE, [{"job_id": job.id, **_to_row(job)} for job in revised])
+    tx.execute_each(_UPDATE, [{"job_id": job.id, **_to_row(job)._asdict()} for job in revised])
     links.remove(tx, [job.id for job in revised])
     _add_versions(tx, revised)
 
@@ -145,28 +163,28 @@ def _conditions(query: JobQuery) -> list[ColumnElement[bool]]:
     return conditions
 
 
-def _to_row(job: StoredJob) -> dict[str, Any]:
-    definition = job.definition
+def _to_row(job: StoredJob) -> _Row:
+    definition, alerts = job.definition, job.definition.alerts
     searched = (
         *(definition.name, definition.description or "", *definition.tags),
         definition.script[:_SEARCHED_SCRIPT_LENGTH],
     )
-    return {
-        "name": definition.name,
-        "version": job.version,
-        "source": job.source,
-        "takeover_at": job.takeover_at,
-        "next_run_at": job.next_run_at,
-        "enabled": definition.enabled,
-        "paused_until": job.pause and job.pause.until,
-        "sort_order": definition.sort_order,
-        "rules": write_rules(job.rules),
-        "runs_at_start": bool(job.rules.schedule.events),
-        "pool": definition.pool,
-        "alerts": definition.alerts and definition.alerts.model_dump_json(exclude_defaults=True),
-        "tags": tuple(tag.casefold() for tag in definition.tags),
-        "search_text": "\n".join(searched).casefold(),
-    }
+    return _Row(
+        name=definition.name,
+        version=job.version,
+        source=job.source,
+        takeover_at=job.takeover_at,
+        next_run_at=job.next_run_at,
+        enabled=definition.enabled,
+        paused_until=job.pause.until if job.pause else None,
+        sort_order=definition.sort_order,
+        rules=write_rules(job.rules),
+        runs_at_start=bool(job.rules.schedule.events),
+        pool=definition.pool,
+        alerts=alerts.model_dump_json(exclude_defaults=True) if alerts else None,
+        tags=tuple(map(str.casefold, definition.tags)) or None,
+        search_text="\n".join(searched).casefold(),
+    )
 
 
 def _from_row(row: Row[*tuple[Any, ...]]) -> StoredJob:

@@ -2,22 +2,19 @@
 
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, select
 
 from jobs.model.job import StoredJob
 from jobs.model.links import FOLLOWING, Link, links_of
-from jobs.store.batch import among
+from jobs.store.batch import Inserter, among
 from jobs.store.schema import job_links, jobs
 from jobs.store.transaction import Transaction
 
+_insert = Inserter(*job_links.c["job_id", "link", "name"])
+
 
 def add(tx: Transaction, saved: Sequence[StoredJob]) -> None:
-    rows = [
-        {"job_id": job.id, "link": link, "name": name}
-        for job in saved
-        for link, name in links_of(job.definition)
-    ]
-    tx.execute_each(insert(job_links), rows)
+    _insert(tx, ((job.id, *link) for job in saved for link in links_of(job.definition)))
 
 
 def remove(tx: Transaction, job_ids: Collection[str]) -> None:

@@ -4,19 +4,27 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Row, func, insert, select
+from pydantic import TypeAdapter
+from sqlalchemy import Row, func, select
 
-from jobs.model.definition import DEFINITION_FIELDS, JobDefinition
+from jobs.model.definition import JobDefinition
 from jobs.model.job import Pause, StoredVersion
 from jobs.model.queries import PageQuery
-from jobs.store.batch import among
+from jobs.store.batch import Inserter, among
 from jobs.store.paging import fetch_page
 from jobs.store.schema import job_versions
 from jobs.store.transaction import Transaction
 
+_DEFINITION = TypeAdapter(JobDefinition)
+_insert = Inserter(
+    *job_versions.c["job_id", "version", "name", "definition", "anchor"],
+    *job_versions.c["updated_by", "updated_at"],
+    *job_versions.c["paused_by", "paused_at", "pause_reason", "paused_until"],
+)
+
 
 def add(tx: Transaction, versions: Sequence[StoredVersion]) -> None:
-    tx.execute_each(insert(job_versions), [_to_row(version) for version in versions])
+    _insert(tx, map(_to_row, versions))
 
 
 def find(tx: Transaction, job_id: str, number: int) -> StoredVersion | None:
@@ -72,19 +80,9 @@ def fields_of(row: Row[*tuple[Any, ...]]) -> dict[str, Any]:
     }
 
 
-def _to_row(job: StoredVersion) -> dict[str, Any]:
-    return {
-        "job_id": job.id,
-        "version": job.version,
-        "name": job.name,
-        "definition": job.definition.model_dump_json(
-            include=DEFINITION_FIELDS, exclude_defaults=True
-        ),
-        "anchor": job.anchor,
-        "paused_by": job.pause and job.pause.by,
-        "paused_at": job.pause and job.pause.at,
-        "pause_reason": job.pause and job.pause.reason,
-        "paused_until": job.pause and job.pause.until,
-        "updated_by": job.updated_by,
-        "updated_at": job.updated_at,
-    }
+def _to_row(job: StoredVersion) -> tuple[object, ...]:
+    definition = _DEFINITION.dump_json(job.definition, exclude_defaults=True).decode()
+    pause = job.pause
+    paused = (pause.by, pause.at, pause.reason, pause.until) if pause else (None,) * 4
+    changed = (job.updated_by, job.updated_at)
+    return job.id, job.version, job.name, definition, job.anchor, *changed, *paused
