@@ -1,6 +1,5 @@
 """Wires the parts into a running service."""
 
-import gc
 import os
 import select
 import signal
@@ -18,6 +17,7 @@ from jobs.errors import InvalidInputError, JobclockError, UnavailableError
 from jobs.formats.job_file import JobFile, apply_request
 from jobs.home import ADMIN_TOKEN, SECRET_KEY, SERVICE_URL
 from jobs.log import log, logging_to_stderr
+from jobs.memory import Housekeeper
 from jobs.messages import Message, message, verbatim
 from jobs.service.loop import any_duty_hangs
 from jobs.service.service import Service
@@ -54,9 +54,6 @@ class Application:
                 logging_to_stderr(as_json=settings.log_format == "json", level=settings.log_level)
             )
             self._start(stack, self._read_files())
-            # A burst makes many short-lived objects; each collection would walk the modules too.
-            gc.freeze()
-            gc.set_threshold(20_000)
             notify("READY=1")
             self._wait_for_signals()
             notify("STOPPING=1")
@@ -149,6 +146,7 @@ class Application:
             self._stopping = True
 
     def _wait_for_signals(self) -> None:
+        housekeeper = Housekeeper()
         wakeups, wakeup = socket.socketpair()
         with wakeups, wakeup:
             wakeup.setblocking(False)
@@ -160,6 +158,7 @@ class Application:
                 elif select.select([wakeups], [], [], 1)[0]:
                     wakeups.recv(64)
                 _reap_orphans()
+                housekeeper.tidy_if_due()
                 if not any_duty_hangs():
                     notify("WATCHDOG=1")
             signal.set_wakeup_fd(-1)

@@ -5,6 +5,7 @@ import socket
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import quote
 
 from platformdirs import user_data_path
 from pydantic import (
@@ -119,4 +120,6 @@ class Settings(_FromEnvironment):
 
     @property
     def database_url(self) -> str:
-        return self.db.get_secret_value() if self.db else f"sqlite:///{self.home / 'jobclock.db'}"
+        if self.db:
+            return self.db.get_secret_value()
+        return f"sqlite:///{quote(str(self.home / 'jobclock.db'))}"

@@ -42,7 +42,7 @@ class Applier:
         actor.require(Role.ADMIN)
         request = validated(ApplyRequest, data)
         _check_pruning(request)
-        definitions = [entry.definition(default_zone=self._timezone) for entry in request.jobs]
+        definitions = [entry.with_zone(self._timezone) for entry in request.jobs]
         with self._database.read() if request.dry_run else self._database.write() as tx:
             if not request.dry_run:
                 jobs.lock_definitions(tx)
@@ -180,7 +180,7 @@ class _Plan:
             self.changes.created.append(
                 StoredJob.new(definition, by=actor, now=now, pause=pause, **fields)
             )
-        elif definition != old.definition:
+        elif not definition.defines_the_same(old.definition):
             new = old.revised(definition, by=actor, now=now, pause=pause)
             self.changes.revised.append(Revision(old, replace(new, **fields)))
         elif source != old.source:

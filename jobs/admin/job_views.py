@@ -27,8 +27,8 @@ def views(tx: Transaction, stored: Sequence[StoredJob]) -> list[Job]:
     activity, results = runs.activity(tx, ids), health.of_jobs(tx, ids)
     snoozes = watches.snoozes(tx, ids)
     return [
-        Job.model_construct(
-            **dict(job.definition),
+        Job(
+            **vars(job.definition),
             id=job.id,
             version=job.version,
             source=job.source,

@@ -148,10 +148,7 @@ class Timing(Input):
                 yield Problem(error.message, "cron")
 
     def with_zone(self, default: str) -> Self:
-        return self.model_copy(update=self.zoned_fields(default))
-
-    def zoned_fields(self, default: str) -> dict[str, Any]:
-        """A zone of its own, and an offset on each time."""
+        """With a zone of its own, and an offset on each time."""
         name = self.timezone or default
         zone = find_zone(name)
         times = {
@@ -159,7 +156,7 @@ class Timing(Input):
             for field in ("at", "not_before", "not_after")
             if (time := getattr(self, field))
         }
-        return {"timezone": name, **times}
+        return self.model_copy(update={"timezone": name, **times})
 
     def schedule(self, *, anchor: datetime | None) -> Schedule:
         """`anchor` is where `every` starts to count, unless `not_before` says so."""
@@ -309,6 +306,10 @@ class JobDefinition(Timing, _Identity):
                 ),
                 "params",
             )
+
+    def defines_the_same(self, other: "JobDefinition") -> bool:
+        """Whatever further fields a subclass gives either of them."""
+        return all(getattr(self, name) == getattr(other, name) for name in DEFINITION_FIELDS)
 
     def to_data(self) -> dict[str, Any]:
         """The fields that differ from their defaults, as JSON data."""

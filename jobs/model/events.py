@@ -17,6 +17,7 @@ class Signal(StrEnum):
     STOPS = "stops"
     GANGS = "gangs"
     ALERTS = "alerts"
+    BACKFILLS = "backfills"
 
 
 class RunEnded(NamedTuple):

@@ -10,7 +10,7 @@ from jobs.errors import Problem
 from jobs.messages import message
 from jobs.model import limits
 from jobs.model.base import Input, Notice, Output
-from jobs.model.definition import DEFINITION_FIELDS, JobDefinition
+from jobs.model.definition import JobDefinition
 from jobs.model.fields import WHOLE, Instant, Key, Line, Moment, Name, Prose, Timestamp
 from jobs.model.validation import BrokenRulesError
 
@@ -33,11 +33,6 @@ class JobEntry(JobDefinition):
     created_at: Instant | None = None
     updated_by: Name | None = None
     updated_at: Instant | None = None
-
-    def definition(self, *, default_zone: str) -> JobDefinition:
-        given = {name: getattr(self, name) for name in self.model_fields_set & DEFINITION_FIELDS}
-        # Several times as fast as `model_construct`, and it repeats no check of new input.
-        return JobDefinition.model_validate(given | self.zoned_fields(default_zone))
 
 
 class PoolSetting(Input):

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from jobs.service.loop import IDLE_POLLS
 from jobs.store import gangs
 from jobs.store.database import Database
 
@@ -14,7 +15,8 @@ class Admitter:
     def step(self) -> float:
         with self._database.read() as tx:
             waiting = gangs.any_waiting(tx)
-        if waiting:
-            with self._database.write() as tx:
-                gangs.admit(tx)
+        if not waiting:
+            return self._poll * IDLE_POLLS
+        with self._database.write() as tx:
+            gangs.admit(tx)
         return self._poll

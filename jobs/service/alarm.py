@@ -21,6 +21,8 @@ class AlarmClock:
 
     def stop(self) -> None:
         if self._scheduler.running:
+            # Waits for an alarm that is ringing, whose removal would fail after the shutdown.
+            self._scheduler.remove_all_jobs()
             self._scheduler.shutdown(wait=False)
 
     def ring_in(self, delay: timedelta, wake: Callable[[], None]) -> None:

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from jobs.service.loop import IDLE_POLLS
 from jobs.store import backfills, jobs
 from jobs.store.database import Database
 
@@ -18,4 +19,4 @@ class Backfiller:
             with self._database.write() as tx:
                 if job := jobs.find(tx, job_id, lock=True):
                     backfills.advance(tx, job)
-        return self._poll
+        return self._poll if job_ids else self._poll * IDLE_POLLS

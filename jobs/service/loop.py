@@ -9,6 +9,9 @@ from jobs.errors import INTERNAL_ERROR, UnavailableError
 from jobs.log import log
 from jobs.messages import Message
 
+IDLE_POLLS = 10
+"""How many polls a duty leaves out while it has no work, if a signal tells it of new work."""
+
 _SHORTEST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 5.0
 # Far beyond any wait for the database, which is an outage and no reason to restart.

@@ -42,6 +42,7 @@ _WOKEN_BY = {
     Signal.STOPS: ["stop", "dispatch"],
     Signal.GANGS: ["admit", "dispatch"],
     Signal.ALERTS: ["deliver"],
+    Signal.BACKFILLS: ["backfill"],
 }
 
 

@@ -33,6 +33,11 @@ _WATCHED = select(jobs.c.id).where(
     | _has_history
     | (among(jobs.c.id, bindparam("troubled")) & _has_default),
 )
+_OVERDUE = (
+    select(watch_table.c.job_id)
+    .where(watch_table.c.success_due_at <= bindparam("now"))
+    .limit(_OVERDUE_BATCH)
+)
 _RUNNING = (
     select(runs.c.id, runs.c.job_id, runs.c.started_at, jobs.c.alerts)
     .add_columns(watch_table.c.last_slow_run, watch_table.c.snoozed_until)
@@ -76,14 +81,13 @@ def nodes_lost(tx: Transaction, names: Sequence[str]) -> None:
 
 
 def find_lateness(tx: Transaction) -> Lateness:
-    overdue = select(watch_table.c.job_id).where(watch_table.c.success_due_at <= tx.now)
     slow = []
     for run_id, job_id, started_at, alerts, last_slow, snoozed_until in tx.execute(_RUNNING):
         glimpse = Watch(job_id, "", watches.read_alerts(alerts), snoozed_until=snoozed_until)
         glimpse.last_slow_run = last_slow or 0
         if started_at and glimpse.run_lasted(run_id, started_at, until=tx.now):
             slow.append((job_id, run_id, started_at))
-    return Lateness(tx.execute(overdue.limit(_OVERDUE_BATCH)).scalars().all(), slow)
+    return Lateness(tx.execute(_OVERDUE, {"now": tx.now}).scalars().all(), slow)
 
 
 def tell_lateness(tx: Transaction, late: Lateness) -> None:

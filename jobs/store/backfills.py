@@ -7,6 +7,7 @@ from sqlalchemy import delete, insert, select
 
 from jobs.model import limits
 from jobs.model.drafts import Origin, Request
+from jobs.model.events import Signal
 from jobs.model.job import StoredJob
 from jobs.model.overlap import Activity
 from jobs.model.run import Trigger
@@ -32,6 +33,7 @@ def begin(tx: Transaction, job: StoredJob, times: Sequence[datetime], *, by: str
     """For a locked job. Returns whether its queue had room for the first of them."""
     rows = [{"job_id": job.id, "due_at": time, "started_by": by} for time in times]
     tx.execute_each(insert(backfill_times), rows)
+    tx.events.append(Signal.BACKFILLS)
     return _queue_next(tx, job)
 
 

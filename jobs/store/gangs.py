@@ -7,7 +7,7 @@ gather at the same time, so neither can wait for a place that the other is keepi
 
 from collections.abc import Collection, Mapping
 
-from sqlalchemy import bindparam, func, select, update
+from sqlalchemy import bindparam, exists, func, select, update
 
 from jobs.messages import Message
 from jobs.model.events import Signal
@@ -17,6 +17,7 @@ from jobs.store.schema import attempt_is_active, attempt_is_waiting, attempts
 from jobs.store.transaction import Transaction
 
 _NEEDS = attempts.c["run_id", "task_count", "labels", "pinned_node", "pool", "held"]
+_ANY_WAITING = select(exists().where(attempt_is_waiting, attempts.c.held.is_not(None)))
 _WAITING = (
     select(*_NEEDS)
     .where(is_ready, attempts.c.held.is_not(None))
@@ -28,8 +29,7 @@ _WAITING = (
 
 
 def any_waiting(tx: Transaction) -> bool:
-    query = select(attempts.c.id).where(attempt_is_waiting, attempts.c.held.is_not(None))
-    return tx.execute(query.limit(1)).first() is not None
+    return bool(tx.execute(_ANY_WAITING).scalar())
 
 
 def admit(tx: Transaction) -> None:

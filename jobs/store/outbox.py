@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, case, delete, func, insert, select, update
+from sqlalchemy import Row, bindparam, case, delete, func, insert, select, update
 
 from jobs.messages import Message
 from jobs.model.alerts import Alert, AlertKind, AlertQuery, Delivery
@@ -38,6 +38,11 @@ class Letter(NamedTuple):
 _FIRST_OF_EACH_LANE = (
     select(func.min(alerts.c.id)).where(alert_is_pending).group_by(*alerts.c[Lane._fields])
 )
+_DUE_LANES = (
+    select(alerts.c.id, *alerts.c[Lane._fields])
+    .where(alerts.c.id.in_(_FIRST_OF_EACH_LANE), alerts.c.next_try_at <= bindparam("now"))
+    .order_by(alerts.c.next_try_at)
+)
 _DELIVERIES = {
     Delivery.PENDING: alert_is_pending,
     Delivery.SENT: alerts.c.sent_at.is_not(None),
@@ -54,10 +59,7 @@ def add(tx: Transaction, rows: Sequence[dict[str, Any]]) -> None:
 
 def due_lanes(tx: Transaction) -> dict[Lane, int]:
     """The id of each lane's first alert, if its time has come."""
-    query = select(alerts.c.id, *alerts.c[Lane._fields]).where(
-        alerts.c.id.in_(_FIRST_OF_EACH_LANE), alerts.c.next_try_at <= tx.now
-    )
-    return {Lane(*lane): id_ for id_, *lane in tx.execute(query.order_by(alerts.c.next_try_at))}
+    return {Lane(*lane): id_ for id_, *lane in tx.execute(_DUE_LANES, {"now": tx.now})}
 
 
 def take(tx: Transaction, lane: Lane, first: int, *, until: datetime, limit: int) -> list[Letter]:

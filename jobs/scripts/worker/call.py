@@ -90,8 +90,8 @@ def _answer(reference: str, arguments: Any, setup: str, ours: bool) -> tuple[int
         print(request.code, file=sys.stderr)
         return 1, started_at, None
     except BaseException as error:
-        explained = getattr(error, "message", None)
-        if ours and explained is not None:
+        explained: Any = getattr(error, "message", None)
+        if ours and hasattr(explained, "to_data"):
             return 1, started_at, {"note": explained.to_data()}
         _print_traceback(error)
         # Left out rather than cut: half of a secret would not be masked.

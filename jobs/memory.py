@@ -1,0 +1,33 @@
+"""Keeps the service's memory cheap to manage, and small again after a peak."""
+
+import ctypes
+import gc
+import resource
+
+# In page faults, which count the memory that the process has newly touched.
+_PEAK = 10_000
+_CALM = 100
+
+
+class Housekeeper:
+    """An apply of many jobs needs hundreds of megabytes, which nothing else would give back."""
+
+    def __init__(self) -> None:
+        # A burst makes many short-lived objects; each collection would walk the modules too.
+        gc.freeze()
+        gc.set_threshold(20_000)
+        self._at_last_look = self._at_last_tidying = _page_faults()
+
+    def tidy_if_due(self) -> None:
+        """To be called about once a second."""
+        faults = _page_faults()
+        if faults - self._at_last_tidying > _PEAK and faults - self._at_last_look < _CALM:
+            gc.collect()
+            if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # It is glibc's.
+                trim(0)
+            self._at_last_tidying = faults
+        self._at_last_look = faults
+
+
+def _page_faults() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
