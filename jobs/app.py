@@ -78,8 +78,9 @@ class Application:
         migrate(database)
         _check_secret_key(database, vault)
         self._admin = Admin(database, settings, vault)
-        self._apply(files)
         site = self._create_site() if web else None
+        self._housekeeper = Housekeeper()
+        self._apply(files)
 
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._on_signal)
@@ -146,7 +147,6 @@ class Application:
             self._stopping = True
 
     def _wait_for_signals(self) -> None:
-        housekeeper = Housekeeper()
         wakeups, wakeup = socket.socketpair()
         with wakeups, wakeup:
             wakeup.setblocking(False)
@@ -158,7 +158,7 @@ class Application:
                 elif select.select([wakeups], [], [], 1)[0]:
                     wakeups.recv(64)
                 _reap_orphans()
-                housekeeper.tidy_if_due()
+                self._housekeeper.tidy_if_due()
                 if not any_duty_hangs():
                     notify("WATCHDOG=1")
             signal.set_wakeup_fd(-1)

@@ -13,6 +13,7 @@ class Housekeeper:
     """An apply of many jobs needs hundreds of megabytes, which nothing else would give back."""
 
     def __init__(self) -> None:
+        """Once the modules are loaded."""
         # A burst makes many short-lived objects; each collection would walk the modules too.
         gc.freeze()
         gc.set_threshold(20_000)

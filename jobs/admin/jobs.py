@@ -11,7 +11,7 @@ from jobs.messages import message, verbatim
 from jobs.model import reasons
 from jobs.model.access import Actor, Role
 from jobs.model.base import Page
-from jobs.model.definition import JobDefinition
+from jobs.model.definition import KINDS_OF_SCHEDULE, JobDefinition
 from jobs.model.job import READ_ONLY_FIELDS, Job, Pause, StoredJob
 from jobs.model.preview import Preview, PreviewRequest, preview
 from jobs.model.queries import JobQuery
@@ -20,8 +20,6 @@ from jobs.model.validation import as_mapping, validated
 from jobs.store import calendars, jobs, pools
 from jobs.store.database import Database
 from jobs.store.transaction import Transaction
-
-_KINDS_OF_SCHEDULE = ("cron", "every", "at")
 
 
 class JobAdmin:
@@ -81,8 +79,8 @@ class JobAdmin:
                     )
                 )
             fields = old.definition.to_data()
-            if any(patch.get(kind) for kind in _KINDS_OF_SCHEDULE):
-                fields |= dict.fromkeys(_KINDS_OF_SCHEDULE)
+            if any(patch.get(kind) for kind in KINDS_OF_SCHEDULE):
+                fields |= dict.fromkeys(KINDS_OF_SCHEDULE)
             given = {
                 name: value
                 for name, value in (fields | patch).items()

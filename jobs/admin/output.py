@@ -1,7 +1,7 @@
 """A run's output as one text, which can be read again for what has been added."""
 
 from jobs.i18n import _, format_number, ngettext
-from jobs.model.queries import OutputQuery
+from jobs.model.output import OutputPiece, OutputPosition, PieceRequest
 from jobs.store import output
 from jobs.store.database import Database
 from jobs.store.output import Source
@@ -12,15 +12,24 @@ _BYTES_PER_READ = 4 * 1024 * 1024
 class OutputReader:
     """Where there are several tasks or attempts, a line says whose output follows."""
 
-    def __init__(self, database: Database, run_id: int, query: OutputQuery) -> None:
+    def __init__(self, database: Database, run_id: int, request: PieceRequest) -> None:
         self.caught_up = False
         """All that has been recorded so far has been read."""
         self.finished = False
         """And no more will come."""
-        self._database, self._run_id, self._query = database, run_id, query
-        self._offsets: dict[int, int] = {}
-        self._speaker: int | None = None
-        self._at_line_start = True
+        self._database, self._run_id, self._request = database, run_id, request
+        position = request.position
+        self._offsets = dict(position.offsets)
+        self._speaker, self._at_line_start = position.speaker, position.at_line_start
+
+    def piece(self) -> OutputPiece:
+        data = self.read()
+        reached = OutputPosition(
+            offsets=self._offsets, speaker=self._speaker, at_line_start=self._at_line_start
+        )
+        return OutputPiece(
+            data=data, position=reached, caught_up=self.caught_up, finished=self.finished
+        )
 
     def read(self) -> bytes:
         text = bytearray()
@@ -47,10 +56,8 @@ class OutputReader:
         return bytes(text)
 
     def _wants(self, source: Source) -> bool:
-        return self._query.task in (None, source.task) and self._query.attempt in (
-            None,
-            source.number,
-        )
+        task, attempt = self._request.task, self._request.attempt
+        return task in (None, source.task) and attempt in (None, source.number)
 
     def _line(self, text: str) -> bytes:
         line = f"{text}\n" if self._at_line_start else f"\n{text}\n"

@@ -12,6 +12,7 @@ from jobs.model.access import Actor, Role
 from jobs.model.base import Page
 from jobs.model.drafts import Origin, Request
 from jobs.model.job import StoredJob
+from jobs.model.output import OutputPiece, PieceRequest
 from jobs.model.queries import OutputQuery, RunQuery
 from jobs.model.requests import IdempotencyKey, StartRequest
 from jobs.model.run import Run, Status, Trigger
@@ -43,7 +44,12 @@ class RunAdmin:
 
     def output(self, actor: Actor, run_id: int, query: OutputQuery) -> OutputReader:
         self.get(actor, run_id)
-        return OutputReader(self._database, run_id, query)
+        from_the_start = PieceRequest(task=query.task, attempt=query.attempt)
+        return OutputReader(self._database, run_id, from_the_start)
+
+    def next_output(self, actor: Actor, run_id: int, data: object) -> OutputPiece:
+        self.get(actor, run_id)
+        return OutputReader(self._database, run_id, validated(PieceRequest, data)).piece()
 
     def start(
         self, actor: Actor, job: str, data: object, *, idempotency_key: str | None = None

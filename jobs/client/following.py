@@ -5,24 +5,13 @@ from collections.abc import Callable, Iterator
 from math import inf
 from typing import Any
 
-from pydantic import ConfigDict
-
 from jobs.client.connection import Connection, Model, path
 from jobs.errors import UnavailableError
-from jobs.model.base import Output
+from jobs.model.output import OutputPiece
 from jobs.model.run import Run
 
 _SHORTEST_PAUSE = 0.1
 _LONGEST_PAUSE = 1.0
-
-
-class _Piece(Output):
-    model_config = ConfigDict(val_json_bytes="base64")
-
-    data: bytes
-    position: Any
-    caught_up: bool
-    finished: bool
 
 
 class Follower:
@@ -49,8 +38,8 @@ class Follower:
         request: dict[str, Any] = {"task": task, "attempt": attempt}
         pauses = _pauses()
         while True:
-            piece = self._ask(_Piece, "POST", address, body=request)
-            request["position"] = piece.position
+            piece = self._ask(OutputPiece, "POST", address, body=request)
+            request["position"] = piece.position.model_dump(mode="json")
             if piece.data:
                 yield piece.data
                 pauses = _pauses()

@@ -23,6 +23,7 @@ from jobs.formats.sizes import check_job_count
 from jobs.formats.text import decoded, normal_text
 from jobs.formats.yaml_reader import read_yaml
 from jobs.messages import Message, excerpt, message, verbatim
+from jobs.model.definition import KINDS_OF_SCHEDULE
 from jobs.model.fields import normal_name
 from jobs.model.job_set import JobSet, PoolSetting
 from jobs.model.validation import MOST_PROBLEMS, validated
@@ -131,7 +132,7 @@ def _warnings(job_set: JobSet, options: ReadOptions) -> Iterator[Problem]:
     now, default_zone = options.moment(), cache(options.zone_name)
     warnings_of = cache(partial(schedule_warnings, now=now))
     for index, job in enumerate(job_set.jobs):
-        if field := next((name for name in ("cron", "every", "at") if getattr(job, name)), None):
+        if field := next((name for name in KINDS_OF_SCHEDULE if getattr(job, name)), None):
             schedule = job.with_zone(job.timezone or default_zone()).schedule(anchor=now)
             for warning in warnings_of(schedule):
                 yield Problem(warning, f"jobs.{index}.{field}")

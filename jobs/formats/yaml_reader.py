@@ -13,10 +13,10 @@ from jobs.formats.sizes import check_expanded_size
 from jobs.formats.yaml_mistakes import not_a_mapping
 from jobs.formats.yaml_tree import Node, parse_yaml
 from jobs.messages import excerpt, message
+from jobs.model.definition import KINDS_OF_SCHEDULE
 from jobs.model.validation import unknown_field
 
 _SECTIONS = ("jobs", "defaults", "pools")
-_SCHEDULES = frozenset({"cron", "every", "at"})
 _MAPPINGS = frozenset({"env", "params", "annotations", "kwargs", "retry"})
 _LISTS = frozenset({"tags", "inherit_env", "secrets", "args"})
 _JSON_TYPED = frozenset({"args", "kwargs"})
@@ -64,10 +64,10 @@ def _jobs(node: Node, defaults: dict[str, Any]) -> Any:
 
 
 def _with_defaults(job: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
-    has_schedule = not _SCHEDULES.isdisjoint(job)
+    has_schedule = any(kind in job for kind in KINDS_OF_SCHEDULE)
     for name, default in defaults.items():
         if name not in job:
-            if not (has_schedule and name in _SCHEDULES):
+            if not (has_schedule and name in KINDS_OF_SCHEDULE):
                 job[name] = default
         elif isinstance(default, dict) and isinstance(job[name], dict):
             job[name] = default | job[name]

@@ -12,7 +12,13 @@ T = TypeVar("T")
 class Input(BaseModel):
     """Something that a person wrote, where an unknown field is probably a typing error."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        use_attribute_docstrings=True,
+        # Cached names would lie scattered over the memory of a large apply, and keep all of it.
+        cache_strings="keys",
+    )
 
 
 class Output(BaseModel):

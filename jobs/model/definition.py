@@ -42,6 +42,7 @@ from jobs.schedule.triggers import Schedule
 from jobs.schedule.zones import find_zone, first_instant
 
 EVERY_NODE = "all"
+KINDS_OF_SCHEDULE = ("cron", "every", "at")
 
 # Jobs with equal times get one object, and with it the expressions that it has parsed.
 _shared_schedule = lru_cache(maxsize=4096)(Schedule)
@@ -131,7 +132,7 @@ class Timing(Input):
         return self
 
     def contradictions(self) -> Iterator[Problem]:
-        given = [name for name in ("cron", "every", "at") if getattr(self, name) is not None]
+        given = [name for name in KINDS_OF_SCHEDULE if getattr(self, name) is not None]
         if len(given) > 1:
             yield Problem(
                 message("two_schedules", "Give only one of cron, every and at."), given[-1]

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
-from typing import Self
 
 from pydantic import TypeAdapter
 
@@ -28,10 +27,10 @@ class Rules:
     pool: str | None = None
     blackouts: tuple[str, ...] = ()
 
-    @classmethod
-    def of(cls, job: JobDefinition, anchor: datetime | None) -> Self:
+    @staticmethod
+    def of(job: JobDefinition, anchor: datetime | None) -> "Rules":
         labels = target_labels(job.target)
-        return cls(
+        return _shared_rules(
             schedule=job.schedule(anchor=anchor),
             overlap=job.overlap,
             catch_up=job.catch_up,
@@ -45,6 +44,7 @@ class Rules:
         )
 
 
+_shared_rules = lru_cache(maxsize=4096)(Rules)
 _JSON = TypeAdapter(Rules)
 
 

@@ -22,6 +22,7 @@ from sqlalchemy import (
     bindparam,
     cast,
     insert,
+    literal,
     literal_column,
     select,
     true,
@@ -77,9 +78,17 @@ def among(
 ) -> ColumnElement[bool]:
     """Like IN, and sure to use an index. A statement that is built once names a `bindparam`."""
     if not isinstance(keys, Select):
-        listed = type_coerce(keys if isinstance(keys, BindParameter) else list(keys), _JsonKeys)
+        listed: ColumnElement[Any]
+        if isinstance(keys, BindParameter):
+            listed = type_coerce(keys, _JsonKeys)
+        else:  # As one string, since SQLAlchemy's cache keeps a statement's first values for good.
+            listed = literal(_as_json(keys), Text)
         keys = select(cast(_Keys(listed).table_valued("value").c.value, column.type))
     return _Among(column, keys.scalar_subquery()).as_comparison(1, 2)
+
+
+def _as_json(items: Iterable[Any]) -> str:
+    return to_json(list(items), inf_nan_mode="null").decode()
 
 
 class _JsonRows(TypeDecorator[Any]):
@@ -102,7 +111,7 @@ class _JsonRows(TypeDecorator[Any]):
                 map(encoder, values) if encoder and values.count(None) < len(values) else values
                 for encoder, values in zip(encoders, zip(*rows, strict=True), strict=False)
             ]
-            return to_json(list(zip(*columns, strict=True)), inf_nan_mode="null").decode()
+            return _as_json(zip(*columns, strict=True))
 
         return encode
 
@@ -112,7 +121,7 @@ class _JsonKeys(TypeDecorator[Iterable[int | str]]):
     cache_ok = True
 
     def process_bind_param(self, value: Iterable[int | str] | None, dialect: Dialect) -> str:
-        return to_json(list(value or ())).decode()
+        return _as_json(value or ())
 
 
 class _Rows(FunctionElement[Any]):

@@ -6,11 +6,11 @@ from fastapi import APIRouter, Header, Query
 from fastapi.responses import PlainTextResponse, StreamingResponse
 
 from jobs.model.base import Page
+from jobs.model.output import OutputPiece, PieceRequest
 from jobs.model.queries import OutputQuery, RunQuery
 from jobs.model.requests import StartRequest
 from jobs.model.run import Run
 from jobs.web.api.openapi import body, errors
-from jobs.web.api.output import OutputPiece, PieceRequest, next_piece
 from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
 from jobs.web.streaming import output_response
 
@@ -69,4 +69,4 @@ def get_output(
 @router.post("/runs/{id}/output/next", openapi_extra=body(PieceRequest))
 def get_next_output(admin: TheAdmin, actor: Caller, id: int, data: Body) -> OutputPiece:
     """What follows a position. It changes nothing, so it may be repeated, also on another node."""
-    return next_piece(admin, actor, id, data)
+    return admin.runs.next_output(actor, id, data)

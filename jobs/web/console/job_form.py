@@ -6,7 +6,7 @@ from typing import Any
 from jobs.errors import InvalidInputError, Problem
 from jobs.formats.yaml_writer import write_yaml
 from jobs.messages import message
-from jobs.model.definition import JobDefinition
+from jobs.model.definition import KINDS_OF_SCHEDULE, JobDefinition
 from jobs.web.console.yaml_input import read_fields
 
 Fields = dict[str, Any]
@@ -16,7 +16,6 @@ NEW_JOB: Fields = {"cron": "0 0 * * *"}
 OTHER = "other"
 """The input that holds, as YAML, every field that has no input of its own."""
 
-_SCHEDULES = ("cron", "every", "at")
 _FLAGS = ("enabled", "keep_output")
 _ONE_LINE = (
     *("name", "sort_order", "every", "at", "timezone", "script_type", "target", "timeout"),
@@ -35,7 +34,7 @@ def texts_of(job: Fields) -> Texts:
         other["retry"] = retry
     return {
         **{name: _text(name, job.get(name, _default(name))) for name in FIELDS_WITH_INPUTS},
-        "schedule": next((kind for kind in _SCHEDULES if kind in job), ""),
+        "schedule": next((kind for kind in KINDS_OF_SCHEDULE if kind in job), ""),
         "retry.attempts": str(attempts),
         OTHER: write_yaml(other) if other else "",
     }
@@ -46,11 +45,11 @@ def fields_of(texts: Texts, base: Fields) -> Fields:
     shown = texts_of(base)
     fields = _read_other(texts[OTHER])
     for name in FIELDS_WITH_INPUTS:
-        if name not in _SCHEDULES or name == texts["schedule"]:
+        if name not in KINDS_OF_SCHEDULE or name == texts["schedule"]:
             untouched = name in base and texts[name] == shown[name]
             if (value := base[name] if untouched else _value(name, texts[name])) is not None:
                 fields[name] = value
-    if texts["schedule"] in _SCHEDULES and texts["schedule"] not in fields:
+    if texts["schedule"] in KINDS_OF_SCHEDULE and texts["schedule"] not in fields:
         raise InvalidInputError.at(
             texts["schedule"], message("required", "This field is required.")
         )

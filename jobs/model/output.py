@@ -8,19 +8,17 @@ from typing import Annotated
 
 from pydantic import ConfigDict, Field
 
-from jobs.admin.admin import Admin
-from jobs.admin.output import OutputReader
 from jobs.model import limits
-from jobs.model.access import Actor, Role
 from jobs.model.base import Input, Output
-from jobs.model.queries import OutputQuery
-from jobs.model.validation import validated
 
 Offset = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class OutputPosition(Input):
     """Send it back as it came."""
+
+    # A client must be able to return the position of a later release.
+    model_config = ConfigDict(extra="allow")
 
     offsets: dict[int, Offset] = Field(default_factory=dict)
     speaker: int | None = None
@@ -43,24 +41,3 @@ class OutputPiece(Output):
     """No more has been recorded so far."""
     finished: bool
     """And no more will come."""
-
-
-class _ResumedReader(OutputReader):
-    def read_after(self, position: OutputPosition) -> OutputPiece:
-        self._offsets = dict(position.offsets)
-        self._speaker, self._at_line_start = position.speaker, position.at_line_start
-        data = self.read()
-        reached = OutputPosition(
-            offsets=self._offsets, speaker=self._speaker, at_line_start=self._at_line_start
-        )
-        return OutputPiece(
-            data=data, position=reached, caught_up=self.caught_up, finished=self.finished
-        )
-
-
-def next_piece(admin: Admin, actor: Actor, run_id: int, data: object) -> OutputPiece:
-    actor.require(Role.VIEWER)
-    request = validated(PieceRequest, data)
-    admin.runs.get(actor, run_id)
-    query = OutputQuery(task=request.task, attempt=request.attempt)
-    return _ResumedReader(admin.database, run_id, query).read_after(request.position)
