@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,9 @@ import jobs
 from jobs.scripts.supervisor.protocol import Ended, Order, Report, Started, frame, unframe
 
 _READ_SIZE = 262144
+# While scripts start one by one, waking for each report would take the processor from them.
+_TRICKLE_BYTES = 2048
+_GATHER_SECONDS = 0.008
 _BOOTSTRAP = (
     "import sys; sys.path.append(sys.argv[1]); from jobs.scripts.supervisor.loop import main; "
     "main(*map(int, sys.argv[2:]))"
@@ -69,6 +73,8 @@ class SupervisorLink:
                 while data := self._socket.recv(_READ_SIZE):
                     received += data
                     self._pass_on(list(unframe(received)))
+                    if len(data) < _TRICKLE_BYTES and self._groups:
+                        time.sleep(_GATHER_SECONDS)
         finally:
             self._socket.close()
             for group in self._groups.values():

@@ -15,6 +15,7 @@ _RECONCILE_SECONDS = 5
 _GATHERING_POLL_SECONDS = 0.1
 # With a long queue, slots come free by the millisecond. Waiting for a few more shares one commit.
 _LINGER_SECONDS = 0.025
+_WORTH_A_CLAIM = 0.75
 
 
 class Dispatcher:
@@ -42,7 +43,7 @@ class Dispatcher:
         self._start_gathered()
         free = self._slots - self._executor.busy - len(self._gathering.attempt_ids())
         linger = self._linger_until - time.monotonic()
-        if linger > 0 and 0 < free < self._slots / 2:
+        if linger > 0 and 0 < free < self._slots * _WORTH_A_CLAIM:
             return linger
         pause = self._claim(free) if free > 0 else self._poll
         return min(pause, _GATHERING_POLL_SECONDS) if self._gathering.attempt_ids() else pause

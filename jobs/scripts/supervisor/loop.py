@@ -6,6 +6,7 @@ import selectors
 import signal
 import socket
 import time
+from collections import deque
 from contextlib import suppress
 
 from jobs.scripts.supervisor.channel import Channel
@@ -27,6 +28,7 @@ class Supervisor:
         self._children: dict[int, Child] = {}
         self._outlived: list[Child] = []
         self._idle: dict[Launch, list[Child]] = {}
+        self._unspawned: deque[Start] = deque()
         self._relay = Relay(self._start)
 
         self._signals, wakeup = os.pipe()
@@ -49,6 +51,8 @@ class Supervisor:
         while self._service.open:
             for key, _ in self._selector.select(self._longest_wait()):
                 key.data()
+            if self._unspawned:  # One at a time, so that slots come free in between.
+                self._start(self._unspawned.popleft())
             now = time.monotonic()
             self._relay.give_up_if_slow(now)
             if now >= tick_at:
@@ -61,6 +65,8 @@ class Supervisor:
                 self._send_reports()
 
     def _longest_wait(self) -> float:
+        if self._unspawned:
+            return 0
         if self._relay.waiting:
             return PATIENCE_SECONDS
         busy = any(child.attempt or not child.reusable for child in self._children.values())
@@ -73,11 +79,13 @@ class Supervisor:
             elif order.warm:
                 self._relay.add(order)
             else:
-                self._start(order)
+                self._unspawned.append(order)
         self._relay.pass_on()
 
     def _stop(self, order: Stop) -> None:
         self._relay.start_all()  # It may be for one of these.
+        while self._unspawned:
+            self._start(self._unspawned.popleft())
         for child in self._children.values():
             if child.attempt and child.attempt.order.attempt_id == order.attempt_id:
                 child.stop(at_once=order.at_once)
