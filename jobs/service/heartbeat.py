@@ -38,6 +38,7 @@ class Heartbeat:
         return last_beat - self.timeout if sure_at <= last_beat else None
 
     def step(self) -> float:
+        self._database.checkpoint()  # Here, since the next write pays for starting the log anew.
         with self._database.write() as tx:
             state = nodes.beat(tx, self.node.id)
             if state and self._own_state and state is not self._own_state:

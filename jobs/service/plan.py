@@ -12,6 +12,8 @@ from jobs.schedule.triggers import TICK
 from jobs.store import audit, jobs, planning
 from jobs.store.database import Database
 
+HEAD_START = timedelta(milliseconds=5)
+
 _BATCH = 200  # Small enough that the first runs start while the rest are being planned.
 _GLANCE_SECONDS = 0.02
 _YIELD_SECONDS = 0.005  # Setting the next alarm would compete with starting the new runs.
@@ -28,11 +30,13 @@ class Planner:
 
     def step(self) -> float:
         # When the alarm rings, no query is needed to know that something is due.
-        if self._due_at and self._due_at <= self._now() and (planned := self._plan()):
+        if self._due_at and self._due_at - HEAD_START <= self._now():
+            planned = self._plan(self._due_at)
             if planned == _BATCH:
                 return 0
-            self._due_at = None
-            return _YIELD_SECONDS
+            if planned:
+                self._due_at = None
+                return _YIELD_SECONDS
         with self._database.read() as tx:
             due_at, resume_at = planning.earliest_times(tx)
             now = tx.now
@@ -42,22 +46,30 @@ class Planner:
         moved, self._due_at = due_at != self._due_at, due_at
         if due_at is None:
             return self._poll
-        if due_at <= now:
+        remaining = due_at - HEAD_START - self._now()
+        if remaining <= timedelta():
             # If it has not moved, another node is planning it.
             return 0 if moved else _GLANCE_SECONDS
-        remaining = due_at - self._now()
         if moved:
             self._set_alarm(remaining)
         # The alarm may have rung a moment early by the database's clock.
         seconds = remaining.total_seconds()
-        return max(seconds, 0) if seconds < _GLANCE_SECONDS else self._poll
+        return seconds if seconds < _GLANCE_SECONDS else self._poll
 
     def _now(self) -> datetime:
         return self._database.time_of(time.time())
 
-    def _plan(self) -> int:
+    def _plan(self, due_at: datetime) -> int:
+        """With a head start, it plans as of the due time, and commits once that has come."""
         with self._database.write() as tx:
-            return planning.plan_due_jobs(tx, limit=_BATCH)
+            commit_at = time.monotonic()
+            if tx.now < due_at <= tx.now + HEAD_START:
+                commit_at += (due_at - tx.now).total_seconds()
+                tx.now = due_at
+            planned = planning.plan_due_jobs(tx, limit=_BATCH)
+            if planned:
+                time.sleep(max(commit_at - time.monotonic(), 0))
+        return planned
 
     def _resume(self) -> None:
         with self._database.write() as tx:

@@ -4,7 +4,7 @@ import copy
 import secrets
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Self
@@ -97,6 +97,12 @@ class Database:
     def ping(self) -> None:
         with self.read() as tx:
             tx.execute(select(nodes.c.id).limit(1)).all()
+
+    def checkpoint(self) -> None:
+        """Empty SQLite's log now, or the commit that fills it would, while a job waits for it."""
+        if self.file:
+            with self.outages_reported(), closing(self.engine.raw_connection()) as connection:
+                connection.cursor().execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     def before_commit(self, hook: Callable[[Transaction], None]) -> None:
         """Lets `hook` add to each transaction in which a run ended or a node was lost."""
