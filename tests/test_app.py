@@ -156,3 +156,12 @@ def test_a_wrong_setting_is_one_line_with_no_password(tmp_path, options, words):
     )
     assert words in line
     assert "hunter2" not in line
+
+
+@on_sqlite
+def test_the_database_lies_in_a_data_folder_of_any_name(serve, tmp_path):
+    home = tmp_path / "what? a%41b #1"
+    service = serve(home=home, db="")
+    assert (home / "jobclock.db").exists()
+    probes = [httpx.head(f"{service.url}/{probe}") for probe in ("healthz", "readyz")]
+    assert [answer.status_code for answer in probes] == [200, 200]

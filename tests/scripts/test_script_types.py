@@ -42,6 +42,11 @@ def leave_child():
 def leave_grandchild():
     os.system("sleep 300 & echo $!")
 
+def meet(count):
+    os.makedirs(f"arrived/{os.environ['JOB_RUN_ID']}/{os.environ['JOB_TASK_INDEX']}")
+    while len(os.listdir(f"arrived/{os.environ['JOB_RUN_ID']}")) < count:
+        time.sleep(0.01)
+
 def exit_on_term():
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     time.sleep(300)
@@ -123,6 +128,22 @@ def test_a_warm_process_is_replaced_after_a_timeout_or_crash(call, function, fie
     after = call("os:getpid", reuse_process=True)
     assert after["status"] == "succeeded"
     assert after["output"] != before["output"]
+
+
+def test_warm_calls_that_wait_for_each_other_run_side_by_side(call):
+    for _ in ("cold", "warm"):
+        assert call("tasks:meet", args=[3], tasks=3, reuse_process=True)["status"] == "succeeded"
+
+
+def test_quick_warm_calls_each_keep_their_own_output(call, service):
+    run = call("os:getenv", args=["JOB_TASK_INDEX"], tasks=40, reuse_process=True)
+    outputs = [service.output(run["id"], task=task) for task in range(40)]
+    assert outputs == [f"{task}\n" for task in range(40)]
+
+
+def test_a_callables_arguments_keep_their_types(call):
+    value = {"ü😀": [1, 2.5, None, True, "", 10**30]}
+    assert call("builtins:repr", args=[value])["output"] == f"{value!r}\n"
 
 
 def test_a_warm_call_that_handles_term_ends_without_a_kill(call):

@@ -1,9 +1,12 @@
 """Single steps of duties, on an injected clock."""
 
+import threading
+import time
 from datetime import timedelta
 
 from jobs.model.queries import RunQuery
-from jobs.service.plan import Planner
+from jobs.service.alarm import AlarmClock
+from jobs.service.plan import HEAD_START, Planner
 from jobs.service.prune import Pruner
 from tests.support.world import ADMIN, corrupt_jobs
 
@@ -61,3 +64,41 @@ def test_a_job_that_cannot_resume_stays_paused_and_says_why(world):
     world.advance(minutes=2)
     Planner(world.database, lambda delay: None, poll=timedelta(seconds=1)).step()
     assert (world.job().pause.reason.code, world.job().pause.until) == ("broken_schedule", None)
+
+
+def test_a_head_start_plans_only_what_is_about_to_be_due_and_commits_no_sooner(world):
+    world.add(cron="* * * * *")
+    due_at = world.job().next_run_at
+    planner = Planner(world.database, lambda delay: None, poll=timedelta(seconds=1))
+    planner.step()
+
+    world.now = due_at - 2 * HEAD_START
+    world.job()  # Any look at the database's clock tells the planner of the jump.
+    planner.step()
+    assert world.runs() == []
+
+    world.now = due_at - HEAD_START
+    world.job()
+    began = time.monotonic()
+    planner.step()
+    assert time.monotonic() - began >= HEAD_START.total_seconds()
+    assert [run.due_at for run in world.runs()] == [due_at]
+
+
+def test_the_alarm_clock_stops_cleanly_while_it_rings(monkeypatch):
+    crashes = []
+    monkeypatch.setattr(threading, "excepthook", crashes.append)
+    ringing, ringers = threading.Event(), []
+
+    def wake():
+        ringers.append(threading.current_thread())
+        ringing.set()
+        time.sleep(0.1)
+
+    alarm = AlarmClock()
+    alarm.start()
+    alarm.ring_in(timedelta(), wake)
+    ringing.wait()
+    alarm.stop()
+    ringers[0].join()
+    assert crashes == []

@@ -6,10 +6,15 @@ import pytest
 
 from jobs.errors import ConflictError
 from jobs.i18n import reading_in
+from jobs.messages import verbatim
 from jobs.model import reasons
+from jobs.model.base import Notice
+from jobs.model.events import RunEnded
+from jobs.model.lifecycle import Outcome
 from jobs.model.run import Status
-from jobs.store import claims, output, rescue
+from jobs.store import claims, output, rescue, results
 from jobs.store.output import Chunk
+from jobs.store.results import Start
 from tests.support.world import ADMIN
 
 
@@ -143,3 +148,38 @@ def test_output_past_the_cap_keeps_its_head_and_tail(world):
     with world.database.read() as tx:
         kept = [(chunk.end_offset, chunk.data) for chunk in output.read(tx, claim.attempt_id)]
     assert kept == [(4, b"0123"), (11, b"9a"), (13, b"bc")]
+
+
+def test_a_node_releases_no_claim_but_its_own(world):
+    world.add(tasks=2)
+    world.start()
+    (ours,), _ = world.claim(1), world.claim(1, on=world.join("two"))
+    with world.database.write() as tx:
+        claims.release_unconfirmed(tx, world.heartbeat.node.id, set())
+    assert world.claim() == [ours]
+
+
+def test_the_short_cut_for_an_only_attempt_agrees_with_the_full_rules(world):
+    for name, tasks in [("only", 1), ("pair", 2)]:
+        world.add(name, tasks=tasks)
+        world.start(name)
+    taken, node, started_at = world.claim(), world.heartbeat.node.id, world.now
+    events = []
+    world.database.subscribe(events.append)
+
+    def states():
+        runs = (world.runs(name)[0] for name in ("only", "pair"))
+        return {(run.status, run.started_at, run.finished_at, run.reason) for run in runs}
+
+    with world.database.write() as tx:
+        results.record(tx, node, starts=[Start(*claim[:2], started_at) for claim in taken])
+    assert states() == {("running", started_at, None, None)}
+
+    world.advance(seconds=5)
+    ends = [Outcome(*claim[:2], Status.SUCCEEDED, world.now, verbatim("note")) for claim in taken]
+    for _ in range(2):
+        with world.database.write() as tx:
+            results.record(tx, node, outcomes=ends)
+    assert states() == {("succeeded", started_at, world.now, Notice.of(verbatim("note")))}
+    only, pair = (event for event in events if isinstance(event, RunEnded))
+    assert only[3:] == pair[3:]

@@ -223,3 +223,27 @@ def test_a_long_list_of_recipients_holds_up_no_result(world):
     world.start()
     world.finish(*world.claim(), Status.FAILED)
     assert len(world.admin.alerts.page(ADMIN, AlertQuery()).items) == 1
+
+
+def test_a_start_job_replaces_only_its_run_on_the_same_node(world):
+    world.add(cron="@start", overlap="replace")
+    for node in (world.heartbeat, world.join("two"), world.join("one")):
+        with world.database.write() as tx:
+            planning.plan_start_jobs(tx, node.node, "boot")
+    assert world.story() == [
+        "stopped:replaced",
+        "queued:waiting_for_slot",
+        "queued:waiting_for_slot",
+    ]
+
+
+def test_jobs_with_equal_rules_are_each_judged_by_their_own_runs(world):
+    for name in ("idle", "busy", "also idle"):
+        world.add(name, cron=MINUTELY)
+    world.start("busy")
+    world.plan(seconds=30)
+    assert [world.runs(name)[-1].status for name in ("idle", "busy", "also idle")] == [
+        "queued",
+        "skipped",
+        "queued",
+    ]

@@ -1,9 +1,24 @@
 """The work for one due time must not grow with the history."""
 
-from sqlalchemy import event
+from sqlalchemy import event, text
 
-from tests.support.marks import on_sqlite
+from tests.support.marks import on_postgres, on_sqlite
 from tests.support.world import ADMIN
+
+HISTORY = """
+    WITH past AS (
+        INSERT INTO runs (job_id, job_name, job_version, trigger, due_at, status, finished_at)
+        SELECT :job, 'job', 1, 'schedule', to_timestamp(n), 'succeeded', to_timestamp(n)
+        FROM generate_series(1, 20000) AS n RETURNING *
+    )
+    INSERT INTO attempts (run_id, task, number, status, job_id, due_at, sort_order, task_count,
+                          claim, finished_at)
+    SELECT id, 0, 1, status, job_id, due_at, 0, 1, 'past', finished_at FROM past
+"""
+ROWS_READ = """
+    SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables
+    WHERE relname IN ('runs', 'attempts')
+"""
 
 
 @on_sqlite
@@ -26,3 +41,24 @@ def test_planning_claiming_and_recording_read_no_history(world):
     assert any("runs_active" in step for step in steps)
     whole_tables = {"SCAN runs", "SCAN attempts"}
     assert [step for step in steps if "runs_by_" in step or step in whole_tables] == []
+
+
+@on_postgres
+def test_postgresql_reads_no_history_either(world):
+    world.add(cron="* * * * *")
+    with world.database.write() as tx:
+        tx.execute(text(HISTORY), {"job": world.job().id})
+        tx.execute(text("ANALYZE"))
+    rows_read = []
+
+    @event.listens_for(world.database.engine, "begin")
+    @event.listens_for(world.database.engine, "commit")
+    def count(connection):
+        rows_read.append(connection.connection.driver_connection.execute(ROWS_READ).fetchone()[0])
+
+    for _ in range(12):  # Until the statements are prepared, and have their generic plans.
+        world.plan(minutes=1)
+        (claim,) = world.claim()
+        world.finish(claim)
+    per_transaction = [end - start for start, end in zip(*[iter(rows_read)] * 2, strict=True)]
+    assert 0 < max(per_transaction) < 200
