@@ -14,7 +14,7 @@ from tests.support.postgres import PostgresServer
 def rounded(figures: Any) -> Any:
     if isinstance(figures, dict):
         return {name: rounded(value) for name, value in figures.items()}
-    return round(figures, 2)
+    return round(figures, 2) if isinstance(figures, float) else figures
 
 
 def main() -> None:

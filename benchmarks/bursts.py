@@ -25,6 +25,7 @@ def measure(
 ) -> dict[str, Any]:
     """Each contender's median. They take turns, so that a slow minute hits them all."""
     gaps: dict[str, list[float]] = {"no-op": [], "shell": []}
+    costs: dict[str, list[dict[str, float]]] = {"no-op": [], "shell": []}
 
     def ours(
         database: NewDatabase, work: str, *, nodes: int = 1, distinct: bool = False
@@ -33,6 +34,8 @@ def measure(
             running.warm_up()
             lateness = running.burst(size, work, distinct=distinct)
             gaps[work] += running.witness_gaps
+            if database is sqlite and not distinct:
+                costs[work].append(running.microseconds_a_run)
         return lateness
 
     def theirs(name: str, work: str, *databases: NewDatabase) -> list[float]:
@@ -71,4 +74,16 @@ def measure(
         for work, seen in gaps.items()
         if seen
     }
-    return {"medians": medians, "script time minus recorded start": checked}
+    spent = {
+        work: {process: median(each[process] for each in seen) for process in seen[0]}
+        for work, seen in costs.items()
+        if seen
+    }
+    return {
+        "medians": medians,
+        "p99_ms of each round": {
+            name: [round(each[name].p99_ms) for each in rounds] for name in contenders
+        },
+        "script time minus recorded start": checked,
+        "microseconds of processor time a run, SQLite": spent,
+    }

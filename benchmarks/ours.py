@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import psutil
 from sqlalchemy import func, select
 
 from benchmarks.figures import check_in_time, due_in
@@ -34,6 +35,8 @@ class Cluster:
         self.database = database
         self.witness_gaps: list[float] = []
         """The seconds from a recorded start to the time that its script printed."""
+        self.microseconds_a_run: dict[str, float] = {}
+        """The processor time of the last burst on the first node, by process."""
 
     def warm_up(self) -> None:
         """Start a warm process in every slot."""
@@ -50,8 +53,15 @@ class Cluster:
         ]
         self.api.call("POST", "/apply", {"jobs": jobs})
         check_in_time(due)
-        time.sleep(due.timestamp() - time.time() + count / 4000)
-        return self.lateness(count, runs.c.due_at == due)
+        time.sleep(due.timestamp() - 0.1 - time.time())
+        before = self._processor_seconds()
+        time.sleep(0.1 + count / 2000)
+        lateness = self.lateness(count, runs.c.due_at == due)
+        self.microseconds_a_run = {
+            name: (seconds - before[name]) * 1e6 / count
+            for name, seconds in self._processor_seconds().items()
+        }
+        return lateness
 
     def lateness(self, count: int, which: Any) -> list[float]:
         """Waits until that many runs have ended, all with success."""
@@ -76,6 +86,16 @@ class Cluster:
     def scalar(self, query: Any) -> Any:
         with self.database.read() as tx:
             return tx.execute(query).scalar()
+
+    def _processor_seconds(self) -> dict[str, float]:
+        service = psutil.Process(self.api.process.pid)
+        (supervisor,) = service.children()
+        alive = sum(sum(each.cpu_times()[:2]) for each in supervisor.children())
+        return {
+            "service": sum(service.cpu_times()[:2]),
+            "supervisor": sum(supervisor.cpu_times()[:2]),
+            "scripts": sum(supervisor.cpu_times()[2:4]) + alive,
+        }
 
 
 @contextmanager

@@ -67,13 +67,14 @@ class SupervisorLink:
         self._reader.join()
 
     def _read(self) -> None:
-        received = bytearray()
+        # One buffer for all reads. Each `recv` shrinks a new one, which fragments glibc's heap.
+        received, buffer = bytearray(), memoryview(bytearray(_READ_SIZE))
         try:
             with suppress(ConnectionError):
-                while data := self._socket.recv(_READ_SIZE):
-                    received += data
+                while size := self._socket.recv_into(buffer):
+                    received += buffer[:size]
                     self._pass_on(list(unframe(received)))
-                    if len(data) < _TRICKLE_BYTES and self._groups:
+                    if size < _TRICKLE_BYTES and self._groups:
                         time.sleep(_GATHER_SECONDS)
         finally:
             self._socket.close()

@@ -1,10 +1,16 @@
 """A socket that never blocks its loop, so that timeouts fire whatever its peer does."""
 
+import os
 import selectors
 import socket
 from collections.abc import Callable
 
-_READ_SIZE = 65536
+_buffer = memoryview(bytearray(65536))
+
+
+def read_some(descriptor: int) -> bytes:
+    """Like `os.read`, whose shrinking of a new buffer for each read fragments glibc's heap."""
+    return bytes(_buffer[: os.readv(descriptor, [_buffer])])
 
 
 class Channel:
@@ -39,7 +45,7 @@ class Channel:
         if not self.open:
             return
         try:
-            data = self._socket.recv(_READ_SIZE)
+            data = read_some(self._socket.fileno())
         except BlockingIOError:
             return
         except OSError:

@@ -12,11 +12,10 @@ from collections.abc import Callable
 from functools import cached_property
 
 from jobs.scripts.supervisor.capture import CappedOutput, Masker
-from jobs.scripts.supervisor.channel import Channel
+from jobs.scripts.supervisor.channel import Channel, read_some
 from jobs.scripts.supervisor.protocol import Ended, Printed, Report, Start, Started
 from jobs.scripts.supervisor.spawn import spawn
 
-_READ_SIZE = 65536
 _LARGEST_PIPE_READS = 17  # A pipe holds 1 MiB at most, so this empties it of what is there now.
 _LONGEST_REPLY = 65536
 _FLUSH_SECONDS = 0.2
@@ -141,7 +140,7 @@ class Child:
         if not self.output_open:
             return False
         try:
-            data = os.read(self._process.output, _READ_SIZE)
+            data = read_some(self._process.output)
         except BlockingIOError:
             return False
         if not data:
