@@ -45,7 +45,7 @@ class Cluster:
 
     def burst(self, count: int, work: str, *, distinct: bool = False) -> list[float]:
         """The lateness of `count` jobs that are due at once."""
-        due = due_in(2 + count / (1000 if distinct else 1800))
+        due = due_in(2 + count / (700 if distinct else 1800))
         crons = _distinct_crons(due) if distinct else [f"{due:%-S %-M %-H} * * *"] * count
         jobs = [
             {"name": f"burst-{n}", "cron": cron, **(WORK if n % 100 else WITNESS)[work]}

@@ -1,8 +1,8 @@
 """Keeps the service's memory cheap to manage, and small again after a peak."""
 
-import ctypes
 import gc
 import resource
+from contextlib import suppress
 
 # In page faults, which count the memory that the process has newly touched.
 _PEAK = 10_000
@@ -24,10 +24,17 @@ class Housekeeper:
         faults = _page_faults()
         if faults - self._at_last_tidying > _PEAK and faults - self._at_last_look < _CALM:
             gc.collect()
-            if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # It is glibc's.
-                trim(0)
+            _trim_heap()
             self._at_last_tidying = faults
         self._at_last_look = faults
+
+
+def _trim_heap() -> None:
+    """Only glibc has this, and some builds of Python have no ctypes."""
+    with suppress(ImportError, OSError, AttributeError):
+        import ctypes
+
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _page_faults() -> int:

@@ -9,9 +9,12 @@ from jobs.admin.cluster import ClusterAdmin
 from jobs.admin.forecast import Forecaster
 from jobs.admin.history import HistoryAdmin
 from jobs.admin.jobs import JobAdmin
+from jobs.admin.overview import OverviewAdmin
 from jobs.admin.runs import RunAdmin
 from jobs.admin.secrets import SecretAdmin
+from jobs.admin.sign_ins import SignIns
 from jobs.admin.tokens import TokenAdmin
+from jobs.admin.users import UserAdmin
 from jobs.admin.why import Explainer
 from jobs.settings import Settings
 from jobs.store import aftermath
@@ -37,4 +40,7 @@ class Admin:
         self.calendars = CalendarAdmin(database)
         self.backfills = BackfillAdmin(database)
         self.forecast = Forecaster(database).forecast
+        self.users = UserAdmin(database, vault)
+        self.sign_ins = SignIns(database)
+        self.overview = OverviewAdmin(database)
         aftermath.attend(database)

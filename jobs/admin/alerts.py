@@ -5,12 +5,12 @@ from datetime import datetime
 from jobs.admin.job_views import view
 from jobs.admin.lookup import find_job
 from jobs.errors import InvalidInputError
-from jobs.messages import message
+from jobs.model import refusals
 from jobs.model.access import Actor, Role
-from jobs.model.alerts import Alert, AlertQuery, SnoozeRequest
+from jobs.model.alerts import Alert, AlertQuery
 from jobs.model.base import Page
 from jobs.model.job import Job
-from jobs.model.requests import PAST_TIME
+from jobs.model.requests import SnoozeRequest
 from jobs.model.validation import validated
 from jobs.store import audit, outbox, watches
 from jobs.store.database import Database
@@ -30,11 +30,9 @@ class AlertAdmin:
         actor.require(Role.OPERATOR)
         request = validated(SnoozeRequest, data)
         with self._database.write() as tx:
-            until = tx.now + request.duration if request.duration else request.until
+            until = request.end(tx.now)
             if until is None:
-                raise InvalidInputError.at("until", message("required", "This field is required."))
-            if until <= tx.now:
-                raise InvalidInputError.at("until", PAST_TIME)
+                raise InvalidInputError.at("until", refusals.REQUIRED)
             return _set_snooze(tx, actor, job, until)
 
     def unsnooze(self, actor: Actor, job: str) -> Job:

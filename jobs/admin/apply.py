@@ -1,6 +1,6 @@
 """Makes the stored jobs match a set of definitions, all or nothing."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
@@ -14,7 +14,7 @@ from jobs.log import log
 from jobs.messages import message, verbatim
 from jobs.model.access import Actor, Role
 from jobs.model.base import Notice
-from jobs.model.definition import JobDefinition, in_zone
+from jobs.model.definition import in_zone
 from jobs.model.history import differences
 from jobs.model.job import Pause, StoredJob
 from jobs.model.job_set import Action, ApplyRequest, ApplyResult, FieldChange, JobChange, JobEntry
@@ -42,11 +42,11 @@ class Applier:
         actor.require(Role.ADMIN)
         request = validated(ApplyRequest, data)
         _check_pruning(request)
-        definitions = [entry.with_zone(self._timezone) for entry in request.jobs]
+        request.jobs[:] = [entry.with_zone(self._timezone) for entry in request.jobs]
         with self._database.read() if request.dry_run else self._database.write() as tx:
             if not request.dry_run:
                 jobs.lock_definitions(tx)
-            plan = _Plan(tx, actor, request, definitions, served)
+            plan = _Plan(tx, actor, request, served)
             plan.changes.check(tx, remove_active=bool(served) or request.dry_run)
             plan.check_references(channels_may_be_missing=bool(served))
             if not request.dry_run:
@@ -56,12 +56,7 @@ class Applier:
 
 class _Plan:
     def __init__(
-        self,
-        tx: Transaction,
-        actor: Actor,
-        request: ApplyRequest,
-        definitions: Sequence[JobDefinition],
-        served: Collection[str],
+        self, tx: Transaction, actor: Actor, request: ApplyRequest, served: Collection[str]
     ) -> None:
         self._tx, self._actor, self._request = tx, actor, request
         self._now = tx.now
@@ -71,8 +66,8 @@ class _Plan:
         self._pools = self._plan_pools()
         self._last_versions = versions.last_numbers(tx, [job.id for job in request.jobs if job.id])
         matches = self._matches()
-        for entry, definition, old in zip(request.jobs, definitions, matches, strict=True):
-            self._plan_job(entry, definition, old)
+        for entry, old in zip(request.jobs, matches, strict=True):
+            self._plan_job(entry, old)
         if request.prune or served:
             kept = {old.id for old in matches if old}
             sources = served or {
@@ -107,6 +102,10 @@ class _Plan:
         def warnings(schedule: Schedule) -> list[Notice]:
             return [Notice.of(warning) for warning in warnings_of(schedule, self._now)]
 
+        @cache
+        def next_times(schedule: Schedule, enabled: bool) -> list[datetime]:
+            return _next_times(schedule, self._now) if enabled else []
+
         changes = [
             JobChange(name=job.name, action=Action.CREATE, warnings=warnings(job.rules.schedule))
             for job in self.changes.created
@@ -117,8 +116,8 @@ class _Plan:
                 fields.append(FieldChange(field="source", before=old.source, after=new.source))
             moved: dict[str, Any] = {}
             if not new.has_times_of(old):
-                moved["next_before"] = _next_times(old, self._now)
-                moved["next_after"] = _next_times(new, self._now)
+                moved["next_before"] = next_times(old.rules.schedule, old.definition.enabled)
+                moved["next_after"] = next_times(new.rules.schedule, new.definition.enabled)
                 moved["warnings"] = warnings(new.rules.schedule)
             changes.append(JobChange(name=new.name, action=Action.UPDATE, fields=fields, **moved))
         unchanged = len(self._request.jobs) - len(changes)
@@ -160,9 +159,9 @@ class _Plan:
                     taken.add(old.id)
         return matches
 
-    def _plan_job(self, entry: JobEntry, definition: JobDefinition, old: StoredJob | None) -> None:
+    def _plan_job(self, entry: JobEntry, old: StoredJob | None) -> None:
         actor, now = self._actor.name, self._now
-        takeover_at = self._takeover_at(entry, definition, old)
+        definition, takeover_at = entry, self._takeover_at(entry, old)
         if takeover_at:
             definition = definition.model_copy(update={"not_before": takeover_at})
         if old and "enabled" not in entry.model_fields_set and not old.definition.enabled:
@@ -186,13 +185,11 @@ class _Plan:
         elif source != old.source:
             self._adopted.append(Revision(old, replace(old, source=source)))
 
-    def _takeover_at(
-        self, entry: JobEntry, definition: JobDefinition, old: StoredJob | None
-    ) -> datetime | None:
+    def _takeover_at(self, entry: JobEntry, old: StoredJob | None) -> datetime | None:
         if "not_before" in entry.model_fields_set:
             return None
         if self._request.not_before:
-            return in_zone(self._request.not_before, find_zone(definition.timezone or "UTC"))
+            return in_zone(self._request.not_before, find_zone(entry.timezone or "UTC"))
         # Or the next plain apply would start the job while cron still runs it.
         if old and old.takeover_at and old.takeover_at == old.definition.not_before:
             return old.definition.not_before
@@ -212,10 +209,9 @@ def _check_pruning(request: ApplyRequest) -> None:
         raise InvalidInputError([Problem(refusal, "source")])
 
 
-def _next_times(job: StoredJob, now: datetime) -> list[datetime]:
-    schedule = job.rules.schedule
+def _next_times(schedule: Schedule, now: datetime) -> list[datetime]:
     try:
-        times = islice(schedule.times_after(now), _TIMES_SHOWN if job.definition.enabled else 0)
+        times = islice(schedule.times_after(now), _TIMES_SHOWN)
         return [time.astimezone(schedule.zone) for time in times]
     except BadValueError:  # This apply is mending it.
         return []

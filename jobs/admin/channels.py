@@ -3,6 +3,7 @@
 from jobs.admin.references import refuse_if_used
 from jobs.errors import BadValueError, InvalidInputError, NotFoundError
 from jobs.messages import message
+from jobs.model import refusals
 from jobs.model.access import Actor, Role
 from jobs.model.alerts import (
     MAIL_CHANNEL,
@@ -46,7 +47,7 @@ class ChannelAdmin:
             old = channels.by_name(tx).get(name)
             address = given or (old and (old.service, old.sealed))
             if not address:
-                raise InvalidInputError.at("url", message("required", "This field is required."))
+                raise InvalidInputError.at("url", refusals.REQUIRED)
             zone = request.timezone or self._timezone
             channel = SealedChannel(name, *address, request.language, zone, request.default)
             channels.put(tx, channel, by=actor.name)

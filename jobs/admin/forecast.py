@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 from jobs.admin.lookup import find_job
 from jobs.errors import InvalidInputError
 from jobs.messages import message
+from jobs.model import refusals
 from jobs.model.access import Actor, Role
 from jobs.model.forecast import Due, Forecast, ForecastItem, ForecastMinute, ForecastQuery, Walk
-from jobs.model.requests import PAST_TIME
 from jobs.store import calendars, forecast
 from jobs.store.database import Database
 
@@ -62,10 +62,9 @@ def _span(query: ForecastQuery, now: datetime) -> tuple[datetime, datetime]:
     since = max(query.since or now, now).astimezone(UTC)
     until = (query.until or since + timedelta(days=1)).astimezone(UTC)
     if until <= now:
-        raise InvalidInputError.at("until", PAST_TIME)
+        raise InvalidInputError.at("until", refusals.PAST_TIME)
     if until < since:
-        refusal = message("ends_before_start", "The end is before the start.")
-        raise InvalidInputError.at("until", refusal)
+        raise InvalidInputError.at("until", refusals.ENDS_BEFORE_START)
     if until - since > _LONGEST:
         refusal = message(
             "duration_too_long", "A duration can be {longest} at most.", longest=_LONGEST

@@ -15,7 +15,7 @@ from jobs.model.definition import KINDS_OF_SCHEDULE, JobDefinition
 from jobs.model.job import READ_ONLY_FIELDS, Job, Pause, StoredJob
 from jobs.model.preview import Preview, PreviewRequest, preview
 from jobs.model.queries import JobQuery
-from jobs.model.requests import PAST_TIME, PauseRequest, Precondition
+from jobs.model.requests import PauseRequest, Precondition
 from jobs.model.validation import as_mapping, validated
 from jobs.store import calendars, jobs, pools
 from jobs.store.database import Database
@@ -95,9 +95,7 @@ class JobAdmin:
         request = validated(PauseRequest, data)
 
         def paused(tx: Transaction, old: StoredJob) -> StoredJob:
-            until = tx.now + request.duration if request.duration else request.until
-            if until and until <= tx.now:
-                raise InvalidInputError.at("until", PAST_TIME)
+            until = request.end(tx.now)
             if old.pause and not (request.reason or until or old.pause.until):
                 return old
             reason = verbatim(request.reason) if request.reason else None

@@ -2,6 +2,7 @@
 
 from jobs.errors import NotFoundError
 from jobs.messages import excerpt, message
+from jobs.model import refusals
 from jobs.model.fields import normal_name
 from jobs.model.job import StoredJob
 from jobs.model.run import Run
@@ -17,9 +18,7 @@ def is_storable(text: str) -> bool:
 def find_job(tx: Transaction, id_or_name: str, *, lock: bool = False) -> StoredJob:
     job = jobs.find(tx, normal_name(id_or_name), lock=lock) if is_storable(id_or_name) else None
     if job is None:
-        raise NotFoundError(
-            message("job_not_found", "There is no job “{name}”.", name=excerpt(id_or_name))
-        )
+        raise NotFoundError(refusals.job_not_found(id_or_name))
     return job
 
 

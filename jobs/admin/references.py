@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from jobs.errors import ConflictError, Problem
 from jobs.messages import Message, excerpt, message
+from jobs.model import refusals
 from jobs.model.alerts import MAIL_CHANNEL, channel_not_found
 from jobs.model.calendars import calendar_not_found
 from jobs.model.definition import JobDefinition
@@ -79,7 +80,7 @@ def _broken_chains(
     for job, link, leader in following:
         graph.setdefault(job, set()).add(leader)
         if leader not in known:
-            unknown = message("job_not_found", "There is no job “{name}”.", name=excerpt(leader))
+            unknown = refusals.job_not_found(leader)
             yield Fault(job, link, unknown)
     try:
         TopologicalSorter(graph).prepare()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from jobs.admin import references
 from jobs.errors import ConflictError, Problem
 from jobs.messages import Message, excerpt, message
-from jobs.model import reasons
+from jobs.model import reasons, refusals
 from jobs.model.definition import JobDefinition
 from jobs.model.history import differences
 from jobs.model.job import StoredJob
@@ -44,9 +44,7 @@ class Changes:
         wanted = [job.name for job in (*self.created, *(revision.new for revision in renamed))]
         for holder in jobs.find_all(tx, "name", wanted):
             if holder.id not in leaving:
-                raise ConflictError(
-                    message("name_taken", "The name “{name}” is taken.", name=holder.name)
-                )
+                raise ConflictError(refusals.name_taken(holder.name))
 
     def faults(self, tx: Transaction) -> list[references.Fault]:
         before = [*self.removed, *(revision.old for revision in self.revised)]

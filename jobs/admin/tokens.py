@@ -3,12 +3,13 @@
 import hmac
 
 from jobs.admin.lookup import is_storable
-from jobs.errors import ConflictError, InvalidInputError, NotFoundError, UnauthorizedError
+from jobs.errors import ConflictError, NotFoundError, UnauthorizedError
 from jobs.home import ADMIN_TOKEN, new_key
 from jobs.messages import excerpt, message
+from jobs.model import refusals
 from jobs.model.access import Actor, NewToken, Role, Token
 from jobs.model.job import SERVICE
-from jobs.model.requests import PAST_TIME, TokenRequest
+from jobs.model.requests import TokenRequest
 from jobs.model.validation import validated
 from jobs.settings import Settings
 from jobs.store import audit, tokens
@@ -53,20 +54,15 @@ class TokenAdmin:
         request = validated(TokenRequest, data)
         secret = new_key()
         with self._database.write() as tx:
-            expires_at = tx.now + request.expires_in if request.expires_in else request.expires_at
-            if expires_at and expires_at <= tx.now:
-                raise InvalidInputError.at("expires_at", PAST_TIME)
             token = Token(
                 name=request.name,
                 role=request.role,
                 created_by=actor.name,
                 created_at=tx.now,
-                expires_at=expires_at,
+                expires_at=request.end(tx.now),
             )
             if token.name in (MACHINE_ADMIN.name, SERVICE) or not tokens.add(tx, token, secret):
-                raise ConflictError(
-                    message("name_taken", "The name “{name}” is taken.", name=token.name)
-                )
+                raise ConflictError(refusals.name_taken(token.name))
             audit.note(tx, actor.name, "token.created", token.name, role=token.role)
         return NewToken(**dict(token), token=secret)
 

@@ -6,6 +6,7 @@ from jobs.admin.lookup import is_storable
 from jobs.admin.passwords import hash_password
 from jobs.errors import ConflictError, ForbiddenError, JobclockError, NotFoundError
 from jobs.messages import excerpt, message
+from jobs.model import refusals
 from jobs.model.access import Actor, Role
 from jobs.model.job import SERVICE
 from jobs.model.user import Credentials, NewUser, User, UserChange
@@ -94,7 +95,7 @@ class UserAdmin:
 
 def _add(tx: Transaction, by: str, name: str, role: Role, password_hash: str) -> User:
     if name == SERVICE or users.password_hash(tx, name):
-        raise ConflictError(message("name_taken", "The name “{name}” is taken.", name=name))
+        raise ConflictError(refusals.name_taken(name))
     user = User(name=name, role=role, created_by=by, created_at=tx.now)
     users.add(tx, user, password_hash)
     users.forget_guesses(tx, name)

@@ -12,6 +12,7 @@ from jobs.cli.terminal import note, print_json, read_hidden, say, say_removed
 from jobs.errors import InvalidInputError, SetupError
 from jobs.i18n import _, terms
 from jobs.messages import message
+from jobs.model import refusals
 
 tokens = typer.Typer(help=_("List, create and revoke API tokens."))
 secrets = typer.Typer(help=_("List, set and remove secrets."))
@@ -113,5 +114,5 @@ def _read_secret() -> str:
     # The line end that echo adds is no part of a password, but a key's last one belongs to it.
     line = text.removesuffix("\n").removesuffix("\r")
     if not line:  # More likely a failed command before the pipe than a wish.
-        raise InvalidInputError.at("value", message("empty", "This cannot be empty."))
+        raise InvalidInputError.at("value", refusals.EMPTY)
     return text if "\n" in line else line

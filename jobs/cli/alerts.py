@@ -21,7 +21,8 @@ from jobs.cli.tables import print_list
 from jobs.cli.terminal import read_hidden, say, say_removed
 from jobs.errors import InvalidInputError, JobclockError
 from jobs.i18n import _, terms
-from jobs.messages import message, verbatim
+from jobs.messages import verbatim
+from jobs.model import refusals
 
 if TYPE_CHECKING:
     from jobs.model.alerts import Channel
@@ -122,7 +123,7 @@ def remove_channel(name: NameArgument) -> None:
 def _read_url() -> str:
     if url := read_hidden("URL").strip():
         return url
-    raise InvalidInputError.at("url", message("empty", "This cannot be empty."))
+    raise InvalidInputError.at("url", refusals.EMPTY)
 
 
 def _print_channels(found: Iterable["Channel"], *, as_json: bool) -> None:

@@ -11,6 +11,7 @@ from jobs.cli.terminal import local_time, note, print_json, say
 from jobs.errors import InvalidInputError
 from jobs.i18n import _, format_number
 from jobs.messages import message
+from jobs.model import refusals
 
 if TYPE_CHECKING:
     from jobs.model.backfill import Backfill
@@ -32,7 +33,7 @@ def backfill(
         _stop(job, as_json=as_json)
         return
     if since is None:
-        raise InvalidInputError.at("--from", message("required", "This field is required."))
+        raise InvalidInputError.at("--from", refusals.REQUIRED)
     with connect() as client:
         plan = client.backfill(job, since, until, dry_run=True)
         (note if as_json else say)(_in_words(plan))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from jobs.errors import BadValueError
 from jobs.formats.draft import UNCLOSED_QUOTE
 from jobs.messages import excerpt, message
-from jobs.model import limits
+from jobs.model import limits, refusals
 from jobs.schedule.cron import event_of, parse_cron
 
 LOGIN = re.compile(r"(?!\d+$)\w[\w.@-]*\$?")
@@ -98,9 +98,7 @@ def owner_by_place(path: PurePath | None) -> str | None:
 def _schedule(text: str) -> str:
     cron = " ".join(text.split())
     if len(cron) > limits.CRON_LENGTH:
-        raise BadValueError(
-            message("too_long", "This can be {limit} characters at most.", limit=limits.CRON_LENGTH)
-        )
+        raise BadValueError(refusals.too_long(limits.CRON_LENGTH))
     if not event_of(cron):
         parse_cron(cron)
     return cron

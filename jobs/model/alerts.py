@@ -2,18 +2,17 @@
 
 import re
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints
 
 from jobs import i18n
-from jobs.errors import BadValueError, Problem
+from jobs.errors import BadValueError
 from jobs.messages import Message, excerpt, message
 from jobs.model import limits
 from jobs.model.base import Input, Notice, Output
 from jobs.model.fields import (
     WHOLE,
-    Instant,
     Key,
     Line,
     Name,
@@ -25,7 +24,6 @@ from jobs.model.fields import (
     when_new,
 )
 from jobs.model.queries import PageQuery
-from jobs.model.validation import BrokenRulesError
 
 MAIL_CHANNEL = "mail"
 """The channel whose server carries the alerts for a job's `mail_to`."""
@@ -142,19 +140,6 @@ class Channel(Output):
 class ChannelTest(Output):
     sent: bool
     error: Notice | None
-
-
-class SnoozeRequest(Input):
-    until: Instant | None = None
-    duration: PositiveDuration | None = Field(None, examples=["2h"])
-    """The same, counted from now."""
-
-    @model_validator(mode="after")
-    def _one_end(self) -> Self:
-        if self.until and self.duration:
-            refusal = message("two_ends", "Give a time or a duration, not both.")
-            raise BrokenRulesError([Problem(refusal, "duration")])
-        return self
 
 
 def channel_not_found(name: str) -> Message:

@@ -8,6 +8,7 @@ from pydantic import AliasChoices, Field
 
 from jobs.errors import InvalidInputError
 from jobs.messages import message
+from jobs.model import refusals
 from jobs.model.base import Input, Output
 from jobs.model.definition import in_zone
 from jobs.model.fields import ClosingMoment, Moment, Timestamp
@@ -26,11 +27,10 @@ class BackfillRequest(Input):
     """Only count the due times."""
 
     def times(self, schedule: Schedule, now: datetime) -> list[datetime]:
-        since = in_zone(self.since or now, schedule.zone)
+        since = in_zone(self.since, schedule.zone)
         until = in_zone(self.until or now, schedule.zone)
         if self.until and until < since:
-            refusal = message("ends_before_start", "The end is before the start.")
-            raise InvalidInputError.at("until", refusal)
+            raise InvalidInputError.at("until", refusals.ENDS_BEFORE_START)
         if schedule.every and schedule.anchor and since < schedule.anchor:
             # An interval keeps its rhythm back through the time before the job was created.
             schedule = replace(schedule, anchor=since + (schedule.anchor - since) % schedule.every)

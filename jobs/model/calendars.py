@@ -20,7 +20,7 @@ from jobs.errors import BadValueError, Problem
 from jobs.messages import Message, excerpt, message
 from jobs.model import limits
 from jobs.model.base import Input
-from jobs.model.fields import Moment, Prose, Several, Timestamp, as_list, parse_moment
+from jobs.model.fields import Moment, Prose, Several, Timestamp, as_list, is_bare_date, parse_moment
 from jobs.model.validation import BrokenRulesError
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
@@ -33,13 +33,9 @@ _DAY = timedelta(days=1)
 _MOST_ENTRIES = 1000
 
 
-def _is_bare_date(value: object) -> bool:
-    return len(str(value).strip()) <= len("2027-01-31")
-
-
 def _date(value: object) -> date:
     try:
-        if _is_bare_date(value):
+        if is_bare_date(value):
             return parse_moment(value).date()
     except BadValueError:
         pass
@@ -52,7 +48,7 @@ def _date(value: object) -> date:
 
 def _end_of_day(value: object) -> object:
     """A bare date includes its whole day."""
-    return parse_moment(value) + _DAY if _is_bare_date(value) else value
+    return parse_moment(value) + _DAY if is_bare_date(value) else value
 
 
 def _short_day(value: object) -> object:

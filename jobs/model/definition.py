@@ -10,7 +10,7 @@ from pydantic import Field, PlainValidator, ValidationInfo, field_validator, mod
 
 from jobs.errors import BadValueError, Problem
 from jobs.messages import excerpt, message
-from jobs.model import limits
+from jobs.model import limits, refusals
 from jobs.model.alerts import Alerts
 from jobs.model.base import Input
 from jobs.model.fields import (
@@ -32,6 +32,7 @@ from jobs.model.fields import (
     VariableName,
     Variables,
     ZoneName,
+    still_short,
     when_new,
 )
 from jobs.model.policies import CatchUp, CronDays, OnShutdown, Overlap, Retry, RunOn
@@ -85,7 +86,7 @@ def _at_least_a_second(every: timedelta) -> timedelta:
 
 def _names_nodes(target: str) -> str:
     if not target_labels(target):
-        raise BadValueError(message("empty", "This cannot be empty."))
+        raise BadValueError(refusals.EMPTY)
     return target
 
 
@@ -140,8 +141,7 @@ class Timing(Input):
         if self.not_before and self.not_after:
             zone = find_zone(self.timezone or "UTC")
             if in_zone(self.not_after, zone) < in_zone(self.not_before, zone):
-                ends_early = message("ends_before_start", "The end is before the start.")
-                yield Problem(ends_early, "not_after")
+                yield Problem(refusals.ENDS_BEFORE_START, "not_after")
         if self.cron:
             try:
                 _ = self.schedule(anchor=None).crons
@@ -195,7 +195,7 @@ class JobDefinition(Timing, _Identity):
     blackouts: Several[Key] = Field(default_factory=list)
     """Names of calendars. A due time inside one is skipped."""
 
-    script_type: Annotated[Name, when_new(str.lower)] = "shell"
+    script_type: Annotated[Name, when_new(str.lower), when_new(still_short)] = "shell"
     """shell, python, callable, http, sql, celery, or one from `interpreters` or a plug-in."""
     script: Script = Field(examples=["pg_dump shop > /backups/shop.sql"])
     python: Line | None = None
@@ -260,7 +260,7 @@ class JobDefinition(Timing, _Identity):
         script_type = info.data.get("script_type")
         if info.context is NEW_INPUT and script_type in _BUILT_IN_TYPES:
             if not script.strip():
-                raise BadValueError(message("empty", "This cannot be empty."))
+                raise BadValueError(refusals.EMPTY)
             if grammar := _SCRIPT_GRAMMARS.get(script_type):
                 grammar(script)
         return script

@@ -20,7 +20,7 @@ from pydantic import (
 
 from jobs.errors import BadValueError
 from jobs.messages import excerpt, message
-from jobs.model import limits
+from jobs.model import limits, refusals
 from jobs.schedule.durations import parse_duration, write_duration
 from jobs.schedule.zones import find_zone
 
@@ -67,10 +67,17 @@ def normal_name(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def still_short(name: str) -> str:
+    """Normalising or lowering can lengthen a name, and a longer one could not be read back."""
+    if len(name) > limits.NAME_LENGTH:
+        raise BadValueError(refusals.too_long(limits.NAME_LENGTH))
+    return name
+
+
 def _name(text: str) -> str:
     if text in (".", ".."):
         raise BadValueError(message("dots_as_name", "A name of only dots cannot stand in a URL."))
-    return normal_name(_one_line(text))
+    return still_short(normal_name(_one_line(text)))
 
 
 def _variable_name(text: str) -> str:
@@ -94,7 +101,7 @@ def _key(text: str) -> str:
                 name=excerpt(text),
             )
         )
-    return normal_name(text)
+    return still_short(normal_name(text))
 
 
 def _scalar_as_text(value: object) -> object:
@@ -157,10 +164,13 @@ def parse_moment(value: object) -> datetime:
     return moment
 
 
+def is_bare_date(value: object) -> bool:
+    return len(str(value).strip()) <= len("2027-01-31")
+
+
 def _closing_moment(value: object) -> datetime:
     moment = parse_moment(value)
-    only_a_date = len(str(value).strip()) <= len("2027-01-31")
-    return moment.replace(hour=23, minute=59, second=59) if only_a_date else moment
+    return moment.replace(hour=23, minute=59, second=59) if is_bare_date(value) else moment
 
 
 def as_list(value: object) -> object:

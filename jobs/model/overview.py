@@ -21,7 +21,7 @@ class DueJob(NamedTuple):
     next_run_at: datetime
 
 
-class Stretch(NamedTuple):
+class BusySpan(NamedTuple):
     """The runs of one job that were due in the same minute and have the same status."""
 
     job_id: str
@@ -36,7 +36,7 @@ class Stretch(NamedTuple):
 class Past:
     runs_by_minute: dict[datetime, int]
     """Of all jobs, leaving out those that were skipped or missed."""
-    stretches: list[Stretch]
+    stretches: list[BusySpan]
 
 
 @dataclass(frozen=True)

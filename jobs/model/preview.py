@@ -8,8 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from jobs.errors import InvalidInputError
-from jobs.messages import message
-from jobs.model import limits
+from jobs.model import limits, refusals
 from jobs.model.base import Notice, Output
 from jobs.model.calendars import Blackouts, blackout_at, calendar_not_found
 from jobs.model.definition import Timing, in_zone
@@ -50,7 +49,7 @@ def preview(
     calendars: Mapping[str, Blackouts] | None = None,
 ) -> Preview:
     if not (request.cron or request.every or request.at):
-        raise InvalidInputError.at("cron", message("required", "This field is required."))
+        raise InvalidInputError.at("cron", refusals.REQUIRED)
     calendars = calendars or {}
     if unknown := [name for name in request.blackouts if name not in calendars]:
         raise InvalidInputError.at("blackouts", calendar_not_found(unknown[0]))

@@ -1,11 +1,13 @@
 """The bodies of the requests that do not define jobs."""
 
-from typing import Annotated, Self
+from datetime import datetime
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from jobs.errors import Problem
+from jobs.errors import InvalidInputError, Problem
 from jobs.messages import message
+from jobs.model import refusals
 from jobs.model.access import Role
 from jobs.model.base import Input
 from jobs.model.fields import (
@@ -20,8 +22,25 @@ from jobs.model.fields import (
 )
 from jobs.model.validation import BrokenRulesError
 
-PAST_TIME = message("past_time", "This time has passed already.")
-_TWO_ENDS = message("two_ends", "Give a time or a duration, not both.")
+
+class _Ending(Input):
+    """A request for something that ends at a time, or after a duration."""
+
+    end_fields: ClassVar[tuple[str, str]] = ("until", "duration")
+
+    @model_validator(mode="after")
+    def _one_end(self) -> Self:
+        if all(getattr(self, name) for name in self.end_fields):
+            refusal = message("two_ends", "Give a time or a duration, not both.")
+            raise BrokenRulesError([Problem(refusal, self.end_fields[1])])
+        return self
+
+    def end(self, now: datetime) -> datetime | None:
+        time, duration = (getattr(self, name) for name in self.end_fields)
+        end: datetime | None = now + duration if duration else time
+        if end and end <= now:
+            raise InvalidInputError.at(self.end_fields[0], refusals.PAST_TIME)
+        return end
 
 
 class StartRequest(Input):
@@ -29,18 +48,18 @@ class StartRequest(Input):
     """Values for parameters that the job declares."""
 
 
-class PauseRequest(Input):
+class PauseRequest(_Ending):
     reason: Prose | None = Field(None, examples=["The warehouse is being migrated."])
     until: Instant | None = None
     """When the job resumes by itself."""
     duration: PositiveDuration | None = None
     """The same, counted from now."""
 
-    @model_validator(mode="after")
-    def _one_end(self) -> Self:
-        if self.until and self.duration:
-            raise BrokenRulesError([Problem(_TWO_ENDS, "duration")])
-        return self
+
+class SnoozeRequest(_Ending):
+    until: Instant | None = None
+    duration: PositiveDuration | None = Field(None, examples=["2h"])
+    """The same, counted from now."""
 
 
 class RollbackRequest(Input):
@@ -48,17 +67,13 @@ class RollbackRequest(Input):
     """The version whose definition the job gets again."""
 
 
-class TokenRequest(Input):
+class TokenRequest(_Ending):
+    end_fields = ("expires_at", "expires_in")
+
     name: Key = Field(examples=["deploy"])
     role: Role
     expires_at: Instant | None = None
     expires_in: PositiveDuration | None = None
-
-    @model_validator(mode="after")
-    def _one_end(self) -> Self:
-        if self.expires_at and self.expires_in:
-            raise BrokenRulesError([Problem(_TWO_ENDS, "expires_in")])
-        return self
 
 
 class SecretRequest(Input):

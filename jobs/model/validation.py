@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails
 
 from jobs.errors import BadValueError, InvalidInputError, Problem
 from jobs.messages import Message, excerpt, message
+from jobs.model import refusals
 from jobs.model.fields import NEW_INPUT
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -103,7 +104,7 @@ def _translate(error: ErrorDetails) -> Message:
     limit: Any = next(iter(error.get("ctx", {}).values()), None)
     match error["type"]:
         case "missing":
-            return message("required", "This field is required.")
+            return refusals.REQUIRED
         case "string_type" | "invalid_key":
             return message("not_text", "This must be text.")
         case "string_unicode":
@@ -119,9 +120,9 @@ def _translate(error: ErrorDetails) -> Message:
         case "dict_type" | "model_type" | "model_attributes_type":
             return _NOT_A_MAPPING
         case "string_too_short" | "too_short":
-            return message("empty", "This cannot be empty.")
+            return refusals.EMPTY
         case "string_too_long":
-            return message("too_long", "This can be {limit} characters at most.", limit=limit)
+            return refusals.too_long(limit)
         case "too_long":
             most = error["ctx"]["max_length"]
             return message("too_many", "This can have {limit} items at most.", limit=most)

@@ -2,12 +2,19 @@
 
 import time
 
+from pydantic import ValidationError
+
+from jobs.errors import INTERNAL_ERROR
+from jobs.log import log
+from jobs.model.lifecycle import Outcome
+from jobs.model.run import Status
 from jobs.service.execute import Executor, Work
 from jobs.service.gather import Gathering
 from jobs.service.heartbeat import Heartbeat
 from jobs.service.record import Recorder
 from jobs.settings import Settings
 from jobs.store import claims, secrets, versions
+from jobs.store.claims import Claim
 from jobs.store.database import Database
 from jobs.store.transaction import Transaction
 
@@ -69,22 +76,33 @@ class Dispatcher:
     def _claim(self, free: int) -> float:
         reconcile_at, self._reconcile_at = self._reconcile_at, 0  # In case the commit fails.
         with self._database.write() as tx:
-            claimed = self._work(tx, self._queue.claim(tx, free))
+            taken = self._queue.claim(tx, free)
+            claimed, unreadable = self._work(tx, taken)
             self._gathering.seat(tx, [work for work in claimed if work.job.together])
-            retry_at = None if claimed else claims.next_retry_time(tx)
+            retry_at = None if taken else claims.next_retry_time(tx)
         self._executor.start(work for work in claimed if not work.job.together)
+        for claim in unreadable:
+            failed = Outcome(claim.attempt_id, claim.run_id, Status.FAILED, tx.now, INTERNAL_ERROR)
+            self._recorder.ended(self._queue.node.id, failed)
         self._reconcile_at = reconcile_at
-        if len(claimed) == free:
+        if len(taken) == free:
             self._linger_until = time.monotonic() + _LINGER_SECONDS
-        if claimed:
+        if taken:
             return 0
         return min((retry_at - tx.now).total_seconds(), self._poll) if retry_at else self._poll
 
-    def _work(self, tx: Transaction, taken: list[claims.Claim]) -> list[Work]:
-        jobs = [versions.read_definition(claim.definition) for claim in taken]
-        sealed = secrets.sealed(tx, {name for job in jobs for name in job.secrets})
+    def _work(self, tx: Transaction, taken: list[Claim]) -> tuple[list[Work], list[Claim]]:
+        """Also the claims whose job cannot be read, which must not hold up the others."""
+        readable, unreadable = [], []
+        for claim in taken:
+            try:
+                readable.append((claim, versions.read_definition(claim.definition)))
+            except ValidationError as error:
+                log.error("attempt.broken", run=claim.run_id, error=error)
+                unreadable.append(claim)
+        sealed = secrets.sealed(tx, {name for _, job in readable for name in job.secrets})
         holder = self._queue.node.id
-        return [Work(claim, holder, job, sealed) for claim, job in zip(taken, jobs, strict=True)]
+        return [Work(claim, holder, job, sealed) for claim, job in readable], unreadable
 
     def _start_gathered(self) -> None:
         if self._gathering.attempt_ids():

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import delete, select
 
 from jobs.model.calendars import Calendar
+from jobs.store.batch import among
 from jobs.store.schema import calendars
 from jobs.store.transaction import Transaction
 
@@ -15,7 +16,7 @@ def by_name(tx: Transaction, names: Collection[str] | None = None) -> dict[str, 
     if names is not None:
         if not names:
             return {}
-        query = query.where(calendars.c.name.in_(names))
+        query = query.where(among(calendars.c.name, names))
     return {row.name: Calendar(**row.entries, **row._mapping) for row in tx.execute(query)}
 
 

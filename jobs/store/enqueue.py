@@ -1,6 +1,6 @@
 """Creates runs and their first attempts. The caller holds each job's row lock."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -33,17 +33,17 @@ class QueuedJob(NamedTuple):
     sort_order: int
 
 
-Cohort = tuple[Request, Sequence[QueuedJob]]
+JointRequest = tuple[Request, Sequence[QueuedJob]]
 """A request, and the jobs that make it."""
 
 
-def alone(job: StoredJob, request: Request) -> Cohort:
+def alone(job: StoredJob, request: Request) -> JointRequest:
     return request, [QueuedJob(job.id, job.name, job.version, job.definition.sort_order)]
 
 
-def enqueue(tx: Transaction, cohorts: Sequence[Cohort]) -> list[int]:
+def enqueue(tx: Transaction, joint_requests: Sequence[JointRequest]) -> list[int]:
     """Apply each job's overlap rule and record every due time. Returns the new runs' ids."""
-    drafts = list(_drafts(tx, cohorts))
+    drafts, replaced = _drafts(tx, joint_requests)
     if not drafts:
         return []
     rows = [(job.id, job.name, job.version, *run, *origin) for job, (run, origin, _) in drafts]
@@ -51,8 +51,9 @@ def enqueue(tx: Transaction, cohorts: Sequence[Cohort]) -> list[int]:
     ids = {(job_id, due_at): run_id for job_id, due_at, run_id in inserted}
 
     created, tasks = [], []
+    to_stop: list[int] = []
     for job, (run, _, first_attempts) in drafts:
-        # After the clock has gone back, a due time may have its run already.
+        # A due time may have its run already: the clock went back, or an edit raced with it.
         if (run_id := ids.get((job.id, run.due_at))) is None:
             continue
         created.append(run_id)
@@ -60,26 +61,39 @@ def enqueue(tx: Transaction, cohorts: Sequence[Cohort]) -> list[int]:
         if run.finished_at:
             ended = (run.status, run.reason, run.due_at, None, run.finished_at)
             tx.events.append(RunEnded(run_id, job.id, job.name, *ended))
+        else:
+            to_stop += replaced.get(job.id, ())
+    if to_stop:
+        stops.stop_runs(tx, to_stop, reasons.REPLACED)
     if tasks:
         _insert_attempts(tx, tasks)
         tx.events.append(Signal.QUEUE)
-    if any(request.rules.together for request, _ in cohorts):
+    if any(request.rules.together for request, _ in joint_requests):
         tx.events.append(Signal.GANGS)
     return created
 
 
-def _drafts(tx: Transaction, cohorts: Sequence[Cohort]) -> Iterator[tuple[QueuedJob, Draft]]:
-    active = run_store.activity(tx, [job.id for _, jobs in cohorts for job in jobs])
-    for request, jobs in cohorts:
+def _drafts(
+    tx: Transaction, joint_requests: Sequence[JointRequest]
+) -> tuple[list[tuple[QueuedJob, Draft]], dict[str, list[int]]]:
+    """Also, by job, the runs that a new one would replace."""
+    active = run_store.activity(tx, [job.id for _, jobs in joint_requests for job in jobs])
+    drafts, replaced = [], {}
+    for request, jobs in joint_requests:
         places = _places(tx, request)
         when_idle = draft_runs(request, places, Activity(), now=tx.now)
         for job in jobs:
-            drafts = when_idle
-            if job.id in active and request.times:
-                activity = _make_way(tx, job.id, request.overlap, places, active[job.id])
-                drafts = draft_runs(request, places, activity, now=tx.now)
-            for draft in drafts:
-                yield job, draft
+            own = when_idle
+            if activity := active.get(job.id):
+                if request.overlap is Overlap.REPLACE:
+                    replaced[job.id] = [run for _, run in _in_the_way(tx, job.id, places)]
+                elif request.overlap is Overlap.SKIP and places[0]:
+                    busy_nodes = dict(_in_the_way(tx, job.id, places))
+                    if busy_nodes.keys() != set(places):
+                        activity = Activity(busy_nodes=busy_nodes)
+                own = draft_runs(request, places, activity, now=tx.now)
+            drafts += [(job, draft) for draft in own]
+    return drafts, replaced
 
 
 def _places(tx: Transaction, request: Request) -> Sequence[str | None]:
@@ -91,25 +105,13 @@ def _places(tx: Transaction, request: Request) -> Sequence[str | None]:
     return [request.node] * rules.tasks
 
 
-def _make_way(
-    tx: Transaction, job_id: str, overlap: Overlap, places: Sequence[str | None], activity: Activity
-) -> Activity:
-    """Stop the runs that a new one replaces. Returns the activity that it has to reckon with."""
-    if overlap not in (Overlap.SKIP, Overlap.REPLACE):
-        return activity
-    if places[0] is None:
-        if overlap is Overlap.REPLACE:
-            stops.stop_runs_of(tx, job_id, reasons.REPLACED)
-        return activity
-    # Tasks that are tied to nodes overlap only on the same node.
+def _in_the_way(
+    tx: Transaction, job_id: str, places: Sequence[str | None]
+) -> list[tuple[str, int]]:
+    """The node and run of active attempts. Tasks that are tied to nodes overlap only there."""
     node = func.coalesce(attempts.c.node, attempts.c.pinned_node)
     of_job = select(node, attempts.c.run_id).where(attempts.c.job_id == job_id, attempt_is_active)
-    in_the_way = [(name, run_id) for name, run_id in tx.execute(of_job) if name in places]
-    if overlap is Overlap.REPLACE:
-        stops.stop_runs(tx, {run_id for _, run_id in in_the_way}, reasons.REPLACED)
-        return activity
-    busy_nodes = dict(in_the_way)
-    return activity if busy_nodes.keys() == set(places) else Activity(busy_nodes=busy_nodes)
+    return [(name, run) for name, run in tx.execute(of_job) if name in places or not places[0]]
 
 
 @cache

@@ -50,7 +50,7 @@ def start(tx: Transaction, ended: Sequence[RunEnded]) -> None:
     children = defaultdict(list)
     # One run of a job at a time, so that its overlap rule sees the one before.
     for turn in zip_longest(*requests):
-        batch = [cohort for cohort in turn if cohort]
+        batch = [joint for joint in turn if joint]
         for (request, _), run_id in zip(batch, enqueue(tx, batch), strict=True):
             children[request.origin.parent_id].append(run_id)
     tx.execute_each(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, func, select
 
 from jobs.model.forecast import Cohort
+from jobs.store.batch import among
 from jobs.store.jobs import has_tag
 from jobs.store.schema import job_health, jobs
 from jobs.store.transaction import Transaction
@@ -38,7 +39,7 @@ def members(
     place = func.row_number().over(partition_by=jobs.c.rules, order_by=jobs.c["sort_order", "name"])
     ranked = (
         select(*jobs.c["rules", "id", "name"], place.label("place"))
-        .where(*_conditions(selection), jobs.c.rules.in_(rules))
+        .where(*_conditions(selection), among(jobs.c.rules, rules))
         .subquery()
     )
     query = (

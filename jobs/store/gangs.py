@@ -12,6 +12,7 @@ from sqlalchemy import bindparam, exists, func, select, update
 from jobs.messages import Message
 from jobs.model.events import Signal
 from jobs.store import nodes, pools, settling
+from jobs.store.batch import among
 from jobs.store.claims import is_ready
 from jobs.store.schema import attempt_is_active, attempt_is_waiting, attempts
 from jobs.store.transaction import Transaction
@@ -78,7 +79,7 @@ def seats_of(
 ) -> dict[int, tuple[str, Message | None]]:
     """The address and any stop reason of those attempts that the node still has."""
     query = select(*attempts.c["id", "address", "stop_reason"]).where(
-        attempts.c.id.in_(attempt_ids), attempts.c.claim == node_id, attempt_is_active
+        among(attempts.c.id, attempt_ids), attempts.c.claim == node_id, attempt_is_active
     )
     return {id_: (address, stop_reason) for id_, address, stop_reason in tx.execute(query)}
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, bindparam, func, literal_column, select
 
-from jobs.model.overview import DueJob, Result, Sample, Stretch
+from jobs.model.overview import BusySpan, DueJob, Result, Sample
 from jobs.model.run import FAILURES, NOT_RUN, Run, Status
+from jobs.store.batch import among
 from jobs.store.runs import find as find_run
 from jobs.store.schema import job_health, jobs, runs
 from jobs.store.transaction import Transaction
@@ -69,12 +70,12 @@ def runs_by_minute(tx: Transaction, *, since: datetime) -> dict[datetime, int]:
     return tx.pairs(select(minute, func.count()).select_from(runs).where(*ran).group_by(minute))
 
 
-def stretches(tx: Transaction, job_ids: Collection[str], *, since: datetime) -> list[Stretch]:
+def stretches(tx: Transaction, job_ids: Collection[str], *, since: datetime) -> list[BusySpan]:
     key = (runs.c.job_id, _due_minute(tx), runs.c.status)
     extent = (func.max(runs.c.id), func.min(runs.c.started_at), func.max(runs.c.finished_at))
     in_view = runs.c.finished_at.is_(None) | (runs.c.finished_at >= since)
-    query = select(*key, *extent).where(runs.c.job_id.in_(job_ids), in_view).group_by(*key)
-    return [Stretch(*row) for row in tx.execute(query)]
+    query = select(*key, *extent).where(among(runs.c.job_id, job_ids), in_view).group_by(*key)
+    return [BusySpan(*row) for row in tx.execute(query)]
 
 
 def _due_minute(tx: Transaction) -> ColumnElement[datetime]:

@@ -74,7 +74,7 @@ def plan_start_jobs(tx: Transaction, node: Node, boot_id: str) -> None:
     booted = select(job_boots.c.job_id).filter_by(host=node.host, boot_id=boot_id)
     candidates = job_store.where(tx, jobs.c.runs_at_start & jobs.c.enabled, lock=True)
     ran_in_this_boot = set(tx.execute(booted).scalars())
-    cohorts = []
+    joint_requests = []
     for job in candidates:
         schedule = job.rules.schedule
         if not node.takes(job.rules.labels) or not schedule.is_open_at(tx.now):
@@ -87,8 +87,8 @@ def plan_start_jobs(tx: Transaction, node: Node, boot_id: str) -> None:
         # It waits rather than skips: after a crash, its last run looks active until the rescue.
         waits = job.rules.overlap is Overlap.SKIP
         request = Request(job.rules, [tx.now], Origin(trigger), backlog=waits, node=node.name)
-        cohorts.append(alone(job, request))
-    enqueue(tx, cohorts)
+        joint_requests.append(alone(job, request))
+    enqueue(tx, joint_requests)
 
 
 def _plan(tx: Transaction, due: Sequence[Row[*tuple[Any, ...]]]) -> dict[str, Message]:
@@ -98,7 +98,7 @@ def _plan(tx: Transaction, due: Sequence[Row[*tuple[Any, ...]]]) -> dict[str, Me
         alike[rules, first].append(QueuedJob(job_id, name, version, sort_order))
     calendars_of = cache(partial(calendars.by_name, tx))
 
-    cohorts = []
+    joint_requests = []
     broken: dict[str, Message] = {}
     by_next_time: dict[datetime | None, list[str]] = defaultdict(list)
     for (text, first), members in alike.items():
@@ -113,8 +113,8 @@ def _plan(tx: Transaction, due: Sequence[Row[*tuple[Any, ...]]]) -> dict[str, Me
             request = Request(rules, [], passed_over=[skipped])
         else:
             by_next_time[times.next_run_at] += job_ids
-        cohorts.append((request, members))
-    enqueue(tx, cohorts)
+        joint_requests.append((request, members))
+    enqueue(tx, joint_requests)
     for next_run_at, job_ids in by_next_time.items():
         tx.execute(_ADVANCE, {"next_run_at": next_run_at, "job_ids": job_ids})
     return broken

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import delete, exists, select
 
 from jobs.store import nodes as node_store
+from jobs.store.batch import among
 from jobs.store.schema import job_versions, jobs, nodes, runs
 from jobs.store.transaction import Transaction
 
@@ -40,7 +41,7 @@ def find_expired_runs(tx: Transaction, *, cutoff: datetime, after: int) -> Sweep
 
 def remove_runs(tx: Transaction, run_ids: list[int]) -> None:
     """With their attempts and output."""
-    tx.execute(delete(runs).where(runs.c.id.in_(run_ids), runs.c.finished_at.is_not(None)))
+    tx.execute(delete(runs).where(among(runs.c.id, run_ids), runs.c.finished_at.is_not(None)))
 
 
 def find_forgotten_jobs(tx: Transaction, *, cutoff: datetime) -> list[str]:
@@ -56,7 +57,7 @@ def find_forgotten_jobs(tx: Transaction, *, cutoff: datetime) -> list[str]:
 
 def remove_versions(tx: Transaction, job_ids: list[str]) -> None:
     still_deleted = ~exists().where(jobs.c.id == job_versions.c.job_id)
-    tx.execute(delete(job_versions).where(job_versions.c.job_id.in_(job_ids), still_deleted))
+    tx.execute(delete(job_versions).where(among(job_versions.c.job_id, job_ids), still_deleted))
 
 
 def remove_departed_nodes(tx: Transaction, *, cutoff: datetime) -> None:

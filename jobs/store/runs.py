@@ -88,7 +88,9 @@ def _with_attempts(tx: Transaction, rows: Sequence[Row[*tuple[Any, ...]]]) -> li
     if not rows:
         return []
     tried = defaultdict(list)
-    query = select(attempts).where(attempts.c.run_id.in_([row.id for row in rows]), _worth_showing)
+    query = select(attempts).where(
+        among(attempts.c.run_id, (row.id for row in rows)), _worth_showing
+    )
     for each in tx.execute(query.order_by(attempts.c.id)):
         shown = {"node": each.node or each.pinned_node, "error": Notice.maybe(each.error)}
         tried[each.run_id].append(Attempt(**{**each._mapping, **shown}))

@@ -11,6 +11,7 @@ from sqlalchemy import delete, select
 from jobs.errors import JobclockError
 from jobs.messages import Message, excerpt, message
 from jobs.model.access import Secret
+from jobs.store.batch import among
 from jobs.store.schema import secrets
 from jobs.store.transaction import Transaction
 
@@ -55,7 +56,7 @@ def sealed(tx: Transaction, names: Collection[str] | None = None) -> dict[str, s
     query = select(secrets.c.name, secrets.c.sealed)
     if names is None:
         return tx.pairs(query)
-    return tx.pairs(query.where(secrets.c.name.in_(names))) if names else {}
+    return tx.pairs(query.where(among(secrets.c.name, names))) if names else {}
 
 
 def listed(tx: Transaction) -> list[Secret]:

@@ -1,12 +1,13 @@
 """Brings runs in line with their attempts. Whatever changes an attempt's status ends here."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
+from pydantic import ValidationError
 from sqlalchemy import (
     ColumnElement,
     bindparam,
@@ -161,7 +162,8 @@ def _derive_states(tx: Transaction, locked: Sequence[LockedRun]) -> list[RunEnde
     for run in locked:
         tried = history[run.id]
         if not run.stop_reason and any(last.status in FAILURES for last in latest_per_task(tried)):
-            tried = _answer_failure(tx, run, definition(run.job_id, run.job_version), tried)
+            with suppress(ValidationError):  # A definition that cannot be read gets no retry.
+                tried = _answer_failure(tx, run, definition(run.job_id, run.job_version), tried)
         status, reason, started_at, finished_at = state = run_state(tried, run.stop_reason)
         states.append((run.id, *state))
         if finished_at:

@@ -45,7 +45,8 @@ class UtcTime(TypeDecorator[datetime]):
 
     def bind_processor(self, dialect: Dialect) -> Callable[[datetime | None], Any] | None:
         if dialect.name != "sqlite":
-            return None
+            # In a batch it travels as text, where PostgreSQL refuses some offsets.
+            return lambda time: None if time is None else time.astimezone(UTC)
         return lambda time: None if time is None else (time - _EPOCH) // _MICROSECOND
 
     def result_processor(self, dialect: Dialect, coltype: Any) -> Callable[[Any], datetime | None]:

@@ -10,6 +10,7 @@ from jobs.model import reasons
 from jobs.model.definition import EVERY_NODE
 from jobs.model.node import Node, Pool
 from jobs.store import nodes, pools
+from jobs.store.batch import among
 from jobs.store.claims import earlier_runs
 from jobs.store.schema import attempt_is_active, attempts
 from jobs.store.transaction import Transaction
@@ -21,7 +22,7 @@ def reasons_of(tx: Transaction, run_ids: Collection[int]) -> dict[int, Message]:
     if not run_ids:
         return {}
     ahead = case((attempts.c.in_turn, _run_ahead.scalar_subquery())).label("ahead")
-    query = select(attempts, ahead).where(attempts.c.run_id.in_(run_ids), attempt_is_active)
+    query = select(attempts, ahead).where(among(attempts.c.run_id, run_ids), attempt_is_active)
     # Of a run's attempts, the oldest speaks for it.
     first = {each.run_id: each for each in tx.execute(query.order_by(attempts.c.id.desc()))}
     cluster, limits = nodes.current(tx), pools.by_name(tx)

@@ -28,6 +28,9 @@ def nested(depth):
     [
         ({"name": " "}, "name", "empty"),
         ({"name": "x" * 101}, "name", "too_long"),
+        ({"name": "x" * 99 + "\u095b"}, "name", "too_long"),  # NFC makes two of this letter.
+        ({"pool": "x" * 99 + "\u095b"}, "pool", "too_long"),
+        ({"script_type": "x" * 99 + "İ"}, "script_type", "too_long"),
         ({"name": "a\nb"}, "name", "control_character"),
         ({"name": "\ud800"}, "name", "not_unicode"),
         ({"script": " \n"}, "script", "empty"),

@@ -110,6 +110,12 @@ def test_a_callables_exception_is_its_reason(call):
     assert "tasks.py" in run["output"]
 
 
+def test_a_module_in_the_workdir_does_not_replace_the_workers_own(call, tmp_path):
+    (tmp_path / "json.py").touch()
+    run = call("builtins:int", args=["many"], workdir=str(tmp_path))
+    assert run["reason"]["code"] == "exception"
+
+
 def test_a_warm_process_is_shared_and_set_up_once(call):
     runs = [call("tasks:introduce", setup="tasks:prepare", reuse_process=True) for _ in range(2)]
     pid = runs[0]["output"].split()[0]

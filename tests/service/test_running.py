@@ -2,13 +2,16 @@
 
 import os
 import signal
+from contextlib import closing
 from datetime import datetime
 
 import pytest
 
+from jobs.store.database import Database
 from tests.support.marks import as_root
 from tests.support.processes import is_alive
 from tests.support.waiting import wait_for
+from tests.support.world import corrupt_jobs
 
 SERVICE_OPTIONS = {"node": "tester", "PRIVATE": "hidden", "SHARED": "visible"}
 
@@ -111,3 +114,15 @@ def test_a_job_runs_as_its_user(service):
     user, logname, *groups = run["output"].split()
     assert (user, logname) == ("nobody", "nobody")
     assert "0" not in groups
+
+
+def test_a_definition_that_cannot_be_read_fails_its_own_run_alone(serve, database_url):
+    service = serve()
+    service.call("PUT", "/pools/gate", {"limit": 0})
+    service.add("true", "unreadable", description="x", pool="gate", retry={"attempts": 3})
+    service.add("true", "sound", pool="gate")
+    started = [service.start(name) for name in ("unreadable", "sound")]
+    with closing(Database(database_url)) as database:
+        corrupt_jobs(database, '"description"', '"of_a_later_release"')
+    service.call("PUT", "/pools/gate", {"limit": 2})
+    assert [service.finished(run_id)["status"] for run_id in started] == ["failed", "succeeded"]

@@ -247,3 +247,12 @@ def test_jobs_with_equal_rules_are_each_judged_by_their_own_runs(world):
         "skipped",
         "queued",
     ]
+
+
+def test_a_due_time_that_is_planned_again_does_not_replace_its_own_run(world):
+    world.add(cron=MINUTELY, overlap="replace")
+    world.plan(seconds=30)
+    world.advance(milliseconds=-4)
+    world.admin.jobs.update(ADMIN, "job", {"not_after": "2030-01-01"})
+    assert world.plan(milliseconds=20) == 1
+    assert world.story() == ["queued:waiting_for_slot"]

@@ -2,7 +2,7 @@
 
 This file is copied out and run by the job's own Python, which may be older than ours and may not
 have jobclock. So it needs only the standard library. A warm process wakes with cold processor
-caches, and pays for each function that it enters: `json` alone would triple the cost of a call.
+caches, and pays for each function that it enters: so a call that goes well never enters `json`.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
+import json
 import marshal
 import os
 import resource
@@ -128,8 +129,6 @@ def _usage() -> tuple[float, int]:
 
 
 def _as_json(details: Any) -> bytes:
-    import json
-
     return json.dumps(details, ensure_ascii=False).encode(errors="replace")
 
 

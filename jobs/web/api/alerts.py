@@ -4,9 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from jobs.model.alerts import Alert, AlertQuery, Channel, ChannelRequest, ChannelTest, SnoozeRequest
+from jobs.model.alerts import Alert, AlertQuery, Channel, ChannelRequest, ChannelTest
 from jobs.model.base import Page
 from jobs.model.job import Job
+from jobs.model.requests import SnoozeRequest
 from jobs.web.api.openapi import body, errors
 from jobs.web.api.paging import WantedPage, page_of
 from jobs.web.dependencies import Body, Caller, PathName, TheAdmin

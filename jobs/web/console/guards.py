@@ -18,7 +18,7 @@ _STRANGERS_BYTES = 128 * limits.KIB
 
 async def identify(request: Request) -> Visit:
     visit = request.state.visit = Visit(request)
-    visit.user = await run_in_threadpool(visit.console.sign_ins.actor_of, visit.secret)
+    visit.user = await run_in_threadpool(visit.admin.sign_ins.actor_of, visit.secret)
     return visit
 
 

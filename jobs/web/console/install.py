@@ -10,7 +10,6 @@ from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
 
 from jobs.admin.admin import Admin
-from jobs.admin.users import UserAdmin
 from jobs.web.console.errors import answer_errors_with_pages
 from jobs.web.console.middleware import ForBrowsers, SubPath, has_route
 from jobs.web.console.pages import (
@@ -65,5 +64,5 @@ def install_console(site: FastAPI, admin: Admin) -> None:
 
 
 def first_admin_link(admin: Admin, url: str) -> str | None:
-    key = UserAdmin(admin.database, admin.vault).invitation()
+    key = admin.users.invitation()
     return key and f"{url}/setup?{urlencode({'key': key})}"

@@ -6,6 +6,7 @@ from typing import Any
 from jobs.errors import InvalidInputError, Problem
 from jobs.formats.yaml_writer import write_yaml
 from jobs.messages import message
+from jobs.model import refusals
 from jobs.model.definition import KINDS_OF_SCHEDULE, JobDefinition
 from jobs.web.console.yaml_input import read_fields
 
@@ -50,9 +51,7 @@ def fields_of(texts: Texts, base: Fields) -> Fields:
             if (value := base[name] if untouched else _value(name, texts[name])) is not None:
                 fields[name] = value
     if texts["schedule"] in KINDS_OF_SCHEDULE and texts["schedule"] not in fields:
-        raise InvalidInputError.at(
-            texts["schedule"], message("required", "This field is required.")
-        )
+        raise InvalidInputError.at(texts["schedule"], refusals.REQUIRED)
     retry = fields.get("retry", {})
     if (attempts := texts["retry.attempts"].strip()) and isinstance(retry, dict):
         fields["retry"] = {"attempts": attempts} | retry

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from jobs.model.forecast import Forecast
-from jobs.model.overview import Stretch
+from jobs.model.overview import BusySpan
 from jobs.model.run import ACTIVE, FAILURES
 
 MINUTE = timedelta(minutes=1)
@@ -65,7 +65,7 @@ class Span:
             for at, runs in runs_by_minute.items()
         ]
 
-    def lane(self, stretches: Iterable[Stretch], forecast: Forecast) -> list[Mark]:
+    def lane(self, stretches: Iterable[BusySpan], forecast: Forecast) -> list[Mark]:
         """Failures come last, so that nothing is drawn over them."""
         usual = forecast.items[0].usual_seconds if forecast.items else None
         length = timedelta(seconds=usual or 0)

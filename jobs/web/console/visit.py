@@ -13,9 +13,6 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import FormData
 
 from jobs.admin.admin import Admin
-from jobs.admin.overview import OverviewAdmin
-from jobs.admin.sign_ins import SignIns
-from jobs.admin.users import UserAdmin
 from jobs.errors import ConflictError, InvalidInputError, JobclockError, Problem
 from jobs.home import new_key
 from jobs.model.access import Actor
@@ -39,9 +36,6 @@ class SignInNeededError(Exception):
 class Console:
     def __init__(self, admin: Admin) -> None:
         self.admin: Admin = admin
-        self.users = UserAdmin(admin.database, admin.vault)
-        self.sign_ins = SignIns(admin.database)
-        self.overview = OverviewAdmin(admin.database)
         public_url = urlsplit(admin.settings.public_url or "")
         self.prefix = quote(public_url.path, safe="/%")
         self.on_https = public_url.scheme == "https"
@@ -67,7 +61,7 @@ class Visit:
 
     @cached_property
     def now(self) -> datetime:
-        return self.console.overview.now()
+        return self.admin.overview.now()
 
     @property
     def form_token(self) -> str:

@@ -10,13 +10,13 @@ router = APIRouter()
 
 @router.get("/users")
 def users_page(visit: SignedIn) -> Response:
-    return visit.page("users", users=visit.console.users.listed(visit.actor))
+    return visit.page("users", users=visit.admin.users.listed(visit.actor))
 
 
 @router.post("/users")
 def create_user(visit: SignedIn) -> Response:
     try:
-        visit.console.users.create(visit.actor, visit.filled("name", "role", "password"))
+        visit.admin.users.create(visit.actor, visit.filled("name", "role", "password"))
     except MISTAKES as error:
         return users_page(visit.refused(error))
     return visit.go("/users")
@@ -24,13 +24,13 @@ def create_user(visit: SignedIn) -> Response:
 
 @router.post("/users/update")
 def update_user(visit: SignedIn) -> Response:
-    visit.console.users.update(visit.actor, visit.typed("name"), visit.filled("role", "password"))
+    visit.admin.users.update(visit.actor, visit.typed("name"), visit.filled("role", "password"))
     return visit.go("/users", saved=1)
 
 
 @router.post("/users/delete")
 def delete_user(visit: SignedIn) -> Response:
-    visit.console.users.delete(visit.actor, visit.typed("name"))
+    visit.admin.users.delete(visit.actor, visit.typed("name"))
     return visit.go("/users")
 
 

@@ -26,7 +26,7 @@ def jobs_page(visit: SignedIn) -> Response:
         "jobs",
         page=page,
         total=visit.admin.jobs.count(visit.actor, query),
-        results=visit.console.overview.recent_results(visit.actor, [job.id for job in page.items]),
+        results=visit.admin.overview.recent_results(visit.actor, [job.id for job in page.items]),
     )
 
 

@@ -21,14 +21,14 @@ _NAMES_IN_A_CROWD = 8
 
 @router.get("/")
 def overview_page(visit: SignedIn) -> Response:
-    return visit.page("overview", overview=visit.console.overview.summary(visit.actor))
+    return visit.page("overview", overview=visit.admin.overview.summary(visit.actor))
 
 
 @router.get("/timeline")
 def timeline_page(visit: SignedIn, hours: int = _HOURS[0]) -> Response:
     span = Span(visit.now, hours if hours in _HOURS else _HOURS[0])
     page = visit.admin.jobs.page(visit.actor, visit.query(JobQuery, limit=_LANES))
-    past = visit.console.overview.past(visit.actor, [j.id for j in page.items], since=span.since)
+    past = visit.admin.overview.past(visit.actor, [j.id for j in page.items], since=span.since)
     coming = _forecast(visit, until=span.until)
     counts = Counter({each.minute: each.count for each in coming.minutes})
     lanes = {

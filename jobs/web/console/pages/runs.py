@@ -18,7 +18,7 @@ def runs_page(visit: SignedIn) -> Response:
 @router.get("/runs/{run_id}")
 def run_page(visit: SignedIn, run_id: int) -> Response:
     run = visit.admin.runs.get(visit.actor, run_id)
-    results = visit.console.overview.recent_results(visit.actor, [run.job_id])
+    results = visit.admin.overview.recent_results(visit.actor, [run.job_id])
     return visit.page("run", run=run, results=results[run.job_id])
 
 

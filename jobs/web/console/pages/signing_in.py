@@ -19,7 +19,7 @@ router = APIRouter()
 def sign_in_page(visit: Anyone, next: str = "/") -> Response:
     if visit.user and not visit.error:
         return visit.go(local_path(next))
-    return visit.page("sign_in", users_exist=visit.console.users.exist())
+    return visit.page("sign_in", users_exist=visit.admin.users.exist())
 
 
 @router.post("/sign-in")
@@ -32,20 +32,20 @@ def sign_in(visit: Anyone, next: str = "/") -> Response:
 
 @router.post("/sign-out")
 def sign_out(visit: SignedIn) -> Response:
-    visit.console.sign_ins.sign_out(visit.secret)
+    visit.admin.sign_ins.sign_out(visit.secret)
     return visit.keep_secret(visit.go("/sign-in"), new_key())
 
 
 @router.get("/setup")
 def setup_page(visit: Anyone, key: str = "") -> Response:
-    visit.console.users.check_invitation(key)
+    visit.admin.users.check_invitation(key)
     return visit.page("setup")
 
 
 @router.post("/setup")
 def create_first_admin(visit: Anyone, key: str = "") -> Response:
     try:
-        visit.console.users.create_first(key, visit.filled("name", "password"))
+        visit.admin.users.create_first(key, visit.filled("name", "password"))
     except MISTAKES as error:
         return setup_page(visit.refused(error), key)
     return _enter(visit, "/")
@@ -60,7 +60,7 @@ def recovery_page(visit: Anyone) -> Response:
 def recover(visit: Anyone) -> Response:
     try:
         holder = visit.admin.tokens.authenticate(visit.typed("token").strip())
-        visit.console.users.restore_admin(holder, visit.filled("name", "password"))
+        visit.admin.users.restore_admin(holder, visit.filled("name", "password"))
     except (*MISTAKES, UnauthorizedError, ForbiddenError) as error:
         return recovery_page(visit.refused(error))
     return _enter(visit, "/")
@@ -75,7 +75,7 @@ def password_page(visit: SignedIn) -> Response:
 def change_password(visit: SignedIn) -> Response:
     typed = visit.filled("current_password", "password")
     try:
-        secret = visit.console.sign_ins.change_password(visit.actor, typed)
+        secret = visit.admin.sign_ins.change_password(visit.actor, typed)
     except (*MISTAKES, TooManyGuessesError) as error:
         return password_page(visit.refused(error))
     return visit.keep_secret(visit.go("/password", saved=1), secret)
@@ -88,5 +88,5 @@ def choose_language(visit: Anyone) -> Response:
 
 
 def _enter(visit: Visit, path: str) -> Response:
-    secret = visit.console.sign_ins.sign_in(visit.typed("name"), visit.typed("password"))
+    secret = visit.admin.sign_ins.sign_in(visit.typed("name"), visit.typed("password"))
     return visit.keep_secret(visit.go(path), secret)

@@ -1,0 +1,20 @@
+"""What several kinds of request are told when they are wrong."""
+
+from jobs.messages import Message, excerpt, message
+
+REQUIRED = message("required", "This field is required.")
+EMPTY = message("empty", "This cannot be empty.")
+PAST_TIME = message("past_time", "This time has passed already.")
+ENDS_BEFORE_START = message("ends_before_start", "The end is before the start.")
+
+
+def too_long(limit: int) -> Message:
+    return message("too_long", "This can be {limit} characters at most.", limit=limit)
+
+
+def name_taken(name: str) -> Message:
+    return message("name_taken", "The name “{name}” is taken.", name=name)
+
+
+def job_not_found(name: str) -> Message:
+    return message("job_not_found", "There is no job “{name}”.", name=excerpt(name))
