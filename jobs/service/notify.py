@@ -31,6 +31,9 @@ _TONES = {
     AlertKind.OUTPUT: "info",
     AlertKind.TEST: "info",
 }
+# These find mentions even in plain text, so a script that prints @everyone would page everyone.
+_READ_MENTIONS = {"Discord", "Guilded", "Matrix", "Mattermost", "Rocket.Chat", "Stoat", "Zulip"}
+_MENTION = re.compile(r"(?<!\w)@|@(?=everyone|here|room)")
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 
 
@@ -65,6 +68,8 @@ def send(
         _prepare_mail(target, parcel.mail_to, on_mail_accepted)
     with reading_in(channel.language, find_zone(channel.timezone)):
         title, body = _in_words(parcel, room=target.body_maxlen)
+    if target.service_name in _READ_MENTIONS:
+        title, body = (_MENTION.sub("\N{FULLWIDTH COMMERCIAL AT}", text) for text in (title, body))
     tone = _TONES.get(parcel.letters[-1].kind, "failure")
     # What a mail server said is only in the debug lines. Those of other services quote too much.
     level = logging.DEBUG if is_mail else logging.WARNING

@@ -203,6 +203,16 @@ def test_a_channels_url_stays_out_of_the_log(serve, webhook):
 
 
 @on_sqlite
+def test_a_jobs_words_mention_nobody_in_a_chat(world, webhook):
+    url = f"mmost://{webhook.address}/token"
+    world.admin.channels.put(ADMIN, "ops", {"url": url, "default": True})
+    world.add("@channel")
+    end_run(world, Status.FAILED, "@channel", verbatim("@all, x@everyone, ops@example.com"))
+    step_until(new_courier(world), lambda: webhook.accepted)
+    assert re.findall(r"@[\w.]+", webhook.accepted[0]["text"]) == ["@example.com"]
+
+
+@on_sqlite
 def test_a_long_reason_is_cut_to_what_the_service_takes(world, webhook, monkeypatch):
     monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", 160)
     world.admin.channels.put(ADMIN, "ops", {"url": webhook.url, "default": True})
