@@ -22,6 +22,7 @@ from sqlalchemy import create_engine, event
 from benchmarks.figures import check_in_time, due_in
 
 THREADS = 32
+_TRIAL_JOBS = 200  # To learn how long storing the real ones will take.
 starts: list[float] = []
 all_started = threading.Event()
 
@@ -62,7 +63,11 @@ def _add_jobs(scheduler: Any, count: int, work: str, due: datetime) -> None:
 
 def apscheduler(count: int, work: str, url: str = "") -> list[float]:
     scheduler = _scheduler(url)
-    due = due_in(1 + count / (500 if url else 3000))
+    began = time.monotonic()
+    _add_jobs(scheduler, _TRIAL_JOBS, work, due_in(36_000))
+    seconds_a_job = (time.monotonic() - began) / _TRIAL_JOBS
+    scheduler.remove_all_jobs()
+    due = due_in(1.5 + 2.5 * seconds_a_job * count)
     _add_jobs(scheduler, count, work, due)
     scheduler.resume()
     check_in_time(due)
@@ -93,7 +98,7 @@ def pgqueuer(count: int, work: str, url: str) -> list[float]:
             if all_started.is_set():
                 manager.shutdown.set()
 
-        due = due_in(2 + count / 600)
+        due = due_in(3 + count / 400)
         for number in range(count):
             manager.schedule(str(number), f"{due.minute} {due.hour} * * * {due.second}")(job)
         check_in_time(due)
