@@ -11,6 +11,7 @@ from jobs.messages import Message
 from jobs.model.alerts import AlertKind, channel_not_found
 from jobs.model.policies import Retry
 from jobs.service import notify
+from jobs.service.loop import IDLE_POLLS
 from jobs.service.notify import Parcel
 from jobs.store import channels, outbox
 from jobs.store.channels import SealedChannel
@@ -56,6 +57,8 @@ class Courier:
     def step(self) -> float:
         self._mark_and_hold()
         with self._database.read() as tx:
+            if not (self._sending or outbox.any_pending(tx)):
+                return self._poll * IDLE_POLLS
             due = [each for each in outbox.due_lanes(tx).items() if each[0] not in self._sending]
         for lane, first in due[: _SENDS_AT_ONCE - len(self._sending)]:
             with self._database.write() as tx:

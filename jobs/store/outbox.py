@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, bindparam, case, delete, func, insert, select, update
+from sqlalchemy import Row, bindparam, case, delete, exists, func, insert, select, update
 
 from jobs.messages import Message
 from jobs.model.alerts import Alert, AlertKind, AlertQuery, Delivery
@@ -38,6 +38,7 @@ class Letter(NamedTuple):
 _FIRST_OF_EACH_LANE = (
     select(func.min(alerts.c.id)).where(alert_is_pending).group_by(*alerts.c[Lane._fields])
 )
+_ANY_PENDING = select(exists().where(alert_is_pending))
 _DUE_LANES = (
     select(alerts.c.id, *alerts.c[Lane._fields])
     .where(alerts.c.id.in_(_FIRST_OF_EACH_LANE), alerts.c.next_try_at <= bindparam("now"))
@@ -55,6 +56,10 @@ def add(tx: Transaction, rows: Sequence[dict[str, Any]]) -> None:
     tx.execute_each(insert(alerts), [row | fresh for row in rows])
     if rows:
         tx.events.append(Signal.ALERTS)
+
+
+def any_pending(tx: Transaction) -> bool:
+    return bool(tx.execute(_ANY_PENDING).scalar())
 
 
 def due_lanes(tx: Transaction) -> dict[Lane, int]:

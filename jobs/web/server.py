@@ -4,6 +4,9 @@ import asyncio
 import logging
 import socket
 import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -16,6 +19,25 @@ _BACKLOG = 2048
 # Longer than proxies keep an idle connection, or one could send a request just as we close it.
 _KEEP_ALIVE_SECONDS = 130
 _NEEDLESS_LINES = ("Cancel %s running task", "Unsupported upgrade", "No supported WebSocket")
+
+
+class _QuietServer(uvicorn.Server):
+    """uvicorn would wake ten times a second, which is a quarter of what an idle service costs."""
+
+    _wake: Callable[[], object] | None = None
+
+    async def main_loop(self) -> None:
+        woken = asyncio.Event()
+        self._wake = partial(asyncio.get_running_loop().call_soon_threadsafe, woken.set)
+        while not await self.on_tick(0):  # The tick that renews the Date header.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(woken.wait(), 1)
+
+    def stop(self) -> None:
+        self.should_exit = True
+        if self._wake:
+            with suppress(RuntimeError):  # Its loop has ended already.
+                self._wake()
 
 
 class WebServer:
@@ -38,7 +60,7 @@ class WebServer:
         self.url = (
             f"http://{f'[{local}]' if ':' in local else local}:{self._socket.getsockname()[1]}"
         )
-        self._running: tuple[uvicorn.Server, threading.Thread] | None = None
+        self._running: tuple[_QuietServer, threading.Thread] | None = None
 
     def start(self, site: ASGIApp) -> None:
         config = uvicorn.Config(
@@ -57,7 +79,7 @@ class WebServer:
         )
         config.load()  # Here, since an error on the thread would leave the port open and deaf.
         logging.getLogger("uvicorn.error").addFilter(_is_worth_logging)
-        server = uvicorn.Server(config)
+        server = _QuietServer(config)
         thread = threading.Thread(target=server.run, args=[[self._socket]], name="web", daemon=True)
         thread.start()
         self._running = server, thread
@@ -65,7 +87,7 @@ class WebServer:
     def close(self) -> None:
         if self._running:
             server, thread = self._running
-            server.should_exit = True
+            server.stop()
             thread.join(2 * _GOODBYE_SECONDS)
         self._socket.close()
 
