@@ -11,6 +11,8 @@ import tzlocal
 
 from jobs.errors import BadValueError
 from jobs.messages import excerpt, message
+from jobs.schedule.zone_data import load_zone
+from jobs.schedule.zone_data import zone_data_version as zone_data_version
 
 WallTimes = Callable[[datetime], Iterator[datetime]]
 """Given a naive time, yields the naive times after it that match a schedule."""
@@ -23,7 +25,7 @@ def find_zone(name: str) -> ZoneInfo:
     known = _zone_names()
     wanted = name.strip().lower()
     if wanted in known:
-        return ZoneInfo(known[wanted])
+        return load_zone(known[wanted])
     cities = {key.rpartition("/")[2]: key for key in known}
     city = wanted[:100].rpartition("/")[2].replace(" ", "_")
     nearest = get_close_matches(city, cities, n=1, cutoff=0.75)

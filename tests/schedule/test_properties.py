@@ -3,11 +3,11 @@
 import random
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
-from zoneinfo import ZoneInfo
 
 import pytest
 
 from jobs.schedule.triggers import Schedule
+from jobs.schedule.zones import find_zone
 
 MINUTE = timedelta(minutes=1)
 ZONES = [
@@ -61,7 +61,7 @@ def days_before_changes(zone):
 
 @pytest.mark.parametrize("name", ZONES)
 def test_times_increase_and_match_a_walk_of_the_clock(name):
-    rng, zone, compared = random.Random(name), ZoneInfo(name), 0
+    rng, zone, compared = random.Random(name), find_zone(name), 0
     for day in days_before_changes(zone) * 15:
         start, end = day - timedelta(hours=4), day + timedelta(hours=30)
         fields = [random_field(rng, *span) for span in [(0, 59), (0, 23), (1, 31), (0, 6)]]
