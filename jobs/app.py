@@ -13,7 +13,7 @@ from starlette.types import ASGIApp
 
 from jobs.admin.admin import Admin
 from jobs.admin.tokens import MACHINE_ADMIN
-from jobs.errors import InvalidInputError, JobclockError, UnavailableError
+from jobs.errors import InvalidInputError, JobclockError, SetupError, UnavailableError
 from jobs.formats.job_file import JobFile, apply_request
 from jobs.home import ADMIN_TOKEN, SECRET_KEY, SERVICE_URL
 from jobs.log import log, logging_to_stderr
@@ -26,6 +26,7 @@ from jobs.settings import Settings
 from jobs.store import secrets
 from jobs.store.database import Clock, Database
 from jobs.store.exclusive import sole_service
+from jobs.store.integrity import find_read_only
 from jobs.store.migrate import migrate
 from jobs.store.secrets import Vault
 
@@ -69,6 +70,8 @@ class Application:
             settings.database_url, clock=self._clock, patience=settings.node_timeout
         )
         stack.enter_context(closing(database))
+        if read_only := find_read_only(database):
+            raise SetupError(read_only)
         stack.enter_context(sole_service(database))
         web = None
         if settings.web:
@@ -169,6 +172,8 @@ class Application:
         except JobclockError as error:
             for line in str(error).splitlines():
                 log.error("file.refused", detail=verbatim(line, code=error.code))
+        except Exception as error:  # The jobs that are already stored must go on.
+            log.error("reload.failed", error=error)
 
     def _trouble(self) -> dict[str, Message]:
         trouble = self._service.trouble()

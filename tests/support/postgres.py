@@ -10,6 +10,7 @@ from pathlib import Path
 import psycopg
 
 from tests.support.processes import free_port
+from tests.support.waiting import wait_for
 
 # PostgreSQL refuses to run as root.
 AS_SERVER_USER = {"user": "nobody"} if os.geteuid() == 0 else {}
@@ -24,33 +25,74 @@ def postgres_programs():
 
 
 class PostgresServer:
-    def __init__(self, *, durable=False):
-        """Unless `durable`, it skips fsync, which matters only if the machine itself fails."""
+    def __init__(self, *, durable=False, backup_of=None, replica_of=None):
+        """Unless `durable`, it skips fsync, which matters only if the machine itself fails.
+
+        It begins empty, as a base backup of another server, or as its streaming replica.
+        """
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="jobclock-postgres-"))
-        self._options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} {'' if durable else '-F'}"
+        # A checkpoint must not remove the log that a new replica has yet to fetch.
+        self._options = f"-h 127.0.0.1 -k {self.folder} -c wal_keep_size=64MB"
+        self._options += "" if durable else " -F"
         self._numbers = count()
         if AS_SERVER_USER:
             shutil.chown(self.folder, **AS_SERVER_USER)
-        self._run(
-            "initdb", "-U", "jobclock", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"
-        )
+        if source := backup_of or replica_of:
+            address = f"host=127.0.0.1 port={source.port} user=jobclock"
+            follow = ["--write-recovery-conf"] if replica_of else []
+            self._run("pg_basebackup", "-d", address, "--checkpoint=fast", "--no-sync", *follow)
+        else:
+            self._run(
+                "initdb", "-U", "jobclock", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"
+            )
 
     def __enter__(self):
         self.start()
         return self
 
     def __exit__(self, *_):
+        self.close()
+
+    def close(self):
         if (self.folder / "data" / "postmaster.pid").exists():
             self.stop()
-        shutil.rmtree(self.folder)
+        if self.folder.exists():
+            shutil.rmtree(self.folder)
 
     def start(self):
-        self._run("pg_ctl", "start", "-w", "-l", str(self.folder / "log"), "-o", self._options)
+        options = f"-p {self.port} {self._options}"
+        self._run("pg_ctl", "start", "-w", "-l", str(self.folder / "log"), "-o", options)
 
     def stop(self):
         """As in a crash: the next start recovers from the log."""
         self._run("pg_ctl", "stop", "-w", "-m", "immediate")
+
+    def promote(self):
+        self._run("pg_ctl", "promote", "-w")
+
+    def stop_following(self):
+        """This replica stays up, and falls behind from now on."""
+        self._set("primary_conninfo", "")
+        wait_for(lambda: not self._ask("SELECT count(*) FROM pg_stat_wal_receiver"))
+
+    def turn_read_only(self):
+        """Open connections stay. This returns once no transaction is left that may write."""
+        self._set("default_transaction_read_only", "on")
+        older = """SELECT count(*) FROM pg_stat_activity
+            WHERE backend_type = 'client backend' AND xact_start < %s"""
+        now = self._ask("SELECT now()")
+        wait_for(lambda: not self._ask(older, now))
+
+    def catch_up_with(self, primary):
+        end = primary._ask("SELECT pg_current_wal_flush_lsn()")
+        wait_for(lambda: self._ask("SELECT pg_last_wal_receive_lsn() >= %s::pg_lsn", end))
+
+    def switch_over_to(self, replica):
+        """No commit is lost, and this server stays up."""
+        self.turn_read_only()
+        replica.catch_up_with(self)
+        replica.promote()
 
     def connect(self, database="postgres"):
         return psycopg.connect(
@@ -63,6 +105,16 @@ class PostgresServer:
         with self.connect() as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return f"postgresql+psycopg://jobclock@127.0.0.1:{self.port}/{name}"
+
+    def _ask(self, query, *parameters):
+        with self.connect() as connection:
+            return connection.execute(query, parameters).fetchone()[0]
+
+    def _set(self, name, value):
+        with self.connect() as connection:
+            connection.execute(f"ALTER SYSTEM SET {name} = '{value}'")
+            connection.execute("SELECT pg_reload_conf()")
+        wait_for(lambda: self._ask("SELECT current_setting(%s)", name) == value)
 
     def _run(self, program, *arguments):
         command = [postgres_programs() / program, "-D", self.folder / "data", *arguments]
