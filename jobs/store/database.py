@@ -14,10 +14,11 @@ from sqlalchemy import Connection, exc, func, select, text
 from jobs.errors import UnavailableError
 from jobs.messages import message
 from jobs.model.events import Event, NodeLost, RunEnded, Signal
-from jobs.store.engines import open_engine, parse_url
+from jobs.store.engines import open_engine
 from jobs.store.fair_lock import FairLock
 from jobs.store.schema import nodes
 from jobs.store.transaction import Transaction
+from jobs.store.urls import parse_url, printed_url
 
 Clock = Callable[[], datetime]
 CHANNEL = "jobclock"
@@ -60,7 +61,7 @@ class Database:
 
     def __str__(self) -> str:
         """Where it is, with no password."""
-        return str(self.file or self.url.set(query={}).render_as_string(hide_password=True))
+        return str(self.file or printed_url(self.engine))
 
     def reserved(self) -> Self:
         """The same database over a connection that no other user of this one can take."""

@@ -3,51 +3,20 @@
 import sqlite3
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import ArgumentError, InvalidatePoolError, OperationalError
+from sqlalchemy.pool import ConnectionPoolEntry
 
-from jobs.errors import AT_SIGN_IN_PASSWORD, SetupError
+from jobs.errors import SetupError
 from jobs.messages import message
+from jobs.store.urls import BAD_URL
 
 # Short, so that a writer which another program blocks reports it soon. Duties try again.
 _SQLITE_BUSY_SECONDS = 3
 _POOL_WAIT_SECONDS = 10
-# Without these, a connection whose peer has vanished blocks its thread for many minutes.
-_POSTGRES_DEFAULTS = {
-    "application_name": "jobclock",
-    "client_encoding": "utf8",
-    "connect_timeout": "5",
-    "keepalives_idle": "10",
-    "keepalives_interval": "5",
-    "keepalives_count": "3",
-    "tcp_user_timeout": "25000",
-}
 _NO_PRIVILEGE = "42501"
-_BAD_URL = message(
-    "bad_database_url",
-    "The database URL must look like sqlite:///path/to/file.db or "
-    "postgresql+psycopg://user@host/database.",
-)
-
-
-def parse_url(text: str) -> URL:
-    """The error never quotes `text`, which may hold a password."""
-    try:
-        url = make_url(text.strip())
-    except (ArgumentError, ValueError):
-        url = URL.create("unreadable")
-    if "@" in (url.host or ""):  # The driver's error would show the password's rest.
-        raise SetupError(AT_SIGN_IN_PASSWORD)
-    if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
-        return url.set(drivername="postgresql+psycopg", query={**_POSTGRES_DEFAULTS, **url.query})
-    if url.drivername in ("sqlite", "sqlite+pysqlite") and url.database not in (
-        None,
-        "",
-        ":memory:",
-    ):
-        return url
-    raise SetupError(_BAD_URL)
+_READ_ONLY = "25006"
 
 
 def open_engine(url: URL, *, connections: int) -> Engine:
@@ -73,13 +42,15 @@ def open_engine(url: URL, *, connections: int) -> Engine:
             )
         ) from None
     except (ArgumentError, ValueError):
-        raise SetupError(_BAD_URL) from None
+        raise SetupError(BAD_URL) from None
     if on_sqlite:
         event.listen(engine, "connect", _set_up_sqlite)
         event.listen(engine, "begin", _begin_on_sqlite)
     else:
         event.listen(engine, "connect", _set_up_postgres)
         event.listen(engine, "checkout", _replace_if_ended)
+        event.listen(engine, "checkout", _replace_if_turned_read_only)
+        event.listen(engine, "handle_error", _reconnect_if_read_only)
         event.listen(engine, "handle_error", _refusal_as_outage)
     return engine
 
@@ -111,7 +82,8 @@ def _begin_on_sqlite(connection: Connection) -> None:
     connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
 
 
-def _set_up_postgres(connection: Any, _: object) -> None:
+def _set_up_postgres(connection: Any, entry: ConnectionPoolEntry) -> None:
+    entry.info["began_read_only"] = _is_reported_read_only(connection)
     if is_behind_pooler(connection):
         connection.prepare_threshold = None  # The next transaction may get another server.
     if not connection.info.parameter_status("DateStyle").startswith("ISO"):
@@ -126,6 +98,24 @@ def _replace_if_ended(connection: Any, *_: object) -> None:
         connection.pgconn.consume_input()  # and then the end of the stream.
     except connection.OperationalError as error:
         raise InvalidatePoolError from error
+
+
+def _is_reported_read_only(connection: Any) -> bool:
+    """From version 14 on, the server reports a change of these with its next answer."""
+    status = connection.pgconn.parameter_status
+    return b"on" in (status(b"default_transaction_read_only"), status(b"in_hot_standby"))
+
+
+def _replace_if_turned_read_only(connection: Any, entry: ConnectionPoolEntry, _: object) -> None:
+    """A pool that only reads would otherwise stay with the old primary, and give stale answers."""
+    if _is_reported_read_only(connection) and not entry.info["began_read_only"]:
+        raise InvalidatePoolError
+
+
+def _reconnect_if_read_only(context: ExceptionContext) -> None:
+    """The pool drops all its connections, since only a new one looks for the new primary."""
+    if getattr(context.original_exception, "sqlstate", None) == _READ_ONLY:
+        context.is_disconnect = True
 
 
 def _refusal_as_outage(context: ExceptionContext) -> OperationalError | None:

@@ -1,5 +1,6 @@
 """Hears the signals of other nodes. They only shorten waits: polling finds the same work."""
 
+import time
 from typing import Any
 
 from jobs.model.events import Signal
@@ -7,12 +8,14 @@ from jobs.store.database import CHANNEL, Database
 from jobs.store.engines import is_behind_pooler
 
 _WAIT_SECONDS = 0.5
+_CHECK_SECONDS = 2
 
 
 class Listener:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._connection: Any = None
+        self._check_at = 0.0
 
     def step(self) -> float | None:
         """Pass on the signals of the next moment. None if none can reach us on this database."""
@@ -20,6 +23,8 @@ class Listener:
             return None
         try:
             with self._database.outages_reported():
+                if self._connection is not None and self._turned_read_only():
+                    self.close()
                 if self._connection is None and not self._listen():
                     return None
                 for notice in self._connection.notifies(timeout=_WAIT_SECONDS):
@@ -36,6 +41,13 @@ class Listener:
             self._connection.close()
             self._connection = None
 
+    def _turned_read_only(self) -> bool:
+        """An old primary that stays up just falls silent, so it has to be asked."""
+        if time.monotonic() < self._check_at:
+            return False
+        self._check_at = time.monotonic() + _CHECK_SECONDS
+        return bool(self._connection.execute("SHOW transaction_read_only").fetchone() == ("on",))
+
     def _listen(self) -> bool:
         engine = self._database.engine
         arguments, options = engine.dialect.create_connect_args(engine.url)
@@ -44,6 +56,7 @@ class Listener:
         if is_behind_pooler(self._connection):
             self.close()
             return False
+        self._connection.autocommit = True  # No signal arrives inside a transaction.
         self._connection.execute(f"LISTEN {CHANNEL}")
-        self._connection.commit()
+        self._check_at = time.monotonic() + _CHECK_SECONDS
         return True
