@@ -2,9 +2,10 @@
 
 from typing import Generic, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from jobs.messages import Message
+from jobs.model.tolerance import tolerated
 
 T = TypeVar("T")
 
@@ -22,9 +23,14 @@ class Input(BaseModel):
 
 
 class Output(BaseModel):
-    """Something that the service answers. A client ignores the fields of a later release."""
+    """Something that the service answers. A client can read it from any later release."""
 
     model_config = ConfigDict(extra="ignore", frozen=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tolerate_a_later_release(cls, data: object) -> object:
+        return tolerated(cls, data)
 
 
 class Notice(Output):

@@ -19,7 +19,7 @@ from pydantic import (
 from jobs.errors import BadValueError, Problem
 from jobs.messages import Message, excerpt, message
 from jobs.model import limits
-from jobs.model.base import Input
+from jobs.model.base import Input, Output
 from jobs.model.fields import Moment, Prose, Several, Timestamp, as_list, is_bare_date, parse_moment
 from jobs.model.validation import BrokenRulesError
 
@@ -144,7 +144,7 @@ class Blackouts(Input):
         return self.model_dump(mode="json", include=set(Blackouts.model_fields))
 
 
-class Calendar(Blackouts):
+class Calendar(Blackouts, Output):
     model_config = ConfigDict(extra="ignore")
 
     name: str = Field(examples=["holidays"])

@@ -123,7 +123,7 @@ class PauseInfo(Output):
         return cls(by=pause.by, at=pause.at, reason=Notice.maybe(pause.reason), until=pause.until)
 
 
-class Job(JobDefinition):
+class Job(JobDefinition, Output):
     """A job as the service reports it."""
 
     model_config = ConfigDict(extra="ignore")

@@ -1,0 +1,65 @@
+"""Lets a model read what a later release wrote: further fields, and further values of an enum."""
+
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from functools import cache, lru_cache, partial
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel
+
+E = TypeVar("E", bound=StrEnum)
+Converter = Callable[[Any], Any]
+
+
+@lru_cache(maxsize=1024)
+def member_of(enum: type[E], value: str) -> E:
+    """An unknown value gets a member of its own, which equals its text and no other member."""
+    try:
+        return enum(value)
+    except ValueError:
+        unknown = str.__new__(enum, value)
+        unknown._name_ = unknown._value_ = value
+        return unknown
+
+
+def tolerated(model: type[BaseModel], data: object) -> object:
+    """`data`, changed so that the model accepts it whatever a later release has added."""
+    converters = _converters(model)
+    if not (converters and isinstance(data, dict)):
+        return data
+    return data | {name: convert(data[name]) for name, convert in converters if name in data}
+
+
+def classes_in(annotation: Any) -> Iterator[type]:
+    """The classes that an annotation such as `list[Retry] | None` is made of."""
+    if isinstance(annotation, type):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from classes_in(argument)
+
+
+@cache
+def _converters(model: type[BaseModel]) -> list[tuple[str, Converter]]:
+    """For the fields that could refuse something new: enums, and models that people write too."""
+    converters: list[tuple[str, Converter]] = []
+    for name, field in model.model_fields.items():
+        for kind in classes_in(field.annotation):
+            if issubclass(kind, StrEnum):
+                converters.append((name, partial(_as_member, kind)))
+            elif issubclass(kind, BaseModel) and kind.model_config.get("extra") == "forbid":
+                converters.append((name, partial(_known_part, kind)))
+    return converters
+
+
+def _as_member(enum: type[StrEnum], value: object) -> object:
+    if isinstance(value, list):
+        return [_as_member(enum, item) for item in value]
+    return member_of(enum, value) if type(value) is str else value
+
+
+def _known_part(model: type[BaseModel], value: object) -> object:
+    if isinstance(value, list):
+        return [_known_part(model, item) for item in value]
+    if isinstance(value, dict):
+        return model.model_validate(tolerated(model, value), extra="ignore")
+    return value
