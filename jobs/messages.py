@@ -11,7 +11,7 @@ loaded from the database finds its English text there.
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import MAXYEAR, MINYEAR, datetime, timedelta
 from functools import cache
 from typing import Any, Self, TypeAlias
 
@@ -49,8 +49,12 @@ class Message:
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Self:
-        params = data.get("params", {})
-        return cls(data["code"], {name: _param_from_data(value) for name, value in params.items()})
+        """Raises ValueError unless `to_data` could have given it."""
+        try:
+            params = data.get("params", {}).items()
+            return cls(str(data["code"]), {name: _param_from_data(value) for name, value in params})
+        except (AttributeError, KeyError, TypeError, OverflowError) as error:
+            raise ValueError(data) from error
 
 
 def message(code: str, text: str, /, **params: Param) -> Message:
@@ -110,7 +114,9 @@ def _param_to_data(value: Param) -> Any:
 def _param_from_data(data: Any) -> Param:
     match data:
         case {"time": time}:
-            return datetime.fromisoformat(time)
+            moment = datetime.fromisoformat(time)
+            # At the very ends of the calendar, a time cannot be shown in every zone.
+            return moment if MINYEAR < moment.year < MAXYEAR else str(time)
         case {"seconds": seconds}:
             return timedelta(seconds=seconds)
         case {"code": _}:

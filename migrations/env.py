@@ -9,6 +9,12 @@ from jobs.store import types
 from jobs.store.migrate import VERSION_TABLE
 from jobs.store.schema import metadata
 
+_PLAIN_NUMBERS = {
+    types.Number: "sa.Integer()",
+    types.BigNumber: "sa.BigInteger()",
+    types.Seconds: "sa.Double()",
+}
+
 
 def _render_type(kind: str, item: Any, _: object) -> str | Literal[False]:
     """Write new migrations in plain types, so that they outlive changes to ours."""
@@ -16,6 +22,9 @@ def _render_type(kind: str, item: Any, _: object) -> str | Literal[False]:
         return False
     if isinstance(item, types.UtcTime):
         return 'sa.DateTime(timezone=True).with_variant(sa.BigInteger(), "sqlite")'
+    for ours, plain in _PLAIN_NUMBERS.items():
+        if type(item) is ours:
+            return plain
     return "sa.Text()" if isinstance(item, TypeDecorator) else False
 
 

@@ -26,7 +26,9 @@ class Actor:
     role: Role
 
     def has(self, role: Role) -> bool:
-        return list(Role).index(self.role) >= list(Role).index(role)
+        """A role that this release does not know may do nothing."""
+        roles = list(Role)
+        return self.role in roles[roles.index(role) :]
 
     def require(self, role: Role) -> None:
         if not self.has(role):

@@ -29,6 +29,12 @@ class Node(Output):
     version: str
     started_at: Timestamp
     heartbeat_at: Timestamp
+    features: list[str] = Field(default_factory=list)
+    """What it can handle beyond release 0.1.0."""
+    script_types: list[str] | None = None
+    """Those that it can run. Null for a node of release 0.1.0, which does not say."""
+    zone_data: str | None = Field(None, examples=["2026c"])
+    """The version of its time zone data."""
 
     @property
     def present(self) -> bool:

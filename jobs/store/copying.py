@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
+from typing import Any
 
-from sqlalchemy import Table, column, delete, func, insert, inspect, select, table
+from sqlalchemy import Table, Text, column, delete, func, insert, inspect, select, table
+from sqlalchemy.types import TypeEngine
 
 from jobs.errors import ConflictError, SetupError
 from jobs.messages import message
@@ -14,6 +16,7 @@ from jobs.store.exclusive import sole_service
 from jobs.store.migrate import VERSION_TABLE, migrate, needs_migration
 from jobs.store.schema import metadata
 from jobs.store.transaction import Transaction
+from jobs.store.types import JsonText, StoredMessage
 
 _BATCH = 200  # A row of output can hold a megabyte.
 _sqlite_counters = table("sqlite_sequence", column("name"), column("seq"))
@@ -105,10 +108,16 @@ def _require_empty(tx: Transaction, database: Database) -> None:
 
 
 def _copy_rows(reading: Transaction, writing: Transaction, each: Table) -> None:
-    query = select(each).order_by(*each.primary_key).execution_options(yield_per=_BATCH)
-    with reading.execute(query) as rows:
+    plain = table(each.name, *(column(one.name, _plain_type(one.type)) for one in each.c))
+    key = [plain.c[one.name] for one in each.primary_key]
+    with reading.execute(select(plain).order_by(*key).execution_options(yield_per=_BATCH)) as rows:
         for batch in rows.partitions():
-            writing.execute_each(insert(each), [row._asdict() for row in batch])
+            writing.execute_each(insert(plain), [row._asdict() for row in batch])
+
+
+def _plain_type(kind: TypeEngine[Any]) -> TypeEngine[Any]:
+    """JSON is copied as the text that it is, so that a damaged value is kept for its repair."""
+    return Text() if isinstance(kind, JsonText | StoredMessage) else kind
 
 
 def _last_id(tx: Transaction, each: Table) -> int:

@@ -1,6 +1,8 @@
 """Which nodes there are, and whether they are alive."""
 
-from sqlalchemy import delete, func, select, update
+from typing import Any
+
+from sqlalchemy import Row, delete, func, select, update
 
 from jobs.model.events import Signal
 from jobs.model.node import Node, NodeState
@@ -17,7 +19,7 @@ _NODES = select(nodes, _busy.scalar_subquery().label("busy")).order_by(
 
 def current(tx: Transaction) -> list[Node]:
     """Those that are present, and those that have left lately."""
-    return [Node(**row._mapping) for row in tx.execute(_NODES)]
+    return [_from_row(row) for row in tx.execute(_NODES)]
 
 
 def join(tx: Transaction, node: Node) -> None:
@@ -35,3 +37,12 @@ def beat(tx: Transaction, node_id: str) -> NodeState | None:
 def set_state(tx: Transaction, node_id: str, state: NodeState) -> None:
     tx.execute(update(nodes).where(nodes.c.id == node_id, is_present).values(state=state))
     tx.events += [Signal.QUEUE, Signal.GANGS]
+
+
+def _from_row(row: Row[*tuple[Any, ...]]) -> Node:
+    lists = {
+        "labels": row.labels or [],
+        "features": row.features or [],
+        "script_types": row.script_types or None,
+    }
+    return Node(**{**row._mapping, **lists})

@@ -3,14 +3,11 @@
 from typing import Any
 
 from sqlalchemy import (
-    BigInteger,
     Boolean,
     Column,
     ColumnElement,
-    Double,
     ForeignKey,
     Index,
-    Integer,
     LargeBinary,
     MetaData,
     Table,
@@ -24,8 +21,11 @@ from jobs.model.links import Link
 from jobs.model.node import NodeState
 from jobs.model.run import Status, Trigger
 from jobs.store.types import (
+    BigNumber,
     Choice,
     JsonText,
+    Number,
+    Seconds,
     Serial,
     SortedText,
     StoredMessage,
@@ -56,7 +56,7 @@ jobs = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("name", SortedText, nullable=False, unique=True),
-    Column("version", Integer, nullable=False),
+    Column("version", Number, nullable=False),
     Column("source", Text),
     Column("created_by", Text, nullable=False),
     Column("created_at", UtcTime, nullable=False),
@@ -64,7 +64,7 @@ jobs = Table(
     Column("next_run_at", UtcTime),
     Column("enabled", Boolean, nullable=False),
     Column("paused_until", UtcTime),
-    Column("sort_order", Integer, nullable=False),
+    Column("sort_order", Number, nullable=False),
     Column("rules", Text, nullable=False),
     Column("runs_at_start", Boolean, nullable=False),
     Column("pool", Text),
@@ -81,7 +81,7 @@ job_versions = Table(
     "job_versions",
     metadata,
     Column("job_id", Text, primary_key=True),
-    Column("version", Integer, primary_key=True),
+    Column("version", Number, primary_key=True),
     Column("name", Text, nullable=False),
     Column("definition", Text, nullable=False),
     Column("anchor", UtcTime),
@@ -99,10 +99,10 @@ job_health = Table(
     metadata,
     Column("job_id", Text, primary_key=True),
     Column("last_status", Choice(Status), nullable=False),
-    Column("last_run_id", BigInteger, nullable=False),
+    Column("last_run_id", BigNumber, nullable=False),
     Column("last_success_at", UtcTime),
-    Column("failures", Integer, nullable=False),
-    Column("usual_seconds", Double),
+    Column("failures", Number, nullable=False),
+    Column("usual_seconds", Seconds),
 )
 
 # The jobs, calendars and channels that each job's definition names.
@@ -120,13 +120,14 @@ watches = Table(
     "watches",
     metadata,
     Column("job_id", Text, primary_key=True),
-    Column("failures", Integer, nullable=False),
-    Column("skips", Integer, nullable=False),
+    Column("failures", Number, nullable=False),
+    Column("skips", Number, nullable=False),
     Column("told", Words),
-    Column("last_slow_run", BigInteger, nullable=False),
-    Column("success_seconds", Double),  # The `no_success_for` that is being counted.
+    Column("last_slow_run", BigNumber, nullable=False),
+    Column("success_seconds", Seconds),  # The `no_success_for` that is being counted.
     Column("success_due_at", UtcTime),
     Column("snoozed_until", UtcTime),
+    Column("unreadable", StoredMessage),  # Why the job cannot be read, once people have been told.
     Index("watches_by_deadline", "success_due_at"),
 )
 
@@ -153,21 +154,21 @@ runs = Table(
     Column("id", Serial, primary_key=True),
     Column("job_id", Text, nullable=False),
     Column("job_name", Text, nullable=False),
-    Column("job_version", Integer, nullable=False),
+    Column("job_version", Number, nullable=False),
     Column("trigger", Text, nullable=False),
     Column("due_at", UtcTime, nullable=False),
     # These two are set on a record that did not run, which may cover several due times.
     Column("due_until", UtcTime),
-    Column("due_count", Integer),
+    Column("due_count", Number),
     Column("status", Choice(Status), nullable=False),
     Column("reason", StoredMessage),
     Column("started_at", UtcTime),
     Column("finished_at", UtcTime),
     Column("stop_reason", StoredMessage),
-    Column("params", JsonText),
+    Column("params", JsonText(dict[str, str])),
     Column("started_by", Text),
-    Column("parent_id", BigInteger),
-    Column("follow_up_ids", JsonText),
+    Column("parent_id", BigNumber),
+    Column("follow_up_ids", JsonText(list[int])),
     Column("idempotency_key", Text),
     Index("runs_by_job", "job_id", "id"),
     Index("runs_by_status", "status", "id"),
@@ -196,14 +197,14 @@ attempts = Table(
     metadata,
     Column("id", Serial, primary_key=True),
     Column("run_id", ForeignKey("runs.id", ondelete="CASCADE"), nullable=False),
-    Column("task", Integer, nullable=False),
-    Column("number", Integer, nullable=False),
+    Column("task", Number, nullable=False),
+    Column("number", Number, nullable=False),
     Column("status", Choice(Status), nullable=False),
     # Its place in the queue, copied from the run and the job so that a claim joins nothing.
     Column("job_id", Text, nullable=False),
     Column("due_at", UtcTime, nullable=False),
-    Column("sort_order", Integer, nullable=False),
-    Column("task_count", Integer, nullable=False),
+    Column("sort_order", Number, nullable=False),
+    Column("task_count", Number, nullable=False),
     Column("pool", Text),
     Column("labels", Words),
     Column("pinned_node", Text),
@@ -217,10 +218,10 @@ attempts = Table(
     Column("stop_reason", StoredMessage),
     Column("started_at", UtcTime),
     Column("finished_at", UtcTime),
-    Column("exit_code", Integer),
+    Column("exit_code", Number),
     Column("error", StoredMessage),
-    Column("cpu_seconds", Double),
-    Column("max_rss_bytes", BigInteger),
+    Column("cpu_seconds", Seconds),
+    Column("max_rss_bytes", BigNumber),
     UniqueConstraint("run_id", "task", "number"),
     sqlite_autoincrement=True,
 )
@@ -245,7 +246,7 @@ output_chunks = Table(
     metadata,
     Column("attempt_id", ForeignKey("attempts.id", ondelete="CASCADE"), primary_key=True),
     # Keyed by its end, which stays the same when the cap trims its start.
-    Column("end_offset", BigInteger, primary_key=True),
+    Column("end_offset", BigNumber, primary_key=True),
     Column("data", LargeBinary, nullable=False),
 )
 
@@ -255,26 +256,40 @@ nodes = Table(
     Column("id", Text, primary_key=True),
     Column("name", SortedText, nullable=False),
     Column("host", Text, nullable=False),
-    Column("labels", JsonText, nullable=False),
-    Column("slots", Integer, nullable=False),
+    Column("labels", JsonText(list[str]), nullable=False),
+    Column("slots", Number, nullable=False),
     Column("state", Choice(NodeState), nullable=False),
     Column("version", Text, nullable=False),
     Column("started_at", UtcTime, nullable=False),
     Column("heartbeat_at", UtcTime, nullable=False),
+    # A node of release 0.1.0 leaves these three empty.
+    Column("features", JsonText(list[str])),
+    Column("script_types", JsonText(list[str])),
+    Column("zone_data", Text),
+)
+
+# The last commits of each service on PostgreSQL, by which it notices that a failover lost some.
+commit_marks = Table(
+    "commit_marks",
+    metadata,
+    Column("writer", Text, primary_key=True),
+    Column("place", Number, primary_key=True),
+    Column("written_at", UtcTime, nullable=False),
+    Column("number", BigNumber, nullable=False),
 )
 
 pools = Table(
     "pools",
     metadata,
     Column("name", SortedText, primary_key=True),
-    Column("limit", Integer, nullable=False),
+    Column("limit", Number, nullable=False),
 )
 
 calendars = Table(
     "calendars",
     metadata,
     Column("name", SortedText, primary_key=True),
-    Column("entries", JsonText, nullable=False),
+    Column("entries", JsonText(dict[str, Any]), nullable=False),
     Column("updated_by", Text, nullable=False),
     Column("updated_at", UtcTime, nullable=False),
 )
@@ -303,11 +318,11 @@ alerts = Table(
     Column("mail_to", Text, nullable=False),
     Column("kind", Choice(AlertKind), nullable=False),
     Column("job", Text),
-    Column("run_id", BigInteger),
+    Column("run_id", BigNumber),
     Column("headline", StoredMessage, nullable=False),
     Column("reason", StoredMessage),
     Column("created_at", UtcTime, nullable=False),
-    Column("tries", Integer, nullable=False),
+    Column("tries", Number, nullable=False),
     Column("next_try_at", UtcTime),
     Column("sent_at", UtcTime),
     Column("error", StoredMessage),
@@ -350,7 +365,7 @@ wrong_guesses = Table(
     "wrong_guesses",
     metadata,
     Column("key", Text, primary_key=True),
-    Column("guesses", Integer, nullable=False),
+    Column("guesses", Number, nullable=False),
     Column("last_at", UtcTime, nullable=False),
 )
 
@@ -371,6 +386,6 @@ audit = Table(
     Column("actor", Text, nullable=False),
     Column("action", Text, nullable=False),
     Column("subject", Text, nullable=False),
-    Column("details", JsonText),
+    Column("details", JsonText(dict[str, Any])),
     sqlite_autoincrement=True,
 )

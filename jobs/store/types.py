@@ -1,16 +1,22 @@
-"""Column types that behave the same on SQLite and PostgreSQL."""
+"""Column types that behave the same on SQLite and PostgreSQL.
+
+Reading never raises, since one damaged value would then fail a query for many jobs. Each type
+gives a stand-in for a value that it cannot read, and whoever depends on the value checks for it.
+"""
 
 import json
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from enum import StrEnum
+from enum import Enum, StrEnum
 from typing import Any
 
+from pydantic import TypeAdapter
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
     DateTime,
     Dialect,
+    Double,
     Integer,
     Text,
     TypeDecorator,
@@ -18,10 +24,25 @@ from sqlalchemy import (
 )
 from sqlalchemy.types import TypeEngine
 
-from jobs.messages import Message
+from jobs.messages import Message, excerpt, message
+from jobs.model.tolerance import member_of
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+
+
+class _Unreadable(Enum):
+    JSON = "unreadable"
+
+    def __bool__(self) -> bool:
+        return False
+
+
+UNREADABLE_JSON = _Unreadable.JSON
+"""It counts as false, like a NULL."""
+UNREADABLE_NUMBER = -1
+UNREADABLE_TIME = _EPOCH + _MICROSECOND
+"""It is long past, so a token with a damaged expiry has expired."""
 
 # SQLite numbers rows only through a column of exactly this type, which is 64 bits wide there.
 Serial = BigInteger().with_variant(Integer(), "sqlite")
@@ -52,7 +73,30 @@ class UtcTime(TypeDecorator[datetime]):
     def result_processor(self, dialect: Dialect, coltype: Any) -> Callable[[Any], datetime | None]:
         if dialect.name != "sqlite":
             return lambda time: None if time is None else time.astimezone(UTC)
-        return lambda count: None if count is None else _EPOCH + count * _MICROSECOND
+        return _time_from_count
+
+
+def _time_from_count(count: int | None) -> datetime | None:
+    try:
+        return None if count is None else _EPOCH + count * _MICROSECOND
+    except (TypeError, OverflowError):
+        return UNREADABLE_TIME
+
+
+class Number(Integer):
+    """SQLite stores any value in any column. PostgreSQL's own integer types replace this one."""
+
+    def result_processor(self, dialect: Dialect, coltype: object) -> Callable[[Any], int | None]:
+        return lambda value: value if value is None or type(value) is int else UNREADABLE_NUMBER
+
+
+class BigNumber(BigInteger, Number):
+    """The same, with 64 bits."""
+
+
+class Seconds(Double[float]):
+    def result_processor(self, dialect: Dialect, coltype: object) -> Callable[[Any], float | None]:
+        return lambda value: value if type(value) is float else None
 
 
 class JsonText(TypeDecorator[Any]):
@@ -61,11 +105,19 @@ class JsonText(TypeDecorator[Any]):
     impl = Text
     cache_ok = True
 
+    def __init__(self, shape: Any) -> None:
+        super().__init__()
+        self.shape = shape
+        self._adapter = TypeAdapter(shape)
+
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
         return None if value is None else json.dumps(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else json.loads(value)
+        try:
+            return None if value is None else self._adapter.validate_python(json.loads(value))
+        except (ValueError, RecursionError):
+            return UNREADABLE_JSON
 
 
 class StoredMessage(TypeDecorator[Message]):
@@ -78,7 +130,14 @@ class StoredMessage(TypeDecorator[Message]):
         return None if value is None else json.dumps(value.to_data())
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Message | None:
-        return None if value is None else Message.from_data(json.loads(value))
+        try:
+            return None if value is None else Message.from_data(json.loads(value))
+        except (ValueError, RecursionError):
+            return message(
+                "unreadable_message",
+                "The stored reason cannot be read: “{value}”",
+                value=excerpt(value),
+            )
 
 
 class Choice(TypeDecorator[StrEnum]):
@@ -95,9 +154,10 @@ class Choice(TypeDecorator[StrEnum]):
         return None if value is None else str(value)
 
     def result_processor(self, dialect: Dialect, coltype: Any) -> Callable[[Any], StrEnum | None]:
-        by_value: dict[str | None, StrEnum | None] = {each.value: each for each in self.members}
-        by_value[None] = None
-        return by_value.__getitem__
+        known: dict[str, StrEnum] = {each.value: each for each in self.members}
+        return lambda text: (
+            None if text is None else known.get(text) or member_of(self.members, str(text))
+        )
 
 
 class Words(TypeDecorator[tuple[str, ...]]):
@@ -110,7 +170,7 @@ class Words(TypeDecorator[tuple[str, ...]]):
         return "\n".join(["", *value, ""]) if value else None
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> tuple[str, ...]:
-        return tuple(value.strip("\n").split("\n")) if value else ()
+        return tuple(str(value).strip("\n").split("\n")) if value else ()
 
     def coerce_compared_value(self, op: Any, value: Any) -> TypeEngine[Any]:
         return Text()
