@@ -24,6 +24,7 @@ from jobs.service.service import Service
 from jobs.service.systemd import notify
 from jobs.settings import Settings
 from jobs.store import secrets
+from jobs.store.backup import back_up_before_migration
 from jobs.store.database import Clock, Database
 from jobs.store.exclusive import sole_service
 from jobs.store.integrity import find_read_only
@@ -78,6 +79,8 @@ class Application:
             from jobs.web.server import WebServer
 
             web = stack.enter_context(closing(WebServer(settings.host, settings.port)))
+        if backup := back_up_before_migration(database):
+            log.info("database.backed_up", file=backup)
         migrate(database)
         _check_secret_key(database, vault)
         self._admin = Admin(database, settings, vault)

@@ -1,4 +1,6 @@
 import shutil
+import sqlite3
+import stat
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -7,13 +9,16 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import inspect, text
+from structlog.testing import capture_logs
 
 from jobs.errors import JobclockError, SetupError
 from jobs.resources import resource_folder
+from jobs.store.backup import back_up_before_migration
 from jobs.store.database import Database
 from jobs.store.migrate import VERSION_TABLE, migrate
 from jobs.store.schema import metadata
-from tests.support.marks import on_sqlite
+from tests.support.marks import on_postgres, on_sqlite
+from tests.support.waiting import wait_for
 
 
 def index_conditions(connection):
@@ -116,3 +121,74 @@ def test_another_applications_table_of_the_same_name_is_named_and_left_alone(dat
             migrate(database)
         with database.read() as tx:
             assert inspect(tx.connection).get_table_names() == ["users"]
+
+
+def is_waiting_for_a_lock(connection):
+    query = "SELECT FROM pg_locks WHERE NOT granted AND relation = 'runs'::regclass"
+    return connection.execute(query).rowcount
+
+
+@on_postgres
+def test_a_migration_that_waits_says_for_whom_and_lets_others_work(world, postgres, next_release):
+    next_release("op.execute('ALTER TABLE runs ADD COLUMN added text')")
+    with (
+        capture_logs() as events,
+        ThreadPoolExecutor(1) as thread,
+        postgres.connect(world.database.url.database) as report,
+    ):
+        with report.transaction():
+            report.execute("SET application_name = report; SELECT FROM runs")
+            migrated = thread.submit(migrate, world.database)
+            wait_for(lambda: events and is_waiting_for_a_lock(report))
+            world.start(world.add().id)
+        migrated.result()
+        report.execute("SELECT added FROM runs")
+        assert events[0]["statement"] == "ALTER TABLE runs ADD COLUMN added text"
+        assert f"{report.info.backend_pid} report" in events[0]["sessions"]
+
+
+@on_postgres
+def test_a_migration_that_loses_a_deadlock_tries_again(world, postgres, next_release):
+    next_release(
+        "op.execute(\"SET LOCAL lock_timeout = 0; SET LOCAL deadlock_timeout = '10ms'\")",
+        "op.execute('LOCK TABLE pools')",
+        # It goes on only when the node waits for it, and so is the one that closes the circle.
+        "while not op.get_bind().exec_driver_sql("
+        '"SELECT FROM pg_locks WHERE NOT granted UNION SELECT FROM pools").rowcount: pass',
+        "op.execute('ALTER TABLE runs ADD COLUMN added text')",
+    )
+    holds_pools = "SELECT FROM pg_locks WHERE relation = 'pools'::regclass"
+    with ThreadPoolExecutor(1) as thread, postgres.connect(world.database.url.database) as node:
+        with node.transaction():
+            node.execute("SET deadlock_timeout = '1h'; SELECT FROM runs")
+            migrated = thread.submit(migrate, world.database)
+            wait_for(lambda: node.execute(holds_pools).rowcount)
+            node.execute("INSERT INTO pools VALUES ('crawls', 1)")
+        migrated.result()
+        node.execute("SELECT added FROM runs")
+
+
+def names_of_jobs_in(file):
+    with closing(sqlite3.connect(file)) as connection:
+        return [name for (name,) in connection.execute("SELECT name FROM jobs ORDER BY name")]
+
+
+def test_a_new_or_current_database_gets_no_backup(database_url):
+    with closing(Database(database_url)) as database:
+        assert back_up_before_migration(database) is None
+        migrate(database)
+        assert back_up_before_migration(database) is None
+
+
+@on_sqlite
+def test_a_second_try_clears_what_a_kill_left_and_backs_up_afresh(world, next_release, tmp_path):
+    next_release("pass")
+    world.add("first")
+    file = back_up_before_migration(world.database)
+    for suffix in (".partial", ".partial-journal"):
+        file.with_name(file.name + suffix).write_text("half written")
+    world.add("second")
+    assert back_up_before_migration(world.database) == file
+    assert list(tmp_path.glob("*backup*")) == [file]
+    assert names_of_jobs_in(file) == ["first", "second"]
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
