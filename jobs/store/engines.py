@@ -64,6 +64,8 @@ def is_behind_pooler(connection: Any) -> bool:
 
 def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # We say BEGIN ourselves, below.
+    # The default fails a whole query for one damaged text.
+    connection.text_factory = lambda data: data.decode("utf-8", "replace")
     connection.executescript(
         f"""
         PRAGMA busy_timeout = {_SQLITE_BUSY_SECONDS * 1000};
@@ -83,6 +85,9 @@ def _begin_on_sqlite(connection: Connection) -> None:
 
 
 def _set_up_postgres(connection: Any, entry: ConnectionPoolEntry) -> None:
+    from jobs.store.time_loader import TimeLoader
+
+    connection.adapters.register_loader("timestamptz", TimeLoader)
     entry.info["began_read_only"] = _is_reported_read_only(connection)
     if is_behind_pooler(connection):
         connection.prepare_threshold = None  # The next transaction may get another server.

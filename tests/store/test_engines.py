@@ -1,6 +1,7 @@
 """Servers as operators really set them up, and connections that end while they are idle."""
 
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 from sqlalchemy import text
@@ -8,6 +9,7 @@ from sqlalchemy import text
 from jobs.errors import JobclockError
 from jobs.store.database import Database
 from jobs.store.migrate import migrate
+from jobs.store.types import UNREADABLE_TIME
 from tests.support.marks import on_postgres, on_sqlite
 from tests.support.world import World
 
@@ -90,3 +92,27 @@ def test_a_bad_option_in_an_sqlite_url_is_refused(database_url):
 def test_space_around_a_url_is_not_a_part_of_it(world, database_url):
     with closing(Database(f" {database_url}\n")) as database:
         database.ping()
+
+
+@on_postgres
+@pytest.mark.parametrize("zone", ["UTC", "America/St_Johns", "Pacific/Chatham"])
+def test_a_time_that_python_cannot_hold_fails_no_query(database_url, zone):
+    times = {
+        "infinity": UNREADABLE_TIME,
+        "-infinity": UNREADABLE_TIME,
+        "20000-01-01 00:00Z": UNREADABLE_TIME,
+        "10000-01-01 00:30Z": UNREADABLE_TIME,
+        "0044-03-15 12:00Z BC": UNREADABLE_TIME,
+        "1850-01-01 00:00Z": datetime(1850, 1, 1, tzinfo=UTC),  # Its offset has seconds.
+        "2027-01-13 10:00:30.25Z": datetime(2027, 1, 13, 10, 0, 30, 250_000, tzinfo=UTC),
+    }
+    with closing(Database(database_url)) as database, database.read() as tx:
+        tx.execute(text(f"SET LOCAL timezone = '{zone}'"))
+        query = text("SELECT t, CAST(t AS timestamptz) FROM unnest(CAST(:times AS text[])) t")
+        assert dict(tx.execute(query, {"times": list(times)}).all()) == times
+
+
+@on_sqlite
+def test_text_that_is_not_utf8_fails_no_query(database_url):
+    with closing(Database(database_url)) as database, database.read() as tx:
+        assert tx.execute(text("SELECT CAST(x'61ff62' AS TEXT), 'ü'")).one() == ("a\ufffdb", "ü")

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
@@ -15,9 +16,10 @@ from jobs.errors import JobclockError, SetupError
 from jobs.resources import resource_folder
 from jobs.store.backup import back_up_before_migration
 from jobs.store.database import Database
-from jobs.store.migrate import VERSION_TABLE, migrate
+from jobs.store.migrate import VERSION_TABLE, alembic_config, migrate
 from jobs.store.schema import metadata
 from tests.support.marks import on_postgres, on_sqlite
+from tests.support.served import Served
 from tests.support.waiting import wait_for
 
 
@@ -192,3 +194,34 @@ def test_a_second_try_clears_what_a_kill_left_and_backs_up_afresh(world, next_re
     assert list(tmp_path.glob("*backup*")) == [file]
     assert names_of_jobs_in(file) == ["first", "second"]
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+
+def format_of(file):
+    with closing(sqlite3.connect(file)) as connection:
+        return connection.execute(f"SELECT * FROM {VERSION_TABLE}").fetchone()[0]
+
+
+@pytest.fixture
+def old_file(database_url):
+    with closing(Database(database_url)) as database, database.write() as tx:
+        command.upgrade(alembic_config(tx), "0001")
+    return database.file
+
+
+@on_sqlite
+def test_serve_leaves_a_backup_in_the_old_format(serve, old_file):
+    (event,) = serve().events("database.backed_up")
+    assert event["file"] == f"{old_file}.format-0001.backup"
+    assert format_of(event["file"]) == "0001" != format_of(old_file)
+
+
+@on_sqlite
+def test_serve_does_not_migrate_without_its_backup(database_url, old_file, tmp_path):
+    in_the_way = tmp_path / "test.db.format-0001.backup"
+    in_the_way.mkdir()
+    served = Served(tmp_path, database_url)
+    assert served.process.wait() == 1
+    (line,) = served.log_path.read_text().splitlines()
+    assert f"its backup {in_the_way} cannot be written" in line
+    assert format_of(old_file) == "0001"
+    assert list(tmp_path.glob("*backup*")) == [in_the_way]
