@@ -27,7 +27,7 @@ from jobs.store import secrets
 from jobs.store.backup import back_up_before_migration
 from jobs.store.database import Clock, Database
 from jobs.store.exclusive import sole_service
-from jobs.store.integrity import find_read_only
+from jobs.store.integrity import find_old_sqlite, find_read_only
 from jobs.store.migrate import migrate
 from jobs.store.secrets import Vault
 
@@ -71,8 +71,8 @@ class Application:
             settings.database_url, clock=self._clock, patience=settings.node_timeout
         )
         stack.enter_context(closing(database))
-        if read_only := find_read_only(database):
-            raise SetupError(read_only)
+        if problem := find_old_sqlite(database) or find_read_only(database):
+            raise SetupError(problem)
         stack.enter_context(sole_service(database))
         web = None
         if settings.web:

@@ -1,6 +1,8 @@
-"""Asks whether the database is whole, and whether it can be written."""
+"""Asks whether the database is whole, can be written, and understands our statements."""
 
 import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from sqlalchemy import text
@@ -9,6 +11,8 @@ from jobs.messages import Message, message
 from jobs.store.database import Database
 from jobs.store.transaction import Transaction
 
+_OLDEST_SQLITE = (3, 35)  # It brought RETURNING.
+
 
 def find_damage(tx: Transaction) -> str | None:
     """Only SQLite is asked, since a PostgreSQL server looks after its own files."""
@@ -16,6 +20,19 @@ def find_damage(tx: Transaction) -> str | None:
         return None
     verdict: str = tx.execute(text("PRAGMA quick_check(1)")).scalar_one()
     return None if verdict == "ok" else " ".join(verdict.split())
+
+
+def find_old_sqlite(database: Database) -> Message | None:
+    """Only a service needs this much, so an older SQLite can still hold a backup of PostgreSQL."""
+    if not database.file or (sqlite3.sqlite_version_info >= _OLDEST_SQLITE and _sqlite_has_json()):
+        return None
+    return message(
+        "sqlite_too_old",
+        "jobclock needs SQLite {needed} or later with its JSON functions, and this Python has "
+        "{version}. Use a Python with a newer SQLite, or use PostgreSQL.",
+        needed=".".join(map(str, _OLDEST_SQLITE)),
+        version=sqlite3.sqlite_version,
+    )
 
 
 def find_read_only(database: Database) -> Message | None:
@@ -42,6 +59,16 @@ def find_read_only(database: Database) -> Message | None:
             database=str(database),
         )
     return None
+
+
+def _sqlite_has_json() -> bool:
+    """Before 3.38, a build had these functions only if it asked for them."""
+    with closing(sqlite3.connect(":memory:")) as connection:
+        try:
+            connection.execute("SELECT * FROM json_each('[]')")
+        except sqlite3.OperationalError:
+            return False
+    return True
 
 
 def _find_unwritable_path(file: Path) -> Message | None:

@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from jobs.store.database import Database
-from jobs.store.integrity import find_read_only
+from jobs.store.integrity import find_old_sqlite, find_read_only
 from jobs.store.migrate import migrate
 from tests.support.marks import on_postgres
 from tests.support.postgres import PostgresServer
@@ -78,3 +79,23 @@ def test_serve_refuses_a_read_only_database_in_one_line(postgres, database_url, 
     assert served.process.wait() == 1
     (line,) = served.log_path.read_text().splitlines()
     assert f"{database_url} is read-only" in line
+
+
+@pytest.mark.parametrize(("version", "is_old"), [((3, 34, 1), True), ((3, 35, 0), False)])
+def test_an_old_sqlite_matters_only_to_its_own_databases(
+    database_url, monkeypatch, version, is_old
+):
+    with closing(Database(database_url)) as database:
+        monkeypatch.setattr("sqlite3.sqlite_version_info", version)
+        assert bool(find_old_sqlite(database)) == (is_old and database.file is not None)
+
+
+def test_serve_refuses_an_old_sqlite_and_names_the_version_needed(tmp_path):
+    as_if_old = (
+        "import sqlite3, sys; from jobs.cli.main import main; "
+        "sqlite3.sqlite_version_info = 3, 34, 1; sys.argv = ['jobclock', 'serve']; main()"
+    )
+    served = Served(tmp_path, "", prefix=[sys.executable, "-c", as_if_old])
+    assert served.process.wait() == 1
+    (line,) = served.log_path.read_text().splitlines()
+    assert "needs SQLite 3.35 or later" in line
