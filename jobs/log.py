@@ -73,10 +73,17 @@ class _Writer(threading.Thread):
 
     def flush(self) -> None:
         with self._flushing:
-            lines = [self._render(*self._events.popleft()) for _ in range(len(self._events))]
+            lines = [self._line(*self._events.popleft()) for _ in range(len(self._events))]
             with suppress(OSError):  # A full disk or a closed pipe must not end the log for good.
                 sys.stderr.write("".join(f"{line}\n" for line in lines))
                 sys.stderr.flush()
+
+    def _line(self, at: float, level: str, fields: EventDict) -> str:
+        event = fields.get("event")
+        try:
+            return self._render(at, level, fields)
+        except Exception as error:  # A value that cannot be shown must not end the log either.
+            return self._render(at, level, {"event": event, "error": error})
 
 
 class _LibraryHandler(logging.Handler):

@@ -27,8 +27,8 @@ class Admin:
         self.database = database
         self.settings = settings
         self.vault = vault
-        self.jobs = JobAdmin(database, timezone=settings.timezone)
-        self.apply = Applier(database, timezone=settings.timezone).apply
+        self.jobs = JobAdmin(database, settings)
+        self.apply = Applier(database, settings).apply
         self.why = Explainer(database).why
         self.history = HistoryAdmin(database, self.jobs)
         self.runs = RunAdmin(database)

@@ -22,6 +22,7 @@ from jobs.model.links import Link
 from jobs.model.validation import MOST_PROBLEMS, validated
 from jobs.schedule.triggers import Schedule
 from jobs.schedule.zones import find_zone
+from jobs.settings import Settings
 from jobs.store import audit, jobs, pools, versions
 from jobs.store.database import Database
 from jobs.store.transaction import Transaction
@@ -31,9 +32,8 @@ _IMPORTED_FIELDS = ("id", "created_by", "created_at", "updated_by", "updated_at"
 
 
 class Applier:
-    def __init__(self, database: Database, *, timezone: str) -> None:
-        self._database = database
-        self._timezone = timezone
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self._settings = database, settings
 
     def apply(self, actor: Actor, data: object, *, served: Collection[str] = ()) -> ApplyResult:
         """`served` names the sources that a service serves. They are pruned even when empty, and
@@ -42,12 +42,12 @@ class Applier:
         actor.require(Role.ADMIN)
         request = validated(ApplyRequest, data)
         _check_pruning(request)
-        request.jobs[:] = [entry.with_zone(self._timezone) for entry in request.jobs]
+        request.jobs[:] = [entry.with_zone(self._settings.timezone) for entry in request.jobs]
         with self._database.read() if request.dry_run else self._database.write() as tx:
             if not request.dry_run:
                 jobs.lock_definitions(tx)
             plan = _Plan(tx, actor, request, served)
-            plan.changes.check(tx, remove_active=bool(served) or request.dry_run)
+            plan.changes.check(tx, self._settings, remove_active=bool(served) or request.dry_run)
             plan.check_references(channels_may_be_missing=bool(served))
             if not request.dry_run:
                 plan.save()
@@ -98,27 +98,33 @@ class _Plan:
         self.changes.save(tx, actor)
 
     def result(self) -> ApplyResult:
-        @cache
-        def warnings(schedule: Schedule) -> list[Notice]:
-            return [Notice.of(warning) for warning in warnings_of(schedule, self._now)]
+        by_schedule: dict[Schedule, list[Notice]] = {}
+
+        def warnings(job: StoredJob) -> list[Notice]:
+            if job.rules.schedule not in by_schedule:
+                by_schedule[job.rules.schedule] = [*map(Notice.of, warnings_of(job, self._now))]
+            return by_schedule[job.rules.schedule]
 
         @cache
         def next_times(schedule: Schedule, enabled: bool) -> list[datetime]:
             return _next_times(schedule, self._now) if enabled else []
 
         changes = [
-            JobChange(name=job.name, action=Action.CREATE, warnings=warnings(job.rules.schedule))
+            JobChange(name=job.name, action=Action.CREATE, warnings=warnings(job))
             for job in self.changes.created
         ]
         for old, new in (*self.changes.revised, *self._adopted):
             fields = differences(old.definition, new.definition)
+            if old.unreadable and not new.unreadable:
+                cause = str(old.unreadable.cause)
+                fields.append(FieldChange(field="unreadable", before=cause, after=None))
             if old.source != new.source:
                 fields.append(FieldChange(field="source", before=old.source, after=new.source))
             moved: dict[str, Any] = {}
             if not new.has_times_of(old):
                 moved["next_before"] = next_times(old.rules.schedule, old.definition.enabled)
                 moved["next_after"] = next_times(new.rules.schedule, new.definition.enabled)
-                moved["warnings"] = warnings(new.rules.schedule)
+                moved["warnings"] = warnings(new)
             changes.append(JobChange(name=new.name, action=Action.UPDATE, fields=fields, **moved))
         unchanged = len(self._request.jobs) - len(changes)
         changes += [JobChange(name=job.name, action=Action.REMOVE) for job in self.changes.removed]
@@ -164,7 +170,7 @@ class _Plan:
         definition, takeover_at = entry, self._takeover_at(entry, old)
         if takeover_at:
             definition = definition.model_copy(update={"not_before": takeover_at})
-        if old and "enabled" not in entry.model_fields_set and not old.definition.enabled:
+        if old and "enabled" not in entry.model_fields_set and not old.enabled_once_mended:
             definition = definition.model_copy(update={"enabled": False})
         reason = verbatim(entry.pause_reason) if entry.pause_reason else None
         pause = None if definition.enabled else (old and old.pause) or Pause(actor, now, reason)
@@ -179,7 +185,7 @@ class _Plan:
             self.changes.created.append(
                 StoredJob.new(definition, by=actor, now=now, pause=pause, **fields)
             )
-        elif not definition.defines_the_same(old.definition):
+        elif old.unreadable or not definition.defines_the_same(old.definition):
             new = old.revised(definition, by=actor, now=now, pause=pause)
             self.changes.revised.append(Revision(old, replace(new, **fields)))
         elif source != old.source:

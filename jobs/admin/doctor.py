@@ -16,21 +16,23 @@ from zoneinfo import available_timezones
 from jobs.errors import JobclockError
 from jobs.home import SECRET_KEY
 from jobs.messages import Message, message, plural
-from jobs.model import limits
+from jobs.model import limits, reasons
 from jobs.model.job import StoredJob
 from jobs.model.node import Node
 from jobs.model.queries import JobQuery
+from jobs.schedule.zones import zone_data_version
 from jobs.scripts.launcher import Launcher
 from jobs.scripts.registry import ScriptTypes
 from jobs.settings import Settings
-from jobs.store import jobs, nodes, secrets
+from jobs.store import calendars, jobs, lost_commits, nodes, secrets
 from jobs.store.database import Database
-from jobs.store.integrity import find_damage
+from jobs.store.integrity import find_damage, find_old_sqlite, find_read_only
 from jobs.store.migrate import needs_migration
 from jobs.store.secrets import Vault
 from jobs.store.transaction import Transaction
 
 _LITTLE_SPACE_MIB = 500
+_LOSSES_SHOWN_FOR = timedelta(days=7)
 _TOLERATED_SKEW = timedelta(seconds=2)
 
 
@@ -65,7 +67,8 @@ def examine(settings: Settings) -> Iterator[Finding]:
 def _zone_data(settings: Settings) -> Finding:
     found = message(
         "doctor_zones",
-        "{count} time zones are known. New jobs get {zone}.",
+        "{count} time zones are known, from the zone data {version}. New jobs get {zone}.",
+        version=zone_data_version(),
         count=len(available_timezones()),
         zone=settings.timezone,
     )
@@ -107,6 +110,9 @@ def _database(database: Database, settings: Settings) -> Iterator[Finding]:
     if database.file and not database.file.exists():
         yield Finding("database", Level.WARNING, not_ready)
         return
+    if obstacle := find_old_sqlite(database) or find_read_only(database):
+        yield Finding("database", Level.ERROR, obstacle)
+        return
     with database.read() as tx:
         yield _clock(tx.now)
         if damage := find_damage(tx):
@@ -121,7 +127,37 @@ def _database(database: Database, settings: Settings) -> Iterator[Finding]:
         else:
             found = message("doctor_database", "{database} is in order.", database=str(database))
             yield Finding("database", Level.OK, found)
+            yield from _lost_commits(tx)
+            yield from _zone_data_of_nodes(tx)
+            for calendar in calendars.by_name(tx).values():
+                if calendar.unreadable:
+                    cause = calendar.reason(calendar.name)
+                    yield Finding(f"calendar {calendar.name}", Level.ERROR, cause)
             yield from _jobs(tx, settings)
+
+
+def _lost_commits(tx: Transaction) -> Iterator[Finding]:
+    for since, until in lost_commits.spans(tx, tx.now - _LOSSES_SHOWN_FOR):
+        found = message(
+            "doctor_commits_lost",
+            "The database has lost changes, as in a failover to a replica that was behind. {span}",
+            span=reasons.span_may_repeat(since, until),
+        )
+        yield Finding("database", Level.WARNING, found)
+
+
+def _zone_data_of_nodes(tx: Transaction) -> Iterator[Finding]:
+    for node in nodes.current(tx):
+        if node.present and node.zone_data not in (None, zone_data_version()):
+            advice = message(
+                "doctor_other_zone_data",
+                "The node {node} has the zone data {theirs} and this machine has {ours}, so they "
+                "can disagree on due times. Upgrade the package tzdata, and restart the node.",
+                node=node.name,
+                theirs=node.zone_data or "",
+                ours=zone_data_version(),
+            )
+            yield Finding("zones", Level.WARNING, advice)
 
 
 def _clock(now: datetime) -> Finding:
@@ -145,7 +181,10 @@ def _jobs(tx: Transaction, settings: Settings) -> Iterator[Finding]:
         page, cursor = jobs.page(tx, JobQuery(limit=limits.PAGE_ITEMS, cursor=cursor))
         examined += len(page)
         for job in page:
-            if obstacle := inspector.obstacle(job):
+            if job.unreadable:
+                level = Level.WARNING if nodes.any_can_read(tx, job.unreadable) else Level.ERROR
+                yield Finding(f"job {job.name}", level, job.unreadable.cause)
+            elif obstacle := inspector.obstacle(job):
                 level = Level.ERROR if job.definition.enabled else Level.WARNING
                 yield Finding(f"job {job.name}", level, obstacle)
         if cursor is None:

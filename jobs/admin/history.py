@@ -2,7 +2,7 @@
 
 from jobs.admin.jobs import JobAdmin
 from jobs.admin.lookup import find_job_id
-from jobs.errors import NotFoundError
+from jobs.errors import ConflictError, NotFoundError
 from jobs.messages import excerpt, message
 from jobs.model import limits
 from jobs.model.access import Actor, AuditEntry, Role
@@ -46,9 +46,11 @@ class HistoryAdmin:
         number = validated(RollbackRequest, data).version
 
         def restored(tx: Transaction, current: StoredJob) -> StoredJob:
-            fields = _find_version(tx, current.id, number).definition.to_data()
+            version = _find_version(tx, current.id, number)
+            if version.unreadable:
+                raise ConflictError(version.unreadable.cause)
             definition = self._jobs.read_definition(
-                fields | {"enabled": current.definition.enabled}
+                version.definition.to_data() | {"enabled": current.enabled_once_mended}
             )
             return current.revised(definition, by=actor.name, now=tx.now)
 

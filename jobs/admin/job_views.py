@@ -10,14 +10,15 @@ from jobs.model.base import Notice
 from jobs.model.job import Job, PauseInfo, StoredJob
 from jobs.model.overlap import Activity
 from jobs.schedule.description import describe
-from jobs.schedule.triggers import Schedule
 from jobs.schedule.warnings import schedule_warnings
 from jobs.store import health, runs, watches
 from jobs.store.transaction import Transaction
 
 
 def view(tx: Transaction, job: StoredJob) -> Job:
-    found = [*warnings_of(job.rules.schedule, tx.now), *missing_channels(tx, job.definition)]
+    found = [*warnings_of(job, tx.now), *missing_channels(tx, job.definition)]
+    if job.unreadable:
+        found = [job.unreadable.cause]
     warnings = [Notice.of(warning) for warning in found]
     return views(tx, [job])[0].model_copy(update={"warnings": warnings})
 
@@ -41,21 +42,28 @@ def views(tx: Transaction, stored: Sequence[StoredJob]) -> list[Job]:
             snoozed_until=snoozes.get(job.id),
             active_runs=activity.get(job.id, Activity()).runs,
             last_status=results[job.id].last_status if job.id in results else None,
-            schedule_description=_in_words(job.rules.schedule),
+            schedule_description=_in_words(job),
+            unreadable=Notice.of(job.unreadable.cause) if job.unreadable else None,
         )
         for job in stored
     ]
 
 
-def warnings_of(schedule: Schedule, now: datetime) -> list[Message]:
+def warnings_of(job: StoredJob, now: datetime) -> list[Message]:
+    # A single time that has just passed is still to run, and needs no warning.
+    if job.next_run_at and job.next_run_at == job.definition.at:
+        return []
     try:
-        return schedule_warnings(schedule, now=now)
+        return schedule_warnings(job.rules.schedule, now=now)
     except BadValueError as error:
         return [error.message]
 
 
-def _in_words(schedule: Schedule) -> str:
+def _in_words(job: StoredJob) -> str:
+    """Every list shows this, also that of an older client, so a broken job says its cause here."""
+    if job.unreadable:
+        return str(job.unreadable.cause)
     try:
-        return describe(schedule)
-    except BadValueError as error:  # The job must stay visible, so that it can be mended.
+        return describe(job.rules.schedule)
+    except BadValueError as error:
         return str(error)

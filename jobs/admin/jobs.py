@@ -1,6 +1,7 @@
 """Reading, creating, changing, pausing and deleting single jobs."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
 from jobs.admin.job_views import view, views
@@ -10,22 +11,23 @@ from jobs.errors import BadValueError, ConflictError, InvalidInputError
 from jobs.messages import message, verbatim
 from jobs.model import reasons
 from jobs.model.access import Actor, Role
-from jobs.model.base import Page
+from jobs.model.base import Input, Page
 from jobs.model.definition import KINDS_OF_SCHEDULE, JobDefinition
 from jobs.model.job import READ_ONLY_FIELDS, Job, Pause, StoredJob
 from jobs.model.preview import Preview, PreviewRequest, preview
 from jobs.model.queries import JobQuery
 from jobs.model.requests import PauseRequest, Precondition
 from jobs.model.validation import as_mapping, validated
+from jobs.settings import Settings
 from jobs.store import calendars, jobs, pools
 from jobs.store.database import Database
 from jobs.store.transaction import Transaction
 
 
 class JobAdmin:
-    def __init__(self, database: Database, *, timezone: str) -> None:
-        self._database = database
-        self.timezone = timezone
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self._settings = database, settings
+        self.timezone = settings.timezone
 
     def page(self, actor: Actor, query: JobQuery, *, skip: int = 0) -> Page[Job]:
         actor.require(Role.VIEWER)
@@ -56,7 +58,7 @@ class JobAdmin:
         with self._database.write() as tx:
             jobs.lock_definitions(tx)
             job = StoredJob.new(definition, by=actor.name, now=tx.now)
-            _check_and_save(tx, actor, Changes(created=[job]))
+            self._check_and_save(tx, actor, Changes(created=[job]))
             return view(tx, job)
 
     def update(self, actor: Actor, job: str, data: object) -> Job:
@@ -78,7 +80,11 @@ class JobAdmin:
                         version=old.version,
                     )
                 )
-            fields = old.definition.to_data()
+            if old.unreadable and only_pauses:  # What is left of the job must not replace it.
+                if validated(_Switch, patch).enabled is False:
+                    return old if old.pause else old.paused(Pause(actor.name, tx.now))
+                return _resumed(old, actor, tx.now) if old.pause else old
+            fields = old.definition.to_data() | {"enabled": old.enabled_once_mended}
             if any(patch.get(kind) for kind in KINDS_OF_SCHEDULE):
                 fields |= dict.fromkeys(KINDS_OF_SCHEDULE)
             given = {
@@ -105,20 +111,13 @@ class JobAdmin:
 
     def resume(self, actor: Actor, job: str) -> Job:
         actor.require(Role.OPERATOR)
-
-        def resumed(tx: Transaction, old: StoredJob) -> StoredJob:
-            try:
-                return old.resumed(by=actor.name, now=tx.now)
-            except BadValueError as error:
-                raise ConflictError(reasons.broken_schedule(error.message)) from None
-
-        return self.revise(actor, job, resumed)
+        return self.revise(actor, job, lambda tx, old: _resumed(old, actor, tx.now))
 
     def delete(self, actor: Actor, job: str) -> None:
         actor.require(Role.ADMIN)
         with self._database.write() as tx:
             jobs.lock_definitions(tx)
-            _check_and_save(tx, actor, Changes(removed=[find_job(tx, job, lock=True)]))
+            self._check_and_save(tx, actor, Changes(removed=[find_job(tx, job, lock=True)]))
 
     def read_definition(self, data: object) -> JobDefinition:
         return validated(JobDefinition, data).with_zone(self.timezone)
@@ -136,25 +135,39 @@ class JobAdmin:
             jobs.lock_definitions(tx)
             old = find_job(tx, job, lock=True)
             new = change(tx, old)
-            if (new.definition, new.pause) == (old.definition, old.pause):
+            if _state(new) == _state(old):
                 return view(tx, old)
-            _check_and_save(tx, actor, Changes(revised=[Revision(old, new)]), action)
+            self._check_and_save(tx, actor, Changes(revised=[Revision(old, new)]), action)
             return view(tx, new)
+
+    def _check_and_save(
+        self, tx: Transaction, actor: Actor, changes: Changes, action: str = "job.updated"
+    ) -> None:
+        changes.check(tx, self._settings)
+        known = pools.by_name(tx)
+        problems = [
+            problem for job in changes.saved for problem in unknown_pools(job.definition, known)
+        ]
+        if problems := problems + [fault.problem() for fault in changes.faults(tx)]:
+            raise InvalidInputError(problems)
+        changes.save(tx, actor.name, action=action)
+
+
+class _Switch(Input):
+    enabled: bool | None
+
+
+def _resumed(job: StoredJob, actor: Actor, now: datetime) -> StoredJob:
+    try:
+        return job.resumed(by=actor.name, now=now)
+    except BadValueError as error:
+        raise ConflictError(reasons.broken_schedule(error.message)) from None
+
+
+def _state(job: StoredJob) -> tuple[object, ...]:
+    return job.definition, job.pause, job.unreadable
 
 
 def _writable(data: object) -> dict[str, Any]:
     """A client may send back a job as it got it; the server alone sets its read-only fields."""
     return {name: value for name, value in as_mapping(data).items() if name not in READ_ONLY_FIELDS}
-
-
-def _check_and_save(
-    tx: Transaction, actor: Actor, changes: Changes, action: str = "job.updated"
-) -> None:
-    changes.check(tx)
-    known = pools.by_name(tx)
-    problems = [
-        problem for job in changes.saved for problem in unknown_pools(job.definition, known)
-    ]
-    if problems := problems + [fault.problem() for fault in changes.faults(tx)]:
-        raise InvalidInputError(problems)
-    changes.save(tx, actor.name, action=action)

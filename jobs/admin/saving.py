@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from jobs.admin import references
+from jobs.admin import older_nodes, references
 from jobs.errors import ConflictError, Problem
 from jobs.messages import Message, excerpt, message
 from jobs.model import reasons, refusals
 from jobs.model.definition import JobDefinition
 from jobs.model.history import differences
 from jobs.model.job import StoredJob
+from jobs.settings import Settings
 from jobs.store import audit, jobs, planning, runs, stops
 from jobs.store.transaction import Transaction
 
@@ -36,7 +37,10 @@ class Changes:
     def saved(self) -> list[StoredJob]:
         return [*self.created, *(revision.new for revision in self.revised)]
 
-    def check(self, tx: Transaction, *, remove_active: bool = False) -> None:
+    def check(self, tx: Transaction, settings: Settings, *, remove_active: bool = False) -> None:
+        overwritten = [old for old, new in self.revised if old.unreadable and not new.unreadable]
+        older_nodes.refuse_if_we_are_older(tx, settings, overwritten)
+        older_nodes.refuse_if_too_new(tx, settings, self.saved)
         if not remove_active:
             _refuse_if_active(tx, self.removed)
         renamed = [revision for revision in self.revised if revision.new.name != revision.old.name]
@@ -51,12 +55,14 @@ class Changes:
         return references.faults(tx, before, self.saved)
 
     def save(self, tx: Transaction, actor: str, *, action: str = "job.updated") -> None:
-        jobs.remove(tx, [job.id for job in self.removed])
+        removed = [job.id for job in self.removed]
+        stops.skip_unstarted_runs(tx, removed, reasons.JOB_REMOVED, only_scheduled=False)
+        jobs.remove(tx, removed)
         moved = [old.id for old, new in self.revised if not new.has_times_of(old)]
         planning.plan_before_change(tx, moved)
         # Runs are locked before watches, which is the order that a result takes them in.
         paused = [revision.new.id for revision in self.revised if revision.pauses]
-        stops.skip_scheduled_runs(tx, paused, reasons.paused(actor))
+        stops.skip_unstarted_runs(tx, paused, reasons.paused(actor), only_scheduled=True)
         jobs.vacate_names(tx, [old.id for old, new in self.revised if old.name != new.name])
         jobs.replace(tx, [revision.new for revision in self.revised])
         jobs.add(tx, self.created)
@@ -68,7 +74,8 @@ class Changes:
         for revision in self.revised:
             old, new = revision
             changed = [change.field for change in differences(old.definition, new.definition)]
-            if fields := [name for name in changed if name != "enabled"]:
+            fields = [name for name in changed if name != "enabled"]
+            if fields or (old.unreadable and not new.unreadable):
                 yield action, new.name, {"version": new.version, "fields": fields}
             if revision.pauses and new.pause:
                 reason, until = new.pause.reason, new.pause.until

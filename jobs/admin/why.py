@@ -42,6 +42,8 @@ class Explainer:
 
 def _at_present(tx: Transaction, job: StoredJob) -> Run | Message:
     latest = next(iter(runs.page(tx, RunQuery(limit=1), job_id=job.id).items), None)
+    if job.unreadable:
+        return job.unreadable.cause
     if job.pause and not (latest and latest.active):
         return _paused(job, job.pause)
     if job.next_run_at and job.next_run_at <= tx.now:
@@ -55,6 +57,9 @@ def _at_present(tx: Transaction, job: StoredJob) -> Run | Message:
 
 def _at_time(tx: Transaction, job: StoredJob, at: datetime) -> Run | Message:
     version = versions.current_at(tx, job.id, at)
+    record = runs.last_scheduled(tx, job.id, until=at)
+    if record and record.due_at == at:  # A single time can be a moment older than its job.
+        return record
     if version is None:
         return message(
             "why_not_created",
@@ -63,9 +68,10 @@ def _at_time(tx: Transaction, job: StoredJob, at: datetime) -> Run | Message:
             created=_local(job, job.created_at),
         )
     is_due = version.rules.schedule.next_after(at - TICK) == at
-    record = runs.last_scheduled(tx, job.id, until=at)
-    if record and (record.due_at == at or (is_due and at <= (record.due_until or record.due_at))):
+    if record and record.due_until and at <= record.due_until and (is_due or version.unreadable):
         return record
+    if version.unreadable:
+        return version.unreadable.cause
     if version.pause and not (version.pause.until and version.pause.until <= at):
         return _paused(job, version.pause)
     if not is_due:
@@ -157,12 +163,13 @@ def _not_due(job: StoredVersion, at: datetime) -> Message:
 
 def _coming(tx: Transaction, job: StoredVersion, at: datetime) -> Message:
     names = job.rules.blackouts
-    if name := blackout_at(at, job.rules.schedule.zone, names, calendars.by_name(tx, names)):
+    known = calendars.by_name(tx, names)
+    if name := blackout_at(at, job.rules.schedule.zone, names, known):
         return message(
             "why_will_be_skipped",
             "The job will not run at {time}. {reason}",
             time=_local(job, at),
-            reason=reasons.blackout(name),
+            reason=known[name].reason(name),
         )
     return message(
         "why_not_yet", "The job is due at {time}, which has not come yet.", time=_local(job, at)

@@ -71,6 +71,8 @@ def _print_calendars(found: Iterable["Calendar"], *, as_json: bool) -> None:
 
 
 def _entries(calendar: "Calendar") -> str:
+    if calendar.unreadable:
+        return calendar.unreadable.detail
     return "; ".join(
         [
             *map(str, calendar.dates),

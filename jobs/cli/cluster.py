@@ -85,6 +85,7 @@ def _print_nodes(nodes: Iterable["Node"], *, as_json: bool) -> None:
             _("Slots"): lambda node: f"{node.busy}/{node.slots}",
             _("Last seen"): lambda node: node.heartbeat_at,
             _("Version"): lambda node: node.version,
+            _("Zone data"): lambda node: node.zone_data,
             _("Labels"): lambda node: ", ".join(node.labels),
         },
         as_json=as_json,

@@ -27,7 +27,8 @@ def export(
     from jobs.formats.yaml_writer import write_yaml
 
     with connect() as client:
-        jobs = list(client.jobs(source=source))
+        stored = list(client.jobs(source=source))
+        jobs = [job for job in stored if not job.unreadable]
         used = {job.pool for job in jobs}
         pools = {
             pool.name: pool.limit for pool in client.pools() if not source or pool.name in used
@@ -42,6 +43,12 @@ def export(
         print_output([text.encode()])
         for loss in losses:
             warn(loss)
+    for job in stored:
+        if job.unreadable:
+            left_out = _("“{name}” was left out. {cause}")
+            warn(left_out.format(name=job.name, cause=job.unreadable.detail))
+    if len(jobs) < len(stored):
+        raise typer.Exit(1)
 
 
 def _entry(job: "Job") -> dict[str, Any]:

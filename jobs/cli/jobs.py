@@ -120,6 +120,8 @@ def _print_jobs(jobs: list["Job"], *, as_json: bool) -> None:
 
 
 def _state(job: "Job") -> str:
+    if job.unreadable:
+        return "unreadable"
     if job.active_runs:
         return "running"
     return "enabled" if job.enabled else "paused"

@@ -43,6 +43,7 @@ def job_state() -> dict[str, str]:
         "enabled": _("Enabled"),
         "paused": _("Paused"),
         "running": pgettext("of a job", "Running"),
+        "unreadable": _("Unreadable"),
     }
 
 
@@ -104,6 +105,7 @@ def audit_action() -> dict[str, str]:
         "backfill.stopped": _("Backfill stopped"),
         "node.drained": _("Node set to drain"),
         "node.undrained": _("Node resumed"),
+        "database.commits_lost": _("The database lost changes"),
         "pool.set": _("Pool saved"),
         "pool.deleted": _("Pool deleted"),
         "calendar.set": _("Calendar saved"),
@@ -128,6 +130,7 @@ def audit_detail() -> dict[str, str]:
         "version": _("Version"),
         "fields": _("Fields"),
         "reason": _("Reason"),
+        "since": pgettext("of a span of time", "From"),
         "until": _("Until"),
         "limit": _("Limit"),
         "count": _("Due times"),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo
@@ -13,13 +13,14 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    InstanceOf,
     model_validator,
 )
 
 from jobs.errors import BadValueError, Problem
 from jobs.messages import Message, excerpt, message
-from jobs.model import limits
-from jobs.model.base import Input, Output
+from jobs.model import limits, reasons
+from jobs.model.base import Input, Notice, Output
 from jobs.model.fields import Moment, Prose, Several, Timestamp, as_list, is_bare_date, parse_moment
 from jobs.model.validation import BrokenRulesError
 
@@ -91,6 +92,9 @@ class Range(Input):
         _check_order(start < end)
         return self
 
+    def began(self, local: datetime) -> datetime:
+        return self.start
+
     def covers(self, local: datetime) -> bool:
         def like(bound: datetime) -> datetime:
             # A fixed offset, since Python would compare a repeated hour by the wall clock.
@@ -113,6 +117,11 @@ class Window(Input):
     def _not_empty(self) -> Self:
         _check_order(self.start != self.end)
         return self
+
+    def began(self, local: datetime) -> datetime:
+        """For a time that it covers, the wall-clock time at which it last started."""
+        day = local.date() if self.start <= f"{local:%H:%M}" else local.date() - _DAY
+        return datetime.fromisoformat(f"{day} {self.start}")
 
     def covers(self, local: datetime) -> bool:
         clock = f"{local:%H:%M}"
@@ -140,6 +149,20 @@ class Blackouts(Input):
         spans: Iterable[Range | Window] = (*self.weekly, *self.ranges)
         return local.date() in self._dates or any(span.covers(local) for span in spans)
 
+    def began(self, local: datetime) -> datetime:
+        """For a time that it covers, an instant from which it covers everything up to that."""
+        spans: Iterable[Range | Window] = (*self.weekly, *self.ranges)
+        starts = [span.began(local) for span in spans if span.covers(local)]
+        if local.date() in self._dates:
+            starts.append(datetime.combine(local.date(), datetime.min.time()))
+        # In a repeated hour, `fold` picks the start in the same pass as `local`.
+        zoned = (at.replace(tzinfo=at.tzinfo or local.tzinfo, fold=local.fold) for at in starts)
+        return min(at.astimezone(UTC) for at in (local, *zoned))
+
+    def reason(self, name: str) -> Message:
+        """Why a time that it covers is skipped."""
+        return reasons.blackout(name)
+
     def to_data(self) -> dict[str, Any]:
         return self.model_dump(mode="json", include=set(Blackouts.model_fields))
 
@@ -150,6 +173,23 @@ class Calendar(Blackouts, Output):
     name: str = Field(examples=["holidays"])
     updated_by: str
     updated_at: Timestamp
+    unreadable: Notice | None = None
+    """Why the stored calendar cannot be read. It then blacks out every time."""
+
+
+class UnreadableCalendar(Calendar):
+    """Nobody knows which times it was to black out, so none is safe."""
+
+    cause: InstanceOf[Message] = Field(exclude=True)
+
+    def covers(self, local: datetime) -> bool:
+        return True
+
+    def began(self, local: datetime) -> datetime:
+        return datetime(limits.FIRST_YEAR, 1, 1, tzinfo=UTC)
+
+    def reason(self, name: str) -> Message:
+        return self.cause
 
 
 def blackout_at(

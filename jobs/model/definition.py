@@ -6,7 +6,14 @@ from functools import lru_cache
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from jobs.errors import BadValueError, Problem
 from jobs.messages import excerpt, message
@@ -15,6 +22,7 @@ from jobs.model.alerts import Alerts
 from jobs.model.base import Input
 from jobs.model.fields import (
     NEW_INPUT,
+    STORED,
     WHOLE,
     ClosingMoment,
     Duration,
@@ -78,10 +86,17 @@ def _cron_shape(value: object) -> str | list[str]:
     return stripped if isinstance(value, list) else stripped[0]
 
 
-def _at_least_a_second(every: timedelta) -> timedelta:
+def at_least_a_second(every: timedelta) -> timedelta:
     if every < timedelta(seconds=1):
         raise BadValueError(message("interval_too_short", "The shortest interval is 1 second."))
     return every
+
+
+def with_offset(time: datetime | None) -> datetime | None:
+    """Every stored time has one, and could not be compared with the clock otherwise."""
+    if time and not time.tzinfo:
+        raise BadValueError(message("no_offset", "This time has no offset from UTC."))
+    return time
 
 
 def _names_nodes(target: str) -> str:
@@ -106,7 +121,7 @@ class Timing(Input):
     """A cron expression, or a list of them."""
     cron_days: CronDays = CronDays.EITHER
     """Whether a day must match either or both day fields, when both are restricted."""
-    every: Annotated[Duration, when_new(_at_least_a_second)] | None = None
+    every: Annotated[Duration, AfterValidator(at_least_a_second)] | None = None
     """An interval, counted from the job's creation or from `not_before`."""
     at: Moment | None = None
     """One time."""
@@ -125,6 +140,11 @@ class Timing(Input):
                 if not event_of(expression):
                     parse_cron(expression)
         return cron
+
+    @field_validator("at", "not_before", "not_after")
+    @classmethod
+    def _has_offset_if_stored(cls, time: datetime | None, info: ValidationInfo) -> object:
+        return with_offset(time) if info.context is STORED else time
 
     @model_validator(mode="after")
     def _fields_agree(self, info: ValidationInfo) -> Self:

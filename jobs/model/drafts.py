@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import NamedTuple
 
 from jobs.messages import Message
-from jobs.model import reasons
 from jobs.model.catch_up import Stretch
 from jobs.model.overlap import Activity, admit
 from jobs.model.policies import Overlap
@@ -107,7 +106,6 @@ def _first_attempt(
         in_turn=request.overlap in (Overlap.QUEUE, Overlap.REPLACE) or None,
         held=rules.together or None,
     )
-    if node and (earlier_run := activity.busy_nodes.get(node)):
-        error = reasons.still_running(earlier_run)
+    if node and (error := activity.busy_nodes.get(node)):
         return attempt._replace(status=Status.SKIPPED, error=error, finished_at=now)
     return attempt

@@ -42,8 +42,22 @@ class JobBroke(NamedTuple):
     reason: Message
 
 
+class JobUnreadable(NamedTuple):
+    job: str
+    cause: Message
+
+
+class CommitsLost(NamedTuple):
+    """The database no longer has what was written at some time from `since` to `until`."""
+
+    since: datetime
+    until: datetime
+    last_lost_at: datetime
+    """When the node that noticed began the last of its commits that is gone."""
+
+
 class NodeLost(NamedTuple):
     name: str
 
 
-Event = Signal | RunEnded | RetryPlanned | JobBroke | NodeLost
+Event = Signal | RunEnded | RetryPlanned | JobBroke | JobUnreadable | CommitsLost | NodeLost

@@ -30,6 +30,8 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 NEW_INPUT = {"new_input": True}
 """The validation context of what a person sends, as opposed to what we have stored."""
+STORED = {"stored": True}
+"""The validation context of a job that is read from the database."""
 
 
 def when_new(check: Callable[[T], T]) -> AfterValidator:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from jobs.errors import BadValueError
 from jobs.model import limits
@@ -101,7 +101,7 @@ class Walk:
             try:
                 rules = self._rules_of(index)
                 following = self._next(rules, time)
-            except BadValueError:  # The planner will pause these jobs.
+            except (BadValueError, ValidationError):  # The planner will pause these jobs.
                 continue
             if time >= self._since:
                 yield Due(time, self._cohorts[index], self._blackout(rules, time))

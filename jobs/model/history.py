@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from jobs.model.base import Output
+from jobs.model.base import Notice, Output
 from jobs.model.definition import JobDefinition
 from jobs.model.fields import Timestamp
 from jobs.model.job import PauseInfo, StoredVersion
@@ -18,6 +18,8 @@ class Version(Output):
     pause: PauseInfo | None
     changes: list[FieldChange]
     """From the version before."""
+    unreadable: Notice | None = None
+    """Why it cannot be read whole. `definition` then has what is left of it."""
 
     @classmethod
     def of(cls, stored: StoredVersion, before: StoredVersion | None) -> Self:
@@ -28,6 +30,7 @@ class Version(Output):
             definition=stored.definition.to_data(),
             pause=PauseInfo.maybe(stored.pause),
             changes=differences(before.definition, stored.definition) if before else [],
+            unreadable=Notice.of(stored.unreadable.cause) if stored.unreadable else None,
         )
 
 

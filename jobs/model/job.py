@@ -2,7 +2,7 @@
 
 import random
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any, Self
@@ -10,11 +10,14 @@ from typing import Any, Self
 from pydantic import ConfigDict, Field
 
 from jobs.messages import Message
+from jobs.model import reasons
 from jobs.model.base import Notice, Output
+from jobs.model.catch_up import MERELY_LATE
 from jobs.model.definition import JobDefinition
 from jobs.model.fields import Timestamp
 from jobs.model.rules import Rules
 from jobs.model.run import Status
+from jobs.model.unreadable import Unreadable
 from jobs.schedule.triggers import Schedule
 
 SERVICE = "jobclock"
@@ -40,6 +43,8 @@ class StoredVersion:
     pause: Pause | None
     updated_by: str
     updated_at: datetime
+    unreadable: Unreadable | None = field(default=None, kw_only=True)
+    """If this is set, `definition` may hold only a part of what was stored."""
 
     @property
     def name(self) -> str:
@@ -47,7 +52,16 @@ class StoredVersion:
 
     @cached_property
     def rules(self) -> Rules:
-        return Rules.of(self.definition, self.anchor)
+        stored = self.unreadable.rules if self.unreadable else None
+        return stored or Rules.of(self.definition, self.anchor)
+
+    @property
+    def enabled_once_mended(self) -> bool:
+        """A pause that the service made because it could not read the job ends with its cause."""
+        reason = self.pause.reason if self.pause else None
+        return self.definition.enabled or bool(
+            reason and reason.code == reasons.UNREADABLE_JOB_CODE
+        )
 
 
 @dataclass(frozen=True)
@@ -75,14 +89,14 @@ class StoredJob(StoredVersion):
         return cls(
             definition=definition,
             anchor=anchor,
-            next_run_at=_first_due(definition, anchor, now),
+            next_run_at=_just_due(definition, now) or _first_due(definition, anchor, now),
             **(defaults | fields),
         )
 
     def revised(
         self, definition: JobDefinition, *, by: str, now: datetime, pause: Pause | None = None
     ) -> Self:
-        """The next version. A changed schedule counts from now."""
+        """The next version, which mends an unreadable job. A changed schedule counts from now."""
         same_interval = definition.every == self.definition.every
         job = replace(
             self,
@@ -92,17 +106,23 @@ class StoredJob(StoredVersion):
             pause=None if definition.enabled else pause or self.pause or Pause(by, now),
             updated_by=by,
             updated_at=now,
+            unreadable=None,
         )
-        if job.has_times_of(self):
+        if job.has_times_of(self) and (self.next_run_at or not self.unreadable):
             return job
-        return replace(job, next_run_at=_first_due(definition, job.anchor, now))
+        just_due = _just_due(definition, now) if definition.at != self.definition.at else None
+        return replace(job, next_run_at=just_due or _first_due(definition, job.anchor, now))
 
     def paused(self, pause: Pause) -> Self:
         definition = self.definition.model_copy(update={"enabled": False})
-        return self.revised(definition, by=pause.by, now=pause.at, pause=pause)
+        job = self.revised(definition, by=pause.by, now=pause.at, pause=pause)
+        return replace(job, unreadable=self.unreadable)
 
     def resumed(self, *, by: str, now: datetime) -> Self:
-        return self.revised(self.definition.model_copy(update={"enabled": True}), by=by, now=now)
+        """This mends whatever can be derived from the definition, but not the definition."""
+        job = self.revised(self.definition.model_copy(update={"enabled": True}), by=by, now=now)
+        lost = self.unreadable and self.unreadable.text is not None
+        return replace(job, unreadable=self.unreadable) if lost else job
 
     def has_times_of(self, other: StoredVersion) -> bool:
         same_state = self.definition.enabled == other.definition.enabled
@@ -146,6 +166,8 @@ class Job(JobDefinition, Output):
     schedule_description: str = Field("", examples=["At 02:30"])
     warnings: list[Notice] = Field(default_factory=list)
     """About its schedule and its channels. Lists of jobs leave them out."""
+    unreadable: Notice | None = None
+    """Why the stored job cannot be read. The other fields then show what is left of it."""
 
 
 READ_ONLY_FIELDS = Job.model_fields.keys() - JobDefinition.model_fields.keys()
@@ -158,6 +180,13 @@ def _new_id() -> str:
 
 def _anchor(definition: JobDefinition, now: datetime) -> datetime | None:
     return now.replace(microsecond=0) if definition.every else None
+
+
+def _just_due(job: JobDefinition, now: datetime) -> datetime | None:
+    """A single time that passed while the request was on its way is merely late."""
+    if job.enabled and job.at and now - MERELY_LATE < job.at <= now:
+        return job.schedule(anchor=None).next_after(now - MERELY_LATE)
+    return None
 
 
 def _first_due(job: JobDefinition, anchor: datetime | None, now: datetime) -> datetime | None:

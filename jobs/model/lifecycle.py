@@ -78,14 +78,20 @@ def retries(
 
 
 def run_state(attempts: Sequence[AttemptState], stop_reason: Message | None) -> RunState:
-    decisive = min(latest_per_task(attempts), key=lambda last: _PRECEDENCE.index(last.status))
+    decisive = min(latest_per_task(attempts), key=_precedence)
     started_at = min((each.started_at for each in attempts if each.started_at), default=None)
-    if decisive.status in ACTIVE:
+    if decisive.finished_at is None:
         return RunState(decisive.status, None, started_at, None)
     finished_at = max(each.finished_at for each in attempts if each.finished_at)
     if stop_reason:
         return RunState(Status.STOPPED, stop_reason, started_at, finished_at)
     return RunState(decisive.status, decisive.error, started_at, finished_at)
+
+
+def _precedence(attempt: AttemptState) -> tuple[bool, int]:
+    """A status that this release does not know comes first, so it never passes for a success."""
+    rank = _PRECEDENCE.index(attempt.status) if attempt.status in _PRECEDENCE else -1
+    return attempt.finished_at is not None, rank
 
 
 def _retry_time(job: JobDefinition, group: Sequence[AttemptState]) -> datetime | None:

@@ -45,6 +45,13 @@ class Node(Output):
         """Every word by which a target can name this node."""
         return {word.lower() for word in (self.name, self.host, *self.labels)}
 
+    def handles(self, features: Collection[str]) -> bool:
+        return set(self.features).issuperset(features)
+
+    def may_run(self, script_type: str) -> bool:
+        """A node that does not say which types it has may have any."""
+        return self.script_types is None or script_type in self.script_types
+
     def suits(self, labels: Collection[str], pinned_node: str | None = None) -> bool:
         """Whether it is made for attempts with that target, whatever its state."""
         if not self.slots or pinned_node not in (None, self.name):

@@ -15,8 +15,9 @@ class Activity(NamedTuple):
     runs: int = 0
     waiting: int = 0
     oldest_run: int | None = None
-    busy_nodes: Mapping[str, int] = {}
-    """Where only some of a new run's nodes are busy: the run that each of them still has."""
+    oldest_running: int | None = None
+    busy_nodes: Mapping[str, Message] = {}
+    """Where only some of a new run's nodes are busy: why each of them skips it."""
 
 
 class Admission(NamedTuple):
@@ -30,10 +31,12 @@ def admit(overlap: Overlap, times: Sequence[datetime], activity: Activity) -> Ad
         case Overlap.REPLACE:
             return Admission(times[-1:], times[:-1], reasons.REPLACED)
         case Overlap.SKIP:
-            room = 0 if activity.runs else 1
-            if len(times) <= room:
-                return Admission(times)
-            return Admission(times[:room], times[room:], reasons.still_running(activity.oldest_run))
+            if activity.oldest_running:
+                return Admission((), times, reasons.still_running(activity.oldest_running))
+            if activity.oldest_run:
+                return Admission((), times, reasons.still_waiting(activity.oldest_run))
+            # Several times are planned at once only if the planner was away when they were due.
+            return Admission(times[:1], times[1:], reasons.SERVICE_DOWN)
         case Overlap.QUEUE | Overlap.ALLOW:
             room = max(limits.WAITING_RUNS - activity.waiting, 0)
             return Admission(times[:room], times[room:], reasons.QUEUE_FULL)

@@ -1,6 +1,6 @@
 """Why a run did not start or did not finish. The codes are public and stored."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from jobs.messages import Message, message
 from jobs.model import limits
@@ -20,16 +20,31 @@ OTHER_TASK_FAILED = message(
     "other_task_failed", "Another task of the run failed, and the tasks stop together."
 )
 STARTING = message("starting", "A node has taken the run and is starting it.")
+COMMITS_LOST = message(
+    "commits_lost",
+    "The database lost its latest changes, as in a failover to a replica that was behind. "
+    "The script may or may not have done its work.",
+)
+JOB_REMOVED = message("job_removed", "The job was removed while this run was waiting.")
+# Only release 0.1.0 stores this one, and its records need the text.
+STILL_QUEUED = message("still_queued", "The run for an earlier due time had not finished.")
+ABOUT_TO_START = message("about_to_start", "A node has a free slot, and is about to take the run.")
 WAITING_FOR_SLOT = message("waiting_for_slot", "Waiting for a free slot.")
 
-OVERLAP_CODES = frozenset({"still_queued", "still_running", QUEUE_FULL.code})
+OVERLAP_CODES = frozenset({"still_waiting", "still_running", QUEUE_FULL.code})
 BROKEN_SCHEDULE_CODE = "broken_schedule"
 BLACKOUT_CODE = "blackout"
+UNREADABLE_JOB_CODE = "unreadable_job"
+UNREADABLE_CALENDAR_CODE = "unreadable_calendar"
 
 
-def still_running(run_id: int | None) -> Message:
-    if run_id is None:
-        return message("still_queued", "The run for an earlier due time had not finished.")
+def still_waiting(run_id: int) -> Message:
+    return message(
+        "still_waiting", "Run {run} of this job was still waiting to start or to retry.", run=run_id
+    )
+
+
+def still_running(run_id: int) -> Message:
     return message("still_running", "Run {run} of this job was still running.", run=run_id)
 
 
@@ -53,12 +68,52 @@ def node_lost(node: str) -> Message:
     )
 
 
+def span_may_repeat(since: datetime, until: datetime) -> Message:
+    """The span is widened to whole seconds, since no more than those are shown."""
+    return message(
+        "span_may_repeat",
+        "What was written from {since} to {until} may be gone: changes to jobs, and the records "
+        "of runs. Runs that started in that span may start again.",
+        since=since.replace(microsecond=0),
+        until=until.replace(microsecond=0) + timedelta(seconds=1),
+    )
+
+
 def no_node(target: str) -> Message:
     return message("no_node", "No node matching “{target}” came in time.", target=target)
 
 
 def broken_schedule(cause: Message) -> Message:
     return message("broken_schedule", "The schedule can no longer be read. {cause}", cause=cause)
+
+
+def unreadable_job(place: str, problem: Message) -> Message:
+    return message(
+        "unreadable_job",
+        "The stored job cannot be read at “{place}”. {problem} "
+        "Apply or save the job again, or delete it.",
+        place=place,
+        problem=problem,
+    )
+
+
+def unreadable_run(place: str) -> Message:
+    return message(
+        "unreadable_run",
+        "The stored run cannot be read at “{place}”, so its script was not started.",
+        place=place,
+    )
+
+
+def unreadable_calendar(name: str, place: str, problem: Message) -> Message:
+    return message(
+        "unreadable_calendar",
+        "The calendar “{name}” cannot be read at “{place}”. {problem} "
+        "Its jobs are skipped until you save it again.",
+        name=name,
+        place=place,
+        problem=problem,
+    )
 
 
 def waiting_to_retry(number: int, at: datetime) -> Message:

@@ -4,6 +4,7 @@ from jobs.messages import Message, excerpt, message
 
 REQUIRED = message("required", "This field is required.")
 EMPTY = message("empty", "This cannot be empty.")
+INVALID_VALUE = message("invalid_value", "This value is not valid.")
 PAST_TIME = message("past_time", "This time has passed already.")
 ENDS_BEFORE_START = message("ends_before_start", "The end is before the start.")
 

@@ -3,26 +3,44 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
+from typing import Annotated, Any
 
-from pydantic import TypeAdapter
+from pydantic import AfterValidator, Field, TypeAdapter, with_config
 
-from jobs.model.definition import EVERY_NODE, JobDefinition, target_labels
-from jobs.model.policies import CatchUp, Overlap, RunOn
+from jobs.model import limits
+from jobs.model.definition import (
+    EVERY_NODE,
+    JobDefinition,
+    at_least_a_second,
+    target_labels,
+    with_offset,
+)
+from jobs.model.policies import CatchUp, CronDays, Overlap, RunOn
 from jobs.schedule.triggers import Schedule
 
 
+def _usable(schedule: Schedule) -> Schedule:
+    """A damaged schedule could make the planner fail, or count due times for ever."""
+    for time in (schedule.anchor, schedule.at, schedule.not_before, schedule.not_after):
+        with_offset(time)
+    if schedule.every is not None:
+        at_least_a_second(schedule.every)
+    return schedule
+
+
+@with_config(extra="forbid")  # To ignore the rule of a later release would be to plan wrongly.
 @dataclass(frozen=True)
 class Rules:
     """Stored beside each job, so that planning reads no scripts and treats equal jobs as one."""
 
-    schedule: Schedule
+    schedule: Annotated[Schedule, AfterValidator(_usable)]
     overlap: Overlap = Overlap.SKIP
     catch_up: CatchUp = CatchUp.LATEST
     catch_up_window: timedelta = timedelta(hours=24)
     labels: tuple[str, ...] = ()
     """A node must have one of these. None means any node."""
     run_on: RunOn = RunOn.ONE
-    tasks: int = 1
+    tasks: Annotated[int, Field(ge=1, le=limits.TASKS)] = 1
     together: bool = False
     pool: str | None = None
     blackouts: tuple[str, ...] = ()
@@ -43,6 +61,20 @@ class Rules:
             blackouts=tuple(job.blackouts),
         )
 
+    def to_fields(self) -> dict[str, Any]:
+        """The fields of a job that these rules came from, for when its definition is lost."""
+        schedule = self.schedule
+        copied = ("overlap", "catch_up", "catch_up_window", "run_on", "tasks", "together", "pool")
+        times = ("timezone", "every", "at", "not_before", "not_after")
+        return {
+            **{name: getattr(self, name) for name in copied},
+            **{name: getattr(schedule, name) for name in times},
+            "cron": schedule.cron[0] if len(schedule.cron) == 1 else list(schedule.cron) or None,
+            "cron_days": CronDays.BOTH if schedule.both_days else CronDays.EITHER,
+            "target": ", ".join(self.labels) or EVERY_NODE,
+            "blackouts": list(self.blackouts),
+        }
+
 
 _shared_rules = lru_cache(maxsize=4096)(Rules)
 _JSON = TypeAdapter(Rules)
@@ -55,4 +87,5 @@ def write_rules(rules: Rules) -> str:
 
 @lru_cache(maxsize=4096)
 def read_rules(text: str) -> Rules:
+    """Raises ValidationError if the text is damaged, or from a later release."""
     return _JSON.validate_json(text)

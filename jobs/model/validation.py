@@ -59,7 +59,7 @@ def problems_of(
                 yield Problem(problem.message, _dotted([*path, problem.field]))
         elif isinstance(cause, BadValueError):
             yield Problem(cause.message, _dotted(path))
-        elif error["type"] == "extra_forbidden":
+        elif error["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
             yield Problem(unknown_field(str(path[-1]), _fields_at(model, path[:-1])), _dotted(path))
         else:
             yield Problem(_translate(error), _dotted(path))
@@ -134,4 +134,4 @@ def _translate(error: ErrorDetails) -> Message:
             choices = limit.replace(" or ", ", ").replace("'", "")
             return message("not_a_choice", "This must be one of: {choices}.", choices=choices)
         case _:
-            return message("invalid_value", "This value is not valid.")
+            return refusals.INVALID_VALUE

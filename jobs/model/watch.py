@@ -8,10 +8,11 @@ from typing import NamedTuple
 from jobs.messages import Message, message, plural
 from jobs.model import reasons
 from jobs.model.alerts import AlertKind, Alerts
-from jobs.model.events import RunEnded
+from jobs.model.events import CommitsLost, RunEnded
 from jobs.model.run import FAILURES, NOT_RUN, Status
 
 _SKIPS_WORTH_AN_ALERT = 3
+_SKIPS_BY_A_FAULT = (reasons.BROKEN_SCHEDULE_CODE, reasons.UNREADABLE_CALENDAR_CODE)
 
 
 class News(NamedTuple):
@@ -35,9 +36,13 @@ class Watch:
     last_slow_run: int = 0
     success_due_at: datetime | None = None
     snoozed_until: datetime | None = None
+    unreadable: Message | None = None
+    """Why the stored job cannot be read, once people have been told."""
     paused: bool = False
 
     def run_ended(self, run: RunEnded, *, printed: bool, now: datetime) -> list[News]:
+        if run.reason and run.reason.code == reasons.UNREADABLE_JOB_CODE:
+            return self._could_not_be_read(run, run.reason, now)
         news = list(self._not_run(run, now) if run.status in NOT_RUN else self._ran(run, now))
         if printed and self.alerts.on_output and not news:
             headline = message("alert_output", "“{name}” printed output.", name=self.job)
@@ -72,6 +77,21 @@ class Watch:
         )
         return list(self._once(News(AlertKind.OVERDUE, headline), now))
 
+    def found_unreadable(
+        self, cause: Message, now: datetime, run_id: int | None = None
+    ) -> list[News]:
+        if self.unreadable or self._snoozed(now):
+            return []
+        self.unreadable = cause
+        headline = message("alert_unreadable", "“{name}” cannot be read.", name=self.job)
+        return [News(AlertKind.FAILING, headline, run_id, cause)]
+
+    def _could_not_be_read(self, run: RunEnded, cause: Message, now: datetime) -> list[News]:
+        news = self.found_unreadable(cause, now, run.run_id)
+        if self.unreadable and AlertKind.FAILING not in self.told:
+            self.told = (*self.told, AlertKind.FAILING.value)  # Its next success is a recovery.
+        return news
+
     def _ran(self, run: RunEnded, now: datetime) -> Iterator[News]:
         self.skips = 0
         if run.status is Status.SUCCEEDED:
@@ -97,7 +117,7 @@ class Watch:
                 yield from self._once(
                     News(AlertKind.BLOCKED, headline, run.run_id, run.reason), now
                 )
-        elif run.status is Status.MISSED or code == reasons.BROKEN_SCHEDULE_CODE:
+        elif run.status is Status.MISSED or code in _SKIPS_BY_A_FAULT:
             headline = message(
                 "alert_missed", "“{name}” did not run at {time}.", name=self.job, time=run.due_at
             )
@@ -127,3 +147,11 @@ class Watch:
 def node_lost(name: str) -> News:
     headline = message("alert_node_lost", "The node {node} died or fell silent.", node=name)
     return News(AlertKind.NODE_LOST, headline)
+
+
+def database_lost_commits(loss: CommitsLost) -> News:
+    headline = message("alert_commits_lost", "The database has lost its latest changes.")
+    # A node of release 0.1.0 could not deliver an alert of a kind that it does not know.
+    return News(
+        AlertKind.NODE_LOST, headline, None, reasons.span_may_repeat(loss.since, loss.until)
+    )

@@ -8,8 +8,12 @@ from jobs.model.definition import JobDefinition
 from jobs.scripts.program import Call, Program, calling
 
 
+def is_installed() -> bool:
+    return find_spec("celery") is not None
+
+
 def program(job: JobDefinition) -> Program:
-    if not find_spec("celery"):
+    if not is_installed():
         raise JobclockError(
             message(
                 "extra_missing",

@@ -30,7 +30,7 @@ class Launcher:
 
     def order(
         self,
-        attempt_id: int,
+        order_id: int,
         job: JobDefinition,
         *,
         variables: dict[str, str],
@@ -54,7 +54,7 @@ class Launcher:
             tuple(program.argv), tuple(env.items()), workdir, account, program.source, job.stdin
         )
         return Start(
-            attempt_id,
+            order_id,
             _shared(launch) if warm else launch,
             call,
             warm,

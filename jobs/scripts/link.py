@@ -87,7 +87,7 @@ class SupervisorLink:
     def _pass_on(self, reports: list[Report]) -> None:
         for report in reports:
             if isinstance(report, Started):
-                self._groups[report.attempt_id] = report.group
+                self._groups[report.order_id] = report.group
             elif isinstance(report, Ended):
-                del self._groups[report.attempt_id]
+                self._groups.pop(report.order_id, None)
         self._on_reports(reports)

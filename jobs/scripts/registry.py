@@ -36,6 +36,11 @@ class ScriptTypes:
     def names(self) -> list[str]:
         return list(dict.fromkeys([*self._types, *self._plugins]))
 
+    def runnable_names(self) -> list[str]:
+        """Without `celery`, if its package is not installed."""
+        lacks_celery = self._types["celery"] is celery.program and not celery.is_installed()
+        return [name for name in self.names() if not (name == "celery" and lacks_celery)]
+
     def program(self, job: JobDefinition) -> Program:
         name = job.script_type
         if name not in self._types and name in self._plugins:

@@ -3,11 +3,12 @@
 import signal
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from jobs.messages import Message, message
+from jobs.model import limits
 from jobs.model.definition import JobDefinition
 from jobs.model.run import Status
 from jobs.scripts.supervisor.capture import Masker
@@ -34,13 +35,23 @@ class _Details(BaseModel, frozen=True):
     note: _Note | None = None
 
 
-class _Reply(BaseModel):
-    """What the worker wrote. The job's own code could have written to it too."""
+def _or_none(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
 
-    exit_code: int | None = None
-    started_at: float | None = None
-    cpu_seconds: float | None = None
-    max_rss_bytes: int | None = None
+
+_IF_VALID = WrapValidator(_or_none)
+
+
+class _Reply(BaseModel):
+    """What the worker wrote. The job's code may have patched what it measures with."""
+
+    exit_code: Annotated[int, Field(ge=0, le=255)] | None = None
+    started_at: Annotated[float | None, _IF_VALID] = None
+    cpu_seconds: Annotated[float | None, Field(ge=0, le=limits.INTEGER), _IF_VALID] = None
+    max_rss_bytes: Annotated[int | None, Field(ge=0, lt=2**63), _IF_VALID] = None
     details: _Details = _Details()
 
 
@@ -60,19 +71,23 @@ def judge(job: JobDefinition, ended: Ended, secrets: Sequence[str]) -> Verdict:
             "The attempt ran longer than its timeout of {timeout}.",
             timeout=job.timeout,
         )
+    elif exit_code is None:
+        status = Status.FAILED
+        explanation = message("unreadable_reply", "The warm process gave no readable result.")
     elif exit_code in job.success_codes:
         status, explanation = Status.SUCCEEDED, _note(reply)
     else:
-        status, explanation = Status.FAILED, _note(reply) or _failure(reply, exit_code or 0)
+        status, explanation = Status.FAILED, _note(reply) or _failure(reply, exit_code)
     # A warm process's totals would include its earlier calls.
     usage = reply if job.reuse_process else ended
+    is_plausible = ended.began_at <= (reply.started_at or 0) <= ended.at
     return Verdict(
         status,
         explanation and masked(explanation, secrets),
         exit_code,
         usage.cpu_seconds,
         usage.max_rss_bytes,
-        reply.started_at if job.reuse_process else None,
+        reply.started_at if job.reuse_process and is_plausible else None,
     )
 
 

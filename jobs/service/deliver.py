@@ -67,6 +67,13 @@ class Courier:
                 self._begin(lane, letters if len(letters) > _DIGEST_ABOVE else letters[:1])
         return min(self._poll, _LEASE.total_seconds() / 3) if self._sending else self._poll
 
+    def is_sending(self) -> bool:
+        return not all(each.done.is_set() for each in self._sending.values())
+
+    def finish(self) -> None:
+        """After the last step. An alert that went out unmarked would be sent again."""
+        self._mark_and_hold()
+
     def _mark_and_hold(self) -> None:
         if not self._sending:
             return

@@ -1,25 +1,27 @@
 """Claims attempts for this node's free slots, and starts them once the claim is on disk."""
 
 import time
+from functools import cache, partial
 
-from pydantic import ValidationError
-
-from jobs.errors import INTERNAL_ERROR
-from jobs.log import log
+from jobs.messages import Message
+from jobs.model import reasons
+from jobs.model.definition import JobDefinition
 from jobs.model.lifecycle import Outcome
+from jobs.model.placement import able_to_run
 from jobs.model.run import Status
+from jobs.model.unreadable import Unreadable
 from jobs.service.execute import Executor, Work
 from jobs.service.gather import Gathering
 from jobs.service.heartbeat import Heartbeat
 from jobs.service.record import Recorder
 from jobs.settings import Settings
-from jobs.store import claims, secrets, versions
+from jobs.store import claims, nodes, secrets, versions
 from jobs.store.claims import Claim
 from jobs.store.database import Database
 from jobs.store.transaction import Transaction
 
 _RECONCILE_SECONDS = 5
-_GATHERING_POLL_SECONDS = 0.1
+_GATHERING_POLL_SECONDS = _REJOINING_POLL_SECONDS = 0.1
 # With a long queue, slots come free by the millisecond. Waiting for a few more shares one commit.
 _LINGER_SECONDS = 0.025
 _WORTH_A_CLAIM = 0.75
@@ -40,6 +42,8 @@ class Dispatcher:
         self._poll = settings.poll_interval.total_seconds()
         self._gathering = Gathering(settings.address)
         self._queue = claims.Queue(heartbeat.node)
+        self._left_jobs: set[str] = set()
+        """The ids of jobs that only other nodes can run."""
         self._reconcile_at = self._linger_until = 0.0
 
     def step(self) -> float:
@@ -64,7 +68,9 @@ class Dispatcher:
             | self._recorder.unrecorded()
         )
         with self._database.write() as tx:
-            claims.release_unconfirmed(tx, self._queue.node.id, known)
+            if self._heartbeat.may_claim_as(self._queue.node):
+                claims.release_unconfirmed(tx, self._queue.node.id, known)
+        self._left_jobs.clear()  # The nodes that they were left to may have gone.
         self._reconcile_at = time.monotonic() + _RECONCILE_SECONDS
 
     def give_back_seats(self) -> None:
@@ -76,13 +82,15 @@ class Dispatcher:
     def _claim(self, free: int) -> float:
         reconcile_at, self._reconcile_at = self._reconcile_at, 0  # In case the commit fails.
         with self._database.write() as tx:
-            taken = self._queue.claim(tx, free)
+            if not self._heartbeat.may_claim_as(self._queue.node):
+                return _REJOINING_POLL_SECONDS
+            taken = self._queue.claim(tx, free, except_jobs=self._left_jobs)
             claimed, unreadable = self._work(tx, taken)
             self._gathering.seat(tx, [work for work in claimed if work.job.together])
             retry_at = None if taken else claims.next_retry_time(tx)
         self._executor.start(work for work in claimed if not work.job.together)
-        for claim in unreadable:
-            failed = Outcome(claim.attempt_id, claim.run_id, Status.FAILED, tx.now, INTERNAL_ERROR)
+        for claim, cause in unreadable:
+            failed = Outcome(claim.attempt_id, claim.run_id, Status.FAILED, tx.now, cause)
             self._recorder.ended(self._queue.node.id, failed)
         self._reconcile_at = reconcile_at
         if len(taken) == free:
@@ -91,18 +99,41 @@ class Dispatcher:
             return 0
         return min((retry_at - tx.now).total_seconds(), self._poll) if retry_at else self._poll
 
-    def _work(self, tx: Transaction, taken: list[Claim]) -> tuple[list[Work], list[Claim]]:
-        """Also the claims whose job cannot be read, which must not hold up the others."""
+    def _work(
+        self, tx: Transaction, taken: list[Claim]
+    ) -> tuple[list[Work], list[tuple[Claim, Message]]]:
+        """Also the claims that cannot be read, each with the cause. They fail alone."""
         readable, unreadable = [], []
-        for claim in taken:
-            try:
-                readable.append((claim, versions.read_definition(claim.definition)))
-            except ValidationError as error:
-                log.error("attempt.broken", run=claim.run_id, error=error)
-                unreadable.append(claim)
+        for claim, job in self._keep_unless_others_can(tx, taken):
+            if isinstance(job, Unreadable):
+                unreadable.append((claim, job.cause))
+            elif column := claim.damaged_column:
+                unreadable.append((claim, reasons.unreadable_run(column)))
+            else:
+                readable.append((claim, job))
         sealed = secrets.sealed(tx, {name for _, job in readable for name in job.secrets})
         holder = self._queue.node.id
         return [Work(claim, holder, job, sealed) for claim, job in readable], unreadable
+
+    def _keep_unless_others_can(
+        self, tx: Transaction, taken: list[Claim]
+    ) -> list[tuple[Claim, JobDefinition | Unreadable]]:
+        """Puts back what this node cannot read or run, if another node can."""
+        cluster = cache(partial(nodes.current, tx))
+        kept, left = [], []
+        for claim in taken:
+            job = versions.read_definition(claim.definition)
+            is_ours = isinstance(job, JobDefinition) and self._queue.node.may_run(job.script_type)
+            if not is_ours and able_to_run(
+                (node for node in cluster() if node.takes(claim.labels, claim.pinned_node)), job
+            ):
+                left.append(claim)
+            else:
+                kept.append((claim, job))
+        if left:
+            claims.put_back(tx, self._queue.node.id, [claim.attempt_id for claim in left])
+            self._left_jobs.update(claim.job_id for claim in left)
+        return kept
 
     def _start_gathered(self) -> None:
         if self._gathering.attempt_ids():

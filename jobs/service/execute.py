@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import count
 
 from jobs.errors import INTERNAL_ERROR, JobclockError
 from jobs.log import log
@@ -66,6 +67,8 @@ class Executor:
         self._launcher = Launcher(ScriptTypes(settings.interpreters))
         self._lock = threading.RLock()
         self._running: dict[int, Work] = {}
+        """By the id of its order. A database that has lost commits gives out attempt ids again."""
+        self._order_ids = count(1)
         self._holder: str | None = None
         self._link: SupervisorLink | None = None
 
@@ -75,7 +78,7 @@ class Executor:
 
     def attempt_ids(self) -> set[int]:
         with self._lock:
-            return set(self._running)
+            return {work.claim.attempt_id for work in self._running.values()}
 
     def work_for(self, holder: str) -> None:
         """Kill what was claimed under any earlier id: other nodes may be retrying it."""
@@ -84,7 +87,7 @@ class Executor:
             stale = [id_ for id_, work in self._running.items() if work.holder != holder]
             if self._settings.slots:
                 self._supervisor()  # Started now, so that the first job does not wait for it.
-        self.stop(stale, at_once=True)
+        self._stop_orders(stale, at_once=True)
 
     def start(self, claimed: Iterable[Work]) -> None:
         prepared = [(work, order) for work in claimed if (order := self._prepare(work))]
@@ -93,12 +96,15 @@ class Executor:
             if not prepared:
                 return
             link = self._supervisor()
-            self._running.update((order.attempt_id, work) for work, order in prepared)
+            self._running.update((order.order_id, work) for work, order in prepared)
         link.send([order for _, order in prepared])
 
-    def stop(self, attempt_ids: Collection[int], *, at_once: bool = False) -> None:
-        if attempt_ids and (link := self._link):
-            link.send([Stop(attempt_id, at_once) for attempt_id in attempt_ids])
+    def stop(self, attempt_ids: Collection[int]) -> None:
+        with self._lock:
+            orders = [
+                id_ for id_, work in self._running.items() if work.claim.attempt_id in attempt_ids
+            ]
+        self._stop_orders(orders)
 
     def shut_down(self) -> None:
         """End every attempt as lost, each with its own `stop_grace`."""
@@ -110,6 +116,10 @@ class Executor:
     def close(self) -> None:
         if link := self._link:
             link.close()
+
+    def _stop_orders(self, order_ids: Collection[int], *, at_once: bool = False) -> None:
+        if order_ids and (link := self._link):
+            link.send([Stop(order_id, at_once) for order_id in order_ids])
 
     def _give_up(self, work: Work, status: Status, error: Message | None) -> None:
         """Record an attempt that has no process, or none any more."""
@@ -150,7 +160,9 @@ class Executor:
                 for name in job.secrets
             }
             work.secrets = tuple(secrets.values())
-            return self._launcher.order(claim.attempt_id, job, variables=variables, secrets=secrets)
+            return self._launcher.order(
+                next(self._order_ids), job, variables=variables, secrets=secrets
+            )
         except JobclockError as error:
             self._give_up(work, Status.FAILED, error.message)
         except Exception as error:  # A plug-in's mistake fails its own job only.
@@ -160,18 +172,32 @@ class Executor:
 
     def _take_reports(self, reports: list[Report]) -> None:
         for report in reports:
-            work = self._running[report.attempt_id]
-            match report:
-                case Started():
-                    self._started(work, report)
-                case Printed():
-                    self._recorder.printed(work.holder, report)
-                case NotStarted():
-                    self._give_up(work, Status.FAILED, not_started(work.job, report))
-                case Ended():
-                    self._end(work, judge(work.job, report, work.secrets), report.at)
+            if work := self._running.get(report.order_id):
+                is_last = isinstance(report, Ended | NotStarted)
+                try:
+                    self._take_report(work, report)
+                except Exception as error:  # It would end this thread, and every script with it.
+                    log.error(
+                        "attempt.broken", job=work.job.name, run=work.claim.run_id, error=error
+                    )
+                    if is_last:
+                        self._give_up(work, Status.FAILED, INTERNAL_ERROR)
+                if is_last:  # The recorder has it by now, so one of the two always knows it.
+                    with self._lock:
+                        del self._running[report.order_id]
         if any(isinstance(report, Ended | NotStarted) for report in reports):
             self._on_free_slot()
+
+    def _take_report(self, work: Work, report: Report) -> None:
+        match report:
+            case Started():
+                self._started(work, report)
+            case Printed():
+                self._recorder.printed(work.holder, work.claim.attempt_id, report)
+            case NotStarted():
+                self._give_up(work, Status.FAILED, not_started(work.job, report))
+            case Ended():
+                self._end(work, judge(work.job, report, work.secrets), report.at)
 
     def _started(self, work: Work, report: Started) -> None:
         claim = work.claim
@@ -183,6 +209,7 @@ class Executor:
             "run.started",
             job=work.job.name,
             run=claim.run_id,
+            due=claim.due_at,
             task=claim.task if claim.task_count > 1 else None,
             attempt=claim.number if claim.number > 1 else None,
         )
@@ -200,14 +227,12 @@ class Executor:
             verdict.cpu_seconds,
             verdict.max_rss_bytes,
         )
-        # In this order, so that one of the two always knows the attempt.
         self._recorder.ended(work.holder, outcome)
-        with self._lock:
-            self._running.pop(claim.attempt_id, None)
 
     def _supervisor_died(self) -> None:
         with self._lock:
             self._link = None
-            for work in list(self._running.values()):
+            for work in self._running.values():
                 self._give_up(work, Status.LOST, reasons.SUPERVISOR_DIED)
+            self._running.clear()
         self._on_free_slot()

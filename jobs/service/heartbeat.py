@@ -2,16 +2,21 @@
 
 import secrets
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
 import jobs
 from jobs.log import log
 from jobs.messages import message
+from jobs.model import features
+from jobs.model.events import CommitsLost
 from jobs.model.node import Node, NodeState
+from jobs.schedule.zones import zone_data_version
+from jobs.scripts.registry import ScriptTypes
 from jobs.settings import Settings
-from jobs.store import nodes
+from jobs.store import lost_commits, nodes
 from jobs.store.database import Database
+from jobs.store.transaction import Transaction
 
 _LONGEST_INTERVAL_SECONDS = 5
 # After an outage, another node may pause for 5 seconds before it tries the database again.
@@ -28,7 +33,10 @@ class Heartbeat:
         self.timeout = settings.node_timeout
         self.interval = min(self.timeout.total_seconds() / 6, _LONGEST_INTERVAL_SECONDS)
         self._own_state: NodeState | None = None
-        self.node = self._join(NodeState.LIVE)
+        self._script_types = ScriptTypes(settings.interpreters).runnable_names()
+        self._losses_handled = 0
+        with database.write() as tx:
+            self.node = self._join(tx, NodeState.LIVE)
         self._steady = (self.node.heartbeat_at + self.timeout, self.node.heartbeat_at)
 
     @property
@@ -36,6 +44,10 @@ class Heartbeat:
         """Nodes last heard before this are dead, if we have been in touch long enough to tell."""
         sure_at, last_beat = self._steady
         return last_beat - self.timeout if sure_at <= last_beat else None
+
+    def may_claim_as(self, node: Node) -> bool:
+        """Asked inside a write. After lost commits, ids that the old claim has come round again."""
+        return self._losses_handled == len(self._database.lost_commits) and node.id == self.node.id
 
     def step(self) -> float:
         self._database.checkpoint()  # Here, since the next write pays for starting the log anew.
@@ -49,15 +61,15 @@ class Heartbeat:
         if not last_beat <= tx.now <= last_beat + self.timeout / 2:
             sure_at = tx.now + max(self.timeout, _TIME_TO_RECONNECT)
         self._steady = (sure_at, tx.now)
-        if state is None:
+        if losses := self._database.lost_commits[self._losses_handled :]:
+            self._rejoin(losses)
+        elif state is None:
             detail = message(
                 "given_up",
                 "The other nodes gave this one up as silent. It kills its attempts and rejoins.",
             )
             log.warning("node.rejoining", node=self.node.name, detail=detail)
-            node = self._join(self._own_state or self.node.state)
-            self._on_rejoin(node)  # Before anything can be claimed under the new id.
-            self.node = node
+            self._rejoin()
         elif state is not self.node.state:
             self.node = self.node.model_copy(update={"state": state})
         return self.interval
@@ -69,18 +81,31 @@ class Heartbeat:
         with self._database.write() as tx:
             nodes.set_state(tx, self.node.id, state)
 
-    def _join(self, state: NodeState) -> Node:
+    def _rejoin(self, losses: Sequence[CommitsLost] = ()) -> None:
         with self._database.write() as tx:
-            node = Node(
-                id=secrets.token_hex(8),
-                name=self._settings.node,
-                host=socket.gethostname(),
-                labels=self._settings.labels,
-                slots=self._settings.slots,
-                state=state,
-                version=jobs.__version__,
-                started_at=tx.now,
-                heartbeat_at=tx.now,
-            )
-            nodes.join(tx, node)
+            for loss in losses:
+                lost_commits.tell(tx, self.node, loss)
+            if losses:
+                lost_commits.leave(tx, self.node)
+            node = self._join(tx, self._own_state or self.node.state)
+        self._on_rejoin(node)  # Before anything can be claimed under the new id.
+        self.node = node
+        self._losses_handled += len(losses)
+
+    def _join(self, tx: Transaction, state: NodeState) -> Node:
+        node = Node(
+            id=secrets.token_hex(8),
+            name=self._settings.node,
+            host=socket.gethostname(),
+            labels=self._settings.labels,
+            slots=self._settings.slots,
+            state=state,
+            version=jobs.__version__,
+            started_at=tx.now,
+            heartbeat_at=tx.now,
+            features=sorted(features.of_this_release()),
+            script_types=self._script_types,
+            zone_data=zone_data_version(),
+        )
+        nodes.join(tx, node)
         return node

@@ -1,8 +1,8 @@
 """Logs what transactions have committed."""
 
 from jobs.log import log
-from jobs.model.events import Event, JobBroke, RetryPlanned, RunEnded
-from jobs.model.reasons import BLACKOUT_CODE
+from jobs.model.events import CommitsLost, Event, JobBroke, JobUnreadable, RetryPlanned, RunEnded
+from jobs.model.reasons import BLACKOUT_CODE, span_may_repeat
 from jobs.model.run import FAILURES, NOT_RUN
 
 _TROUBLE = FAILURES | NOT_RUN
@@ -27,3 +27,8 @@ def narrate(event: Event) -> None:
             )
         case JobBroke(job, reason):
             log.error("job.paused", job=job, detail=reason)
+        case JobUnreadable(job, cause):
+            log.error("job.unreadable", job=job, detail=cause)
+        case CommitsLost(since, until):
+            detail = span_may_repeat(since, until)
+            log.error("database.commits_lost", since=since, until=until, detail=detail)

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from jobs.errors import BadValueError
+from jobs.errors import INTERNAL_ERROR, BadValueError, UnavailableError
+from jobs.log import log
 from jobs.model import reasons
 from jobs.model.job import SERVICE, Pause, StoredJob
 from jobs.schedule.triggers import TICK
@@ -60,6 +61,31 @@ class Planner:
         return self._database.time_of(time.time())
 
     def _plan(self, due_at: datetime) -> int:
+        try:
+            return self._plan_batch(due_at)
+        except UnavailableError:
+            raise
+        except Exception as error:
+            log.error("plan.failed", error=error)
+            return self._plan_one_by_one()
+
+    def _plan_one_by_one(self) -> int:
+        """Finds the job that made a batch fail, and pauses it so that the others go on."""
+        with self._database.read() as tx:
+            job_ids = planning.due_job_ids(tx)
+        for job_id in job_ids:
+            try:
+                with self._database.write() as tx:
+                    planning.plan_one_job(tx, job_id)
+            except UnavailableError:
+                raise
+            except Exception:
+                reason = reasons.unreadable_job("rules", INTERNAL_ERROR)
+                with self._database.write() as tx:
+                    planning.pause_unplannable_job(tx, job_id, reason)
+        return len(job_ids)
+
+    def _plan_batch(self, due_at: datetime) -> int:
         """With a head start, it plans as of the due time, and commits once that has come."""
         with self._database.write() as tx:
             commit_at = time.monotonic()

@@ -3,10 +3,11 @@
 from datetime import timedelta
 
 from jobs.log import log
-from jobs.store import outbox, pruning
+from jobs.store import commit_marks, outbox, pruning
 from jobs.store.database import Database
 
 _BREATH_SECONDS = 0.01
+_MARKS_KEPT = timedelta(days=30)  # A node that is cut off for longer would miss its own.
 
 
 class Pruner:
@@ -26,6 +27,7 @@ class Pruner:
             if not position:
                 pruning.remove_versions(tx, forgotten)
                 pruning.remove_departed_nodes(tx, cutoff=tx.now - timedelta(days=1))
+                commit_marks.remove_old(tx, cutoff=tx.now - _MARKS_KEPT)
         self._removed += len(expired)
         self._position = position or self._position
         if position or forgotten or more_alerts:

@@ -9,12 +9,13 @@ from datetime import timedelta
 from jobs.errors import UnavailableError
 from jobs.log import log
 from jobs.messages import Message
-from jobs.model.events import Event, Signal
+from jobs.model.events import CommitsLost, Event, Signal
 from jobs.model.node import Node, NodeState
 from jobs.service.admit import Admitter
 from jobs.service.alarm import AlarmClock
 from jobs.service.backfill import Backfiller
 from jobs.service.boot import boot_id
+from jobs.service.check_jobs import JobChecker
 from jobs.service.deliver import Courier
 from jobs.service.dispatch import Dispatcher
 from jobs.service.execute import Executor
@@ -34,7 +35,8 @@ from jobs.store.database import Database
 from jobs.store.listener import Listener
 from jobs.store.secrets import Vault
 
-_PRUNE_INTERVAL = timedelta(hours=1)
+_UPKEEP_INTERVAL = timedelta(hours=1)
+_LAST_SEND_SECONDS = 5  # Less than an alert's lease, after which another node would send it.
 _STEP_SECONDS = 10
 _WOKEN_BY = {
     Signal.SCHEDULES: ["plan"],
@@ -52,8 +54,10 @@ class Service:
         self._database, self._settings, self._vault = database, settings, vault
         self._loops: dict[str, Loop] = {}
         self._alarm = AlarmClock()
+        self._courier: Courier | None = None
         self._listener = Listener(database)
         database.subscribe(narrate)
+        database.watch_for_lost_commits()
         aftermath.attend(database)
         if database.file:
             with database.write() as tx:
@@ -88,6 +92,13 @@ class Service:
         with database.write() as tx:
             planning.plan_start_jobs(tx, self.node, boot_id())
         wake_planner = self._loop("plan").wake
+        self._courier = Courier(
+            database,
+            self._vault,
+            self._loop("deliver").wake,
+            run_url=self.executor.run_url,
+            poll=poll,
+        )
         duties: dict[str, Duty] = {
             "heartbeat": self._heartbeat,
             "record": self._recorder,
@@ -101,13 +112,8 @@ class Service:
             "prune": Pruner(database, retention=self._settings.retention),
             "backfill": Backfiller(database, poll=poll),
             "lookout": Lookout(database, poll=poll),
-            "deliver": Courier(
-                database,
-                self._vault,
-                self._loop("deliver").wake,
-                run_url=self.executor.run_url,
-                poll=poll,
-            ),
+            "check_jobs": JobChecker(database),
+            "deliver": self._courier,
             "listen": self._listener,
         }
         if url := self._settings.ping_url:
@@ -120,7 +126,8 @@ class Service:
         loops = {self._loop(name): duty for name, duty in duties.items()}
         database.subscribe(self._wake)
         self._alarm.start()
-        self._alarm.ring_every(_PRUNE_INTERVAL, self._loop("prune").wake)
+        for name in ("prune", "check_jobs"):
+            self._alarm.ring_every(_UPKEEP_INTERVAL, self._loop(name).wake)
         for loop, duty in loops.items():
             loop.start(duty)
 
@@ -143,6 +150,9 @@ class Service:
         self._stop_loops(*self._loops)
         with suppress(UnavailableError):
             self._heartbeat.set_state(NodeState.STOPPED)
+            if courier := self._courier:
+                _wait_until(lambda: not courier.is_sending(), _LAST_SEND_SECONDS)
+                courier.finish()
         self._listener.close()
         self._lifeline.close()
 
@@ -153,6 +163,8 @@ class Service:
         if isinstance(event, Signal):
             for name in _WOKEN_BY[event]:
                 self._loops[name].wake()
+        elif isinstance(event, CommitsLost):
+            self._loops["heartbeat"].wake()
 
     def _stop_loops(self, *names: str) -> None:
         for name in names:

@@ -19,5 +19,5 @@ class Stopper:
         if self._executor.busy:
             with self._database.read() as tx:
                 asked = stops.asked_of(tx, self._heartbeat.node.id)
-            self._executor.stop(asked)
+            self._executor.stop(set(asked))
         return self._poll

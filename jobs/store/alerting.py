@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, exists, select
 
+from jobs.messages import Message
 from jobs.model.alerts import MAIL_CHANNEL, AlertKind, Alerts
-from jobs.model.events import RunEnded
+from jobs.model.events import CommitsLost, JobUnreadable, RunEnded
 from jobs.model.run import Status
-from jobs.model.watch import News, Watch, node_lost
+from jobs.model.watch import News, Watch, database_lost_commits, node_lost
 from jobs.store import channels as channel_store
 from jobs.store import outbox, watches
 from jobs.store.batch import among
@@ -80,10 +81,15 @@ def nodes_lost(tx: Transaction, names: Sequence[str]) -> None:
         _post(tx, [(None, node_lost(name)) for name in names])
 
 
+def commits_lost(tx: Transaction, loss: CommitsLost) -> None:
+    _post(tx, [(None, database_lost_commits(loss))])
+
+
 def find_lateness(tx: Transaction) -> Lateness:
     slow = []
     for run_id, job_id, started_at, alerts, last_slow, snoozed_until in tx.execute(_RUNNING):
-        glimpse = Watch(job_id, "", watches.read_alerts(alerts), snoozed_until=snoozed_until)
+        wishes = watches.read_alerts(tx, job_id, alerts)
+        glimpse = Watch(job_id, "", wishes, snoozed_until=snoozed_until)
         glimpse.last_slow_run = last_slow or 0
         if started_at and glimpse.run_lasted(run_id, started_at, until=tx.now):
             slow.append((job_id, run_id, started_at))
@@ -96,6 +102,20 @@ def tell_lateness(tx: Transaction, late: Lateness) -> None:
     for job_id, run_id, started_at in late.slow_runs:
         if watch := locked.get(job_id):
             news += [(watch, each) for each in watch.run_lasted(run_id, started_at, until=tx.now)]
+    watches.save(tx, locked.values())
+    _post(tx, news)
+
+
+def tell_unreadable(tx: Transaction, causes: Mapping[str, Message | None]) -> None:
+    """By job id, why each cannot be read, or None for one that can be read again."""
+    locked = watches.lock(tx, causes)
+    news = []
+    for job_id, watch in locked.items():
+        if cause := causes[job_id]:
+            news += [(watch, each) for each in watch.found_unreadable(cause, tx.now)]
+            tx.events.append(JobUnreadable(watch.job, cause))
+        else:
+            watch.unreadable = None
     watches.save(tx, locked.values())
     _post(tx, news)
 

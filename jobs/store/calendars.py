@@ -1,13 +1,19 @@
 """Blackout calendars."""
 
 from collections.abc import Collection
+from typing import Any
 
-from sqlalchemy import delete, select
+from pydantic import ValidationError
+from sqlalchemy import Row, delete, select
 
-from jobs.model.calendars import Calendar
+from jobs.model import reasons
+from jobs.model.base import Notice
+from jobs.model.calendars import Blackouts, Calendar, UnreadableCalendar
+from jobs.model.unreadable import NOT_JSON, first_problem
 from jobs.store.batch import among
 from jobs.store.schema import calendars
 from jobs.store.transaction import Transaction
+from jobs.store.types import UNREADABLE_JSON
 
 
 def by_name(tx: Transaction, names: Collection[str] | None = None) -> dict[str, Calendar]:
@@ -17,7 +23,7 @@ def by_name(tx: Transaction, names: Collection[str] | None = None) -> dict[str, 
         if not names:
             return {}
         query = query.where(among(calendars.c.name, names))
-    return {row.name: Calendar(**row.entries, **row._mapping) for row in tx.execute(query)}
+    return {row.name: _from_row(row) for row in tx.execute(query)}
 
 
 def put(tx: Transaction, calendar: Calendar) -> None:
@@ -27,3 +33,16 @@ def put(tx: Transaction, calendar: Calendar) -> None:
 
 def remove(tx: Transaction, name: str) -> bool:
     return tx.execute(delete(calendars).where(calendars.c.name == name)).rowcount > 0
+
+
+def _from_row(row: Row[*tuple[Any, ...]]) -> Calendar:
+    history = {"name": row.name, "updated_by": row.updated_by, "updated_at": row.updated_at}
+    problem = "entries", NOT_JSON
+    if row.entries is not UNREADABLE_JSON:
+        try:
+            # Blackouts, unlike Calendar, refuses the entries of a later release.
+            return Calendar(**dict(Blackouts.model_validate(row.entries)), **history)
+        except ValidationError as error:
+            problem = first_problem("entries", error)
+    cause = reasons.unreadable_calendar(row.name, *problem)
+    return UnreadableCalendar(**history, cause=cause, unreadable=Notice.of(cause))

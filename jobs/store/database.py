@@ -3,7 +3,7 @@
 import copy
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -12,8 +12,10 @@ from typing import Self
 from sqlalchemy import Connection, exc, func, select, text
 
 from jobs.errors import UnavailableError
+from jobs.log import log
 from jobs.messages import message
-from jobs.model.events import Event, NodeLost, RunEnded, Signal
+from jobs.model.events import CommitsLost, Event, NodeLost, RunEnded, Signal
+from jobs.store.commit_marks import STORED_MARKS, CommitMarks, WatchedCommit
 from jobs.store.engines import open_engine
 from jobs.store.fair_lock import FairLock
 from jobs.store.schema import nodes
@@ -35,10 +37,12 @@ _PLANNER_FEATURES_OFF = (
     "jit",
 )
 # A node that freezes inside a transaction must not keep its row locks from the others.
-_BEGIN_WRITING = text(
+_PREPARE = (
     "SELECT clock_timestamp(), set_config('idle_in_transaction_session_timeout', :patience, true)"
     + "".join(f", set_config('{name}', 'off', true)" for name in _PLANNER_FEATURES_OFF)
 )
+_PREPARE_WRITING = text(_PREPARE)
+_PREPARE_WATCHED_WRITING = text(f"{_PREPARE}, {STORED_MARKS} AS marks")
 
 
 class Database:
@@ -56,6 +60,7 @@ class Database:
         self._subscribers: list[Callable[[Event], None]] = []
         self._hooks: list[Callable[[Transaction], None]] = []
         self.sender_id = secrets.token_hex(8)
+        self._marks: CommitMarks | None = None
         self._skew = 0.0
         self._connect(connections=8)
 
@@ -78,22 +83,40 @@ class Database:
     def read(self) -> Iterator[Transaction]:
         """A consistent view, which blocks no writer."""
         with self.outages_reported(), self._reader.connect() as connection:
-            yield Transaction(connection, self._time)
+            yield Transaction(connection, self._read_clock)
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """A change that is on disk once the block has ended without an error."""
-        with self._write_turn, self.outages_reported(), self._begin_writing() as connection:
-            tx = Transaction(connection, self._time)
-            tx.now = self._time(connection, writing=True)
+        with (
+            self._write_turn,
+            self.outages_reported(),
+            self._marks.watching() if self._marks else nullcontext() as watched,
+            self._begin_writing() as connection,
+        ):
+            tx = Transaction(connection, self._read_clock)
+            self._prepare(tx, watched)
             yield tx
             if any(isinstance(event, RunEnded | NodeLost) for event in tx.events):
                 for hook in self._hooks:
                     hook(tx)
             signals = {event for event in tx.events if isinstance(event, Signal)}
-            if signals and tx.on_postgres:
-                tx.execute(select(func.pg_notify(CHANNEL, " ".join([self.sender_id, *signals]))))
+            notice = " ".join([self.sender_id, *signals]) if signals else ""
+            if watched:
+                watched.write_mark(tx, channel=CHANNEL, notice=notice)
+            elif notice and tx.on_postgres:
+                tx.execute(select(func.pg_notify(CHANNEL, notice)))
         self.publish([*signals, *(event for event in tx.events if not isinstance(event, Signal))])
+
+    def watch_for_lost_commits(self) -> None:
+        """For a service, once its tables exist. SQLite has no replica that could take over."""
+        if not (self.file or self._marks):
+            self._marks = CommitMarks(self.sender_id)
+
+    @property
+    def lost_commits(self) -> Sequence[CommitsLost]:
+        """Each loss that has been noticed, which is as soon as a write begins."""
+        return self._marks.losses if self._marks else ()
 
     def ping(self) -> None:
         with self.read() as tx:
@@ -102,7 +125,11 @@ class Database:
     def checkpoint(self) -> None:
         """Empty SQLite's log now, or the commit that fills it would, while a job waits for it."""
         if self.file:
-            with self.outages_reported(), closing(self.engine.raw_connection()) as connection:
+            with (
+                self._write_turn,  # Up to SQLite 3.51.2, one beside a commit can damage the file.
+                self.outages_reported(),
+                closing(self.engine.raw_connection()) as connection,
+            ):
                 connection.cursor().execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     def before_commit(self, hook: Callable[[Transaction], None]) -> None:
@@ -115,7 +142,10 @@ class Database:
     def publish(self, events: list[Event]) -> None:
         for event in events:
             for subscriber in self._subscribers:
-                subscriber(event)
+                try:
+                    subscriber(event)
+                except Exception as error:  # The writer must not think that its commit failed.
+                    log.error("event.failed", error=error)
 
     def time_of(self, timestamp: float) -> datetime:
         """What the database's clock showed when this machine's showed `timestamp`."""
@@ -147,14 +177,23 @@ class Database:
             raise
         self._kept_writer = connection
 
-    def _time(self, connection: Connection, *, writing: bool = False) -> datetime:
-        before = time.time()
-        now: datetime
+    def _prepare(self, tx: Transaction, watched: WatchedCommit | None) -> None:
         if self.file:
-            now = datetime.now(UTC)
-        else:
-            query = (_BEGIN_WRITING, self._patience) if writing else (_READ_CLOCK, {})
-            now = connection.execute(*query).scalar_one().astimezone(UTC)
+            tx.now = self._read_clock(tx.connection)
+            return
+        before = time.time()
+        statement = _PREPARE_WATCHED_WRITING if watched else _PREPARE_WRITING
+        row = tx.execute(statement, {**self._patience, "writer": self.sender_id}).one()
+        tx.now = self._note_reading(row[0].astimezone(UTC), before)
+        if watched and (loss := watched.check(tx, row.marks)):
+            self.publish([loss])
+
+    def _read_clock(self, connection: Connection) -> datetime:
+        before = time.time()
+        now = datetime.now(UTC) if self.file else connection.execute(_READ_CLOCK).scalar_one()
+        return self._note_reading(now.astimezone(UTC), before)
+
+    def _note_reading(self, now: datetime, before: float) -> datetime:
         if self._clock:
             now = self._clock()
         # The reading was taken somewhere between `before` and here. Moving the estimate only as

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from sqlalchemy import Executable, func, select
 
+from jobs.messages import Message
 from jobs.model import reasons
 from jobs.model.drafts import Draft, NewAttempt, NewRun, Origin, Request, draft_runs
 from jobs.model.events import RunEnded, Signal
 from jobs.model.job import StoredJob
 from jobs.model.overlap import Activity
 from jobs.model.policies import Overlap, RunOn
+from jobs.model.run import Status
 from jobs.store import nodes, stops
 from jobs.store import runs as run_store
 from jobs.store.batch import Batch, Inserter
@@ -86,9 +88,11 @@ def _drafts(
             own = when_idle
             if activity := active.get(job.id):
                 if request.overlap is Overlap.REPLACE:
-                    replaced[job.id] = [run for _, run in _in_the_way(tx, job.id, places)]
+                    replaced[job.id] = [each.run_id for each in _in_the_way(tx, job.id, places)]
                 elif request.overlap is Overlap.SKIP and places[0]:
-                    busy_nodes = dict(_in_the_way(tx, job.id, places))
+                    busy_nodes = {
+                        each.node: each.reason for each in _in_the_way(tx, job.id, places)
+                    }
                     if busy_nodes.keys() != set(places):
                         activity = Activity(busy_nodes=busy_nodes)
                 own = draft_runs(request, places, activity, now=tx.now)
@@ -105,13 +109,25 @@ def _places(tx: Transaction, request: Request) -> Sequence[str | None]:
     return [request.node] * rules.tasks
 
 
-def _in_the_way(
-    tx: Transaction, job_id: str, places: Sequence[str | None]
-) -> list[tuple[str, int]]:
-    """The node and run of active attempts. Tasks that are tied to nodes overlap only there."""
+class _ActiveAttempt(NamedTuple):
+    node: str
+    run_id: int
+    status: Status
+
+    @property
+    def reason(self) -> Message:
+        running = self.status is Status.RUNNING
+        return (reasons.still_running if running else reasons.still_waiting)(self.run_id)
+
+
+def _in_the_way(tx: Transaction, job_id: str, places: Sequence[str | None]) -> list[_ActiveAttempt]:
+    """Tasks that are tied to nodes overlap only there."""
     node = func.coalesce(attempts.c.node, attempts.c.pinned_node)
-    of_job = select(node, attempts.c.run_id).where(attempts.c.job_id == job_id, attempt_is_active)
-    return [(name, run) for name, run in tx.execute(of_job) if name in places or not places[0]]
+    query = select(node, *attempts.c["run_id", "status"])
+    of_job = tx.execute(query.where(attempts.c.job_id == job_id, attempt_is_active))
+    return [
+        each for each in map(_ActiveAttempt._make, of_job) if each.node in places or not places[0]
+    ]
 
 
 @cache

@@ -77,7 +77,7 @@ def _request(
     origin = Origin(Trigger.FOLLOW_UP, parent_id=parent.run_id)
     try:
         name = blackout_at(tx.now, job.rules.schedule.zone, job.rules.blackouts, blackouts)
-        reason = reasons.blackout(name) if name else None
+        reason = blackouts[name].reason(name) if name else None
     except BadValueError as error:  # It must not fail the transaction that holds the results.
         reason = reasons.broken_schedule(error.message)
     if reason:

@@ -1,20 +1,25 @@
 """Finding and saving jobs."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace as with_fields
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
+from pydantic import ValidationError
 from sqlalchemy import ColumnElement, Row, bindparam, delete, func, select, update
 
+from jobs.model import reasons, refusals
 from jobs.model.events import Signal
 from jobs.model.job import StoredJob
 from jobs.model.queries import JobQuery, JobState
-from jobs.model.rules import write_rules
+from jobs.model.rules import Rules, read_rules, write_rules
+from jobs.model.unreadable import Unreadable
 from jobs.store import links, versions, watches
 from jobs.store.batch import Inserter, among
 from jobs.store.paging import fetch_page
 from jobs.store.schema import job_health, job_versions, jobs, run_is_active, runs
 from jobs.store.transaction import Transaction
+from jobs.store.types import UNREADABLE_TIME
 
 _SEARCHED_SCRIPT_LENGTH = 500
 
@@ -39,16 +44,21 @@ class _Row(NamedTuple):
 
 
 _insert = Inserter(*jobs.c["id", "created_by", "created_at", *_Row._fields])
+# The join is an outer one, so that a job whose version is gone can be seen and deleted.
 _JOBS = select(
-    *(column for column in job_versions.c if column.name != "name"),
-    *jobs.c[
-        "name", "source", "created_by", "created_at", "takeover_at", "next_run_at", "sort_order"
-    ],
-).join_from(
+    jobs.c.id.label("job_id"),
+    *job_versions.c["definition", "anchor", "paused_by", "paused_at", "pause_reason"],
+    job_versions.c.paused_until,
+    func.coalesce(job_versions.c.updated_by, jobs.c.created_by).label("updated_by"),
+    func.coalesce(job_versions.c.updated_at, jobs.c.created_at).label("updated_at"),
+    *jobs.c["name", "version", "source", "created_by", "created_at", "takeover_at"],
+    *jobs.c["next_run_at", "sort_order", "rules", "tags"],
+).outerjoin_from(
     jobs,
     job_versions,
     (job_versions.c.job_id == jobs.c.id) & (job_versions.c.version == jobs.c.version),
 )
+_CHANGED_BY_A_PAUSE = ("version", "enabled", "paused_until", "next_run_at")
 _UPDATE = update(jobs).where(jobs.c.id == bindparam("job_id"))
 
 
@@ -109,8 +119,15 @@ def replace(tx: Transaction, revised: Sequence[StoredJob]) -> None:
     """Save the next version of jobs that were read with their lock."""
     if not revised:
         return
-    tx.execute_each(_UPDATE, [{"job_id": job.id, **_to_row(job)._asdict()} for job in revised])
-    links.remove(tx, [job.id for job in revised])
+    whole = [job for job in revised if not job.unreadable]
+    tx.execute_each(_UPDATE, [{"job_id": job.id, **_to_row(job)._asdict()} for job in whole])
+    # An unreadable job can only be paused or resumed, and keeps all else for its repair.
+    for job in revised:
+        if job.unreadable:
+            row = _to_row(job)._asdict()
+            tx.execute(_UPDATE, {"job_id": job.id} | {key: row[key] for key in _CHANGED_BY_A_PAUSE})
+    links.remove(tx, [job.id for job in whole])
+    watches.forget_unreadable(tx, [job.id for job in whole])
     _add_versions(tx, revised)
 
 
@@ -136,7 +153,7 @@ def has_tag(tag: str) -> ColumnElement[bool]:
 
 def _add_versions(tx: Transaction, saved: Sequence[StoredJob]) -> None:
     versions.add(tx, saved)
-    links.add(tx, saved)
+    links.add(tx, [job for job in saved if not job.unreadable])
     watches.expect_successes(tx, saved)
     if saved:
         tx.events.append(Signal.SCHEDULES)
@@ -188,11 +205,30 @@ def _to_row(job: StoredJob) -> _Row:
 
 
 def _from_row(row: Row[*tuple[Any, ...]]) -> StoredJob:
+    rules, unreadable = _read_derived_columns(row)
+
+    def from_other_columns() -> dict[str, Any]:
+        listed = {"tags": list(row.tags), "sort_order": row.sort_order}
+        return listed | (rules.to_fields() if rules else {})
+
+    fields = versions.fields_of(row, from_other_columns)
+    in_definition = fields["unreadable"]
+    fields["unreadable"] = with_fields(in_definition, rules=rules) if in_definition else unreadable
     return StoredJob(
-        **versions.fields_of(row),
+        **fields,
         source=row.source,
         created_by=row.created_by,
         created_at=row.created_at,
-        next_run_at=row.next_run_at,
+        next_run_at=None if row.next_run_at == UNREADABLE_TIME else row.next_run_at,
         takeover_at=row.takeover_at,
     )
+
+
+def _read_derived_columns(row: Row[*tuple[Any, ...]]) -> tuple[Rules | None, Unreadable | None]:
+    try:
+        rules = read_rules(row.rules)
+    except ValidationError as error:
+        return None, Unreadable.of("rules", error)
+    if row.next_run_at == UNREADABLE_TIME:
+        return rules, Unreadable(reasons.unreadable_job("next_run_at", refusals.INVALID_VALUE))
+    return rules, None

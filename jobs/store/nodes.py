@@ -6,6 +6,7 @@ from sqlalchemy import Row, delete, func, select, update
 
 from jobs.model.events import Signal
 from jobs.model.node import Node, NodeState
+from jobs.model.unreadable import Unreadable
 from jobs.store.schema import attempt_is_claimed, attempts, nodes
 from jobs.store.transaction import Transaction
 
@@ -20,6 +21,12 @@ _NODES = select(nodes, _busy.scalar_subquery().label("busy")).order_by(
 def current(tx: Transaction) -> list[Node]:
     """Those that are present, and those that have left lately."""
     return [_from_row(row) for row in tx.execute(_NODES)]
+
+
+def any_can_read(tx: Transaction, job: Unreadable) -> bool:
+    """Whether a node of a later release is there to look after the job."""
+    needed = job.features
+    return bool(needed and any(node.present and node.handles(needed) for node in current(tx)))
 
 
 def join(tx: Transaction, node: Node) -> None:

@@ -2,15 +2,17 @@
 
 from datetime import datetime, timedelta
 from itertools import groupby
+from typing import Any
 
-from sqlalchemy import func, literal, select, text, update
+from pydantic import ValidationError
+from sqlalchemy import Row, func, literal, select, text, update
 
 from jobs.model import reasons
 from jobs.model.definition import EVERY_NODE
 from jobs.model.events import NodeLost
 from jobs.model.lifecycle import Outcome
 from jobs.model.node import NodeState
-from jobs.model.rules import read_rules
+from jobs.model.rules import Rules, read_rules
 from jobs.model.run import Status
 from jobs.store import nodes as node_store
 from jobs.store import results, settling
@@ -58,17 +60,33 @@ def give_up_all_nodes(tx: Transaction) -> None:
 
 def lose_orphaned_attempts(tx: Transaction) -> None:
     present = select(nodes.c.id).where(node_store.is_present)
-    orphans = select(*attempts.c["id", "run_id", "claim", "node"]).where(
-        attempt_is_claimed, attempts.c.claim.not_in(present)
+    orphans = (
+        select(*attempts.c["id", "run_id", "claim", "node", "due_at", "ready_at", "started_at"])
+        .add_columns(nodes.c.heartbeat_at)
+        .outerjoin_from(attempts, nodes, nodes.c.id == attempts.c.claim)
+        .where(attempt_is_claimed, attempts.c.claim.not_in(present))
     )
     found = tx.execute(orphans.order_by(attempts.c.claim)).all()
     settling.lock_runs(tx, {orphan.run_id for orphan in found})
     for claim, held in groupby(found, lambda orphan: orphan.claim):
         outcomes = [
-            Outcome(each.id, each.run_id, Status.LOST, tx.now, reasons.node_lost(each.node))
+            Outcome(
+                each.id,
+                each.run_id,
+                Status.LOST,
+                _last_heard(tx, each),
+                reasons.node_lost(each.node),
+            )
             for each in held
         ]
         results.record(tx, claim, outcomes=outcomes)
+
+
+def _last_heard(tx: Transaction, orphan: Row[*tuple[Any, ...]]) -> datetime:
+    """The time that the node was away must not count as the attempt's duration."""
+    known = (orphan.heartbeat_at or tx.now, orphan.due_at, orphan.ready_at, orphan.started_at)
+    last: datetime = max(filter(None, known))
+    return min(last, tx.now)
 
 
 def miss_unclaimable_attempts(tx: Transaction) -> None:
@@ -83,7 +101,7 @@ def miss_unclaimable_attempts(tx: Transaction) -> None:
         last_heard = [node.heartbeat_at for node in suitable]
         waiting = (
             select(*attempts.c["id", "run_id", "due_at", "ready_at"], jobs.c.rules)
-            .join_from(attempts, jobs, jobs.c.id == attempts.c.job_id)
+            .outerjoin_from(attempts, jobs, jobs.c.id == attempts.c.job_id)
             .where(attempt_is_waiting, attempts.c.pinned_node == pinned_node)
             .where(
                 attempts.c.labels == (literal(labels, attempts.c.labels.type) if labels else None)
@@ -92,14 +110,24 @@ def miss_unclaimable_attempts(tx: Transaction) -> None:
         overdue = [
             each
             for each in tx.execute(waiting)
-            if tx.now - max([each.ready_at or each.due_at, *last_heard])
-            > read_rules(each.rules).catch_up_window
+            if tx.now - max([each.ready_at or each.due_at, *last_heard]) >= _patience(each.rules)
         ]
         # Whole runs, since tasks that start together would wait for ever for a missed one.
         run_ids = set(sorted({each.run_id for each in overdue})[:_BATCH])
         if run_ids:
             locked = settling.lock_runs(tx, run_ids)
             reason = reasons.no_node(pinned_node or ", ".join(labels) or EVERY_NODE)
-            missed = among(attempts.c.id, (each.id for each in overdue if each.run_id in run_ids))
+            ending = [each for each in overdue if each.run_id in run_ids]
+            missed = among(attempts.c.id, (each.id for each in ending if each.rules is not None))
             settling.cancel_waiting(tx, missed, Status.MISSED, reason)
+            removed = among(attempts.c.id, (each.id for each in ending if each.rules is None))
+            settling.cancel_waiting(tx, removed, Status.MISSED, reasons.JOB_REMOVED)
             settling.settle(tx, locked)
+
+
+def _patience(rules: str | None) -> timedelta:
+    """How long an attempt waits for a node. `rules` is None if its job has been removed."""
+    try:
+        return timedelta() if rules is None else read_rules(rules).catch_up_window
+    except ValidationError:
+        return Rules.catch_up_window

@@ -8,7 +8,7 @@ from sqlalchemy import Update, bindparam, case, func, update
 
 from jobs.model.events import Signal
 from jobs.model.lifecycle import Outcome
-from jobs.model.run import Status
+from jobs.model.run import ACTIVE, Status
 from jobs.store import settling
 from jobs.store.batch import Batch
 from jobs.store.schema import attempts
@@ -27,7 +27,7 @@ def _if_held(news: Batch) -> Update:
         attempts.c.id == news["attempt_id"],
         attempts.c.claim == bindparam("holder"),
         # By its status, so that the database finds it by its key and not in an index of the queue.
-        attempts.c.status.in_([constant(Status.QUEUED), constant(Status.RUNNING)]),
+        attempts.c.status.not_in([constant(status) for status in Status if status not in ACTIVE]),
     )
 
 

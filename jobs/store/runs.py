@@ -24,6 +24,7 @@ _ACTIVITY = (
         func.count(),
         func.count().filter(runs.c.status == constant(Status.QUEUED)),
         func.min(runs.c.id),
+        func.min(runs.c.id).filter(runs.c.status == constant(Status.RUNNING)),
     )
     .where(among(runs.c.job_id, bindparam("job_ids")), run_is_active)
     .group_by(runs.c.job_id)

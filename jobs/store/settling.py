@@ -1,13 +1,12 @@
 """Brings runs in line with their attempts. Whatever changes an attempt's status ends here."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
-from pydantic import ValidationError
 from sqlalchemy import (
     ColumnElement,
     bindparam,
@@ -33,7 +32,6 @@ from jobs.store.schema import (
     attempt_is_claimed,
     attempt_is_waiting,
     attempts,
-    job_versions,
     runs,
 )
 from jobs.store.transaction import Transaction
@@ -50,7 +48,7 @@ class LockedRun(NamedTuple):
 
 
 _LOCK = (
-    select(runs.c.status, *runs.c[LockedRun._fields])
+    select(runs.c.finished_at, *runs.c[LockedRun._fields])
     .where(among(runs.c.id, bindparam("run_ids")))
     .order_by(runs.c.id)
     .with_for_update(key_share=True)
@@ -109,7 +107,7 @@ def lock_runs(tx: Transaction, run_ids: Collection[int]) -> list[LockedRun]:
     """Those of the runs that are active. Their claimed attempts cannot change under the lock."""
     # Filtered here, or PostgreSQL would read the index of all active runs instead of these.
     found = tx.execute(_LOCK, {"run_ids": run_ids}).all()
-    return [LockedRun(*fields) for status, *fields in found if status in ACTIVE]
+    return [LockedRun(*fields) for finished_at, *fields in found if finished_at is None]
 
 
 @contextmanager
@@ -151,19 +149,15 @@ def halt(tx: Transaction, run_ids: Collection[int], reason: Message) -> None:
 
 def _derive_states(tx: Transaction, locked: Sequence[LockedRun]) -> list[RunEnded]:
     """Returns the runs that ended."""
-
-    @cache
-    def definition(job_id: str, version: int) -> JobDefinition:
-        query = select(job_versions.c.definition).filter_by(job_id=job_id, version=version)
-        return versions.read_definition(tx.execute(query).scalar_one())
-
+    definition_of = cache(partial(versions.definition_of, tx))
     history = _attempts_by_run(tx, [run.id for run in locked])
     states, ended = [], []
     for run in locked:
         tried = history[run.id]
         if not run.stop_reason and any(last.status in FAILURES for last in latest_per_task(tried)):
-            with suppress(ValidationError):  # A definition that cannot be read gets no retry.
-                tried = _answer_failure(tx, run, definition(run.job_id, run.job_version), tried)
+            job = definition_of(run.job_id, run.job_version)
+            if isinstance(job, JobDefinition):  # A job that cannot be read gets no retry.
+                tried = _answer_failure(tx, run, job, tried)
         status, reason, started_at, finished_at = state = run_state(tried, run.stop_reason)
         states.append((run.id, *state))
         if finished_at:

@@ -34,12 +34,16 @@ def stop_runs_of(tx: Transaction, job_id: str, reason: Message) -> list[int]:
     return stop_runs(tx, tx.execute(active).scalars().all(), reason)
 
 
-def skip_scheduled_runs(tx: Transaction, job_ids: Collection[str], reason: Message) -> None:
-    """Skip the scheduled runs of which no node has claimed any attempt."""
+def skip_unstarted_runs(
+    tx: Transaction, job_ids: Collection[str], reason: Message, *, only_scheduled: bool
+) -> None:
+    """Skip the runs of which no node has claimed any attempt."""
     if not job_ids:
         return
     active = select(runs.c.id).where(among(runs.c.job_id, job_ids), run_is_active)
-    locked = settling.lock_runs(tx, tx.execute(active.where(run_is_scheduled)).scalars().all())
+    if only_scheduled:
+        active = active.where(run_is_scheduled)
+    locked = settling.lock_runs(tx, tx.execute(active).scalars().all())
     claims = select(attempts.c.run_id, attempts.c.claim).with_for_update(key_share=True)
     found = tx.execute(claims.where(among(attempts.c.run_id, (run.id for run in locked))))
     begun = {run_id for run_id, claim in found if claim}

@@ -1,15 +1,17 @@
 """Every version that a job has had."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Row, func, select
 
 from jobs.model.definition import JobDefinition
+from jobs.model.fields import STORED
 from jobs.model.job import Pause, StoredVersion
 from jobs.model.queries import PageQuery
+from jobs.model.unreadable import Unreadable, readable_part, with_enabled
 from jobs.store.batch import Inserter, among
 from jobs.store.paging import fetch_page
 from jobs.store.schema import job_versions
@@ -60,19 +62,39 @@ def id_of_former_job(tx: Transaction, id_or_name: str) -> str | None:
     return tx.execute(query.limit(1)).scalar()
 
 
-def read_definition(text: str) -> JobDefinition:
-    return JobDefinition.model_validate_json(text)
+def definition_of(tx: Transaction, job_id: str, number: int) -> JobDefinition | Unreadable:
+    query = select(job_versions.c.definition).filter_by(job_id=job_id, version=number)
+    return read_definition(tx.execute(query).scalar())
 
 
-def fields_of(row: Row[*tuple[Any, ...]]) -> dict[str, Any]:
-    """The fields of a StoredVersion, from a row that has this table's columns."""
+def read_definition(text: str | None) -> JobDefinition | Unreadable:
+    """`text` is None if the version's row is gone."""
+    try:
+        return JobDefinition.model_validate_json(text or "", context=STORED)
+    except ValidationError as error:
+        return Unreadable.of("definition", error, text or "")
+
+
+def fields_of(
+    row: Row[*tuple[Any, ...]], if_lost: Callable[[], Mapping[str, Any]] = dict
+) -> dict[str, Any]:
+    """The fields of a StoredVersion, from a row that has this table's columns.
+
+    `if_lost` gives what other columns know of a definition of which nothing can be read.
+    """
+    definition, unreadable = read_definition(row.definition), None
+    if isinstance(definition, Unreadable):
+        unreadable = definition
+        part = readable_part(unreadable.text or "", name=row.name, otherwise=if_lost())
+        definition = part.model_copy(update={"enabled": not row.paused_at})
     pause = None
     if row.paused_at:
-        pause = Pause(row.paused_by, row.paused_at, row.pause_reason, row.paused_until)
+        pause = Pause(row.paused_by or "", row.paused_at, row.pause_reason, row.paused_until)
     return {
         "id": row.job_id,
         "version": row.version,
-        "definition": read_definition(row.definition),
+        "definition": definition,
+        "unreadable": unreadable,
         "anchor": row.anchor,
         "pause": pause,
         "updated_by": row.updated_by,
@@ -82,6 +104,8 @@ def fields_of(row: Row[*tuple[Any, ...]]) -> dict[str, Any]:
 
 def _to_row(job: StoredVersion) -> tuple[object, ...]:
     definition = _DEFINITION.dump_json(job.definition, exclude_defaults=True).decode()
+    if job.unreadable and job.unreadable.text is not None:
+        definition = with_enabled(job.unreadable.text, job.definition.enabled)
     pause = job.pause
     paused = (pause.by, pause.at, pause.reason, pause.until) if pause else (None,) * 4
     changed = (job.updated_by, job.updated_at)

@@ -1,6 +1,7 @@
 """What queued runs wait for. It is worked out on reading, so it cannot go stale."""
 
 from collections.abc import Collection
+from functools import cache, partial
 from typing import Any
 
 from sqlalchemy import Row, case, select
@@ -9,10 +10,11 @@ from jobs.messages import Message
 from jobs.model import reasons
 from jobs.model.definition import EVERY_NODE
 from jobs.model.node import Node, Pool
-from jobs.store import nodes, pools
+from jobs.model.placement import able_to_run
+from jobs.store import nodes, pools, versions
 from jobs.store.batch import among
 from jobs.store.claims import earlier_runs
-from jobs.store.schema import attempt_is_active, attempts
+from jobs.store.schema import attempt_is_active, attempts, runs
 from jobs.store.transaction import Transaction
 
 _run_ahead = earlier_runs.order_by(earlier_runs.selected_columns.run_id.desc()).limit(1)
@@ -22,15 +24,27 @@ def reasons_of(tx: Transaction, run_ids: Collection[int]) -> dict[int, Message]:
     if not run_ids:
         return {}
     ahead = case((attempts.c.in_turn, _run_ahead.scalar_subquery())).label("ahead")
-    query = select(attempts, ahead).where(among(attempts.c.run_id, run_ids), attempt_is_active)
+    query = (
+        select(attempts, ahead, runs.c.job_version)
+        .join_from(attempts, runs)
+        .where(among(attempts.c.run_id, run_ids), attempt_is_active)
+    )
     # Of a run's attempts, the oldest speaks for it.
     first = {each.run_id: each for each in tx.execute(query.order_by(attempts.c.id.desc()))}
     cluster, limits = nodes.current(tx), pools.by_name(tx)
-    return {run_id: _reason(tx, each, cluster, limits) for run_id, each in first.items()}
+    job_of = cache(partial(versions.definition_of, tx))
+
+    def hosts_of(attempt: Row[*tuple[Any, ...]]) -> list[Node]:
+        matching = [node for node in cluster if node.takes(attempt.labels, attempt.pinned_node)]
+        if len(matching) < 2:
+            return matching
+        return able_to_run(matching, job_of(attempt.job_id, attempt.job_version)) or matching
+
+    return {run_id: _reason(tx, each, hosts_of(each), limits) for run_id, each in first.items()}
 
 
 def _reason(
-    tx: Transaction, attempt: Row[*tuple[Any, ...]], cluster: list[Node], limits: dict[str, Pool]
+    tx: Transaction, attempt: Row[*tuple[Any, ...]], hosts: list[Node], limits: dict[str, Pool]
 ) -> Message:
     together = attempt.held is not None
     if attempt.claim:
@@ -39,13 +53,14 @@ def _reason(
         return reasons.waiting_to_retry(attempt.number, attempt.ready_at)
     if attempt.ahead:
         return reasons.waiting_for_run(attempt.ahead)
-    if not any(node.takes(attempt.labels, attempt.pinned_node) for node in cluster):
+    if not hosts:
         return reasons.waiting_for_node(
             attempt.pinned_node or ", ".join(attempt.labels) or EVERY_NODE
         )
     pool = limits.get(attempt.pool)
     if pool and pool.running + (attempt.task_count if together else 1) > pool.limit:
         return reasons.waiting_for_pool(pool.name, pool.limit)
-    return (
-        reasons.waiting_for_all_tasks(attempt.task_count) if together else reasons.WAITING_FOR_SLOT
-    )
+    if together:
+        return reasons.waiting_for_all_tasks(attempt.task_count)
+    has_room = any(node.busy < node.slots for node in hosts)
+    return reasons.ABOUT_TO_START if has_room else reasons.WAITING_FOR_SLOT

@@ -4,16 +4,26 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
 
+from pydantic import ValidationError
 from sqlalchemy import bindparam, delete, select, update
 
 from jobs.model.alerts import Alerts
 from jobs.model.job import StoredJob
 from jobs.model.watch import Watch
+from jobs.store import versions
 from jobs.store.batch import among
 from jobs.store.schema import jobs, watches
 from jobs.store.transaction import Transaction
 
-_STATE = ("failures", "skips", "told", "last_slow_run", "success_due_at", "snoozed_until")
+_STATE = (
+    "failures",
+    "skips",
+    "told",
+    "last_slow_run",
+    "success_due_at",
+    "snoozed_until",
+    "unreadable",
+)
 _BLANK = {"failures": 0, "skips": 0, "last_slow_run": 0}
 _LOCK = (
     select(watches, *jobs.c["name", "alerts", "enabled"])
@@ -25,9 +35,18 @@ _LOCK = (
 _SAVE = update(watches).where(watches.c.job_id == bindparam("id"))
 
 
+def read_alerts(tx: Transaction, job_id: str, text: str | None) -> Alerts:
+    """`text` is the job's column `alerts`. If that is damaged, the definition has the same."""
+    try:
+        return _parse_alerts(text)
+    except ValidationError:
+        job = versions.current_at(tx, job_id, tx.now)
+        return (job and job.definition.alerts) or Alerts()
+
+
 @lru_cache(maxsize=4096)
-def read_alerts(text: str | None) -> Alerts:
-    return Alerts.model_validate_json(text or "{}")
+def _parse_alerts(text: str | None) -> Alerts:
+    return Alerts.model_validate_json(text or "{}", extra="ignore")
 
 
 def lock(tx: Transaction, job_ids: Collection[str]) -> dict[str, Watch]:
@@ -36,7 +55,7 @@ def lock(tx: Transaction, job_ids: Collection[str]) -> dict[str, Watch]:
     found = {}
     for row in tx.execute(_LOCK, {"job_ids": job_ids}):
         state = {name: getattr(row, name) for name in _STATE}
-        wishes = read_alerts(row.alerts)
+        wishes = read_alerts(tx, row.job_id, row.alerts)
         found[row.job_id] = Watch(row.job_id, row.name, wishes, **state, paused=not row.enabled)
     return found
 
@@ -77,6 +96,12 @@ def expect_successes(tx: Transaction, saved: Sequence[StoredJob]) -> None:
         for job_id, span in sorted(expected.items())
     ]
     tx.execute_each(upsert, rows)
+
+
+def forget_unreadable(tx: Transaction, job_ids: Collection[str]) -> None:
+    """For jobs that have been saved whole, so that new damage to one is news again."""
+    told = among(watches.c.job_id, job_ids) & watches.c.unreadable.is_not(None)
+    tx.execute(update(watches).where(told).values(unreadable=None))
 
 
 def snoozes(tx: Transaction, job_ids: Collection[str]) -> dict[str, datetime]:

@@ -19,7 +19,7 @@ def test_a_due_time_in_a_blackout_is_foretold_and_skipped(world):
     assert "“lunch”" in world.admin.why(ADMIN, "job", WhyQuery()).detail
     for _ in range(3):
         world.plan(hours=1)
-    assert world.story() == ["skipped:blackout", "skipped:blackout", "queued:waiting_for_slot"]
+    assert world.story() == ["skipped:blackout", "skipped:blackout", "queued:about_to_start"]
     assert "“lunch”" in world.runs()[0].reason.detail
 
 

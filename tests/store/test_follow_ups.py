@@ -35,7 +35,7 @@ def test_only_a_final_failure_starts_after_failure(world):
     world.finish(world.claim()[0], Status.FAILED)
     assert world.runs("mend") == []
     world.finish(world.claim()[0], Status.TIMED_OUT)
-    assert world.story("mend") == ["queued:waiting_for_slot"]
+    assert world.story("mend") == ["queued:about_to_start"]
 
 
 def test_results_of_one_batch_each_meet_the_followers_own_rules(world):
@@ -54,8 +54,8 @@ def test_results_of_one_batch_each_meet_the_followers_own_rules(world):
     with world.database.write() as tx:
         results.record(tx, world.heartbeat.node.id, outcomes=outcomes)
     assert {name: world.story(name) for name in followers} == {
-        "skip": ["queued:waiting_for_slot", "skipped:still_running"],
-        "queue": ["queued:waiting_for_slot", "queued:waiting_for_run"],
+        "skip": ["queued:about_to_start", "skipped:still_waiting"],
+        "queue": ["queued:about_to_start", "queued:waiting_for_run"],
         "paused": [],
         "frozen": ["skipped:blackout"] * 2,
     }

@@ -137,7 +137,7 @@ def test_an_unreadable_schedule_pauses_its_job_alone(world):
     world.plan(seconds=30)
     assert "Asia/Edo" in world.job("broken").pause.reason.detail
     assert world.story("broken") == ["skipped:broken_schedule"]
-    assert world.story() == ["queued:waiting_for_slot"]
+    assert world.story() == ["queued:about_to_start"]
     with pytest.raises(ConflictError):
         world.admin.jobs.resume(ADMIN, "broken")
     mended = world.admin.jobs.update(ADMIN, "broken", {"timezone": "UTC", "enabled": True})
@@ -160,7 +160,7 @@ def test_queue_takes_turns_and_stops_at_a_hundred(world):
     world.plan(seconds=55)
     world.plan(seconds=55)
     assert world.story() == [
-        "queued:waiting_for_slot",
+        "queued:about_to_start",
         *["queued:waiting_for_run"] * 99,
         "skipped:queue_full",
     ]
@@ -175,7 +175,7 @@ def test_replace_waits_for_the_old_runs_end(world):
     world.plan(minutes=1)
     assert world.claim() == []
     world.finish(old)
-    assert world.story() == ["stopped:replaced", "queued:waiting_for_slot"]
+    assert world.story() == ["stopped:replaced", "queued:about_to_start"]
     assert len(world.claim()) == 1
 
 
@@ -194,7 +194,7 @@ def test_pausing_skips_only_the_scheduled_runs_that_have_not_begun(world):
     world.start()
     world.admin.jobs.pause(ADMIN, "job", {})
     world.finish(begun, Status.SUCCEEDED)
-    assert world.story() == ["succeeded", "skipped:paused", "queued:waiting_for_slot"]
+    assert world.story() == ["succeeded", "skipped:paused", "queued:about_to_start"]
     assert world.plan(days=7) == 0
 
 
@@ -232,8 +232,8 @@ def test_a_start_job_replaces_only_its_run_on_the_same_node(world):
             planning.plan_start_jobs(tx, node.node, "boot")
     assert world.story() == [
         "stopped:replaced",
-        "queued:waiting_for_slot",
-        "queued:waiting_for_slot",
+        "queued:about_to_start",
+        "queued:about_to_start",
     ]
 
 
@@ -255,4 +255,4 @@ def test_a_due_time_that_is_planned_again_does_not_replace_its_own_run(world):
     world.advance(milliseconds=-4)
     world.admin.jobs.update(ADMIN, "job", {"not_after": "2030-01-01"})
     assert world.plan(milliseconds=20) == 1
-    assert world.story() == ["queued:waiting_for_slot"]
+    assert world.story() == ["queued:about_to_start"]

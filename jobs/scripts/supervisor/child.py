@@ -30,6 +30,7 @@ _REUSABLE = b'{"reusable": true'
 class _Attempt:
     def __init__(self, order: Start, cap: int) -> None:
         self.order = order
+        self.began_at = time.time()
         self.printed = False
         self._cap = cap
         self.deadline = time.monotonic() + (order.timeout or math.inf)
@@ -78,7 +79,7 @@ class Child:
 
     def begin(self, order: Start) -> None:
         self.attempt = _Attempt(order, self._output_cap)
-        self._report(Started(order.attempt_id, self.pid, time.time()))
+        self._report(Started(order.order_id, self.pid, self.attempt.began_at))
         if self._channel and order.call:
             self._channel.send(order.call)
 
@@ -157,7 +158,9 @@ class Child:
         del reply[_LONGEST_REPLY:]
         if not (reply.startswith(_REUSABLE) and reply.endswith(b"\n")):
             return
-        if self.reusable:
+        if self.attempt is None:  # The job's own code wrote it, so no later reply can be trusted.
+            self.stop()
+        elif self.reusable:
             self._end_attempt()
             self._idle_since = time.monotonic()
             self._on_idle(self)
@@ -166,7 +169,7 @@ class Child:
 
     def _flush(self, attempt: _Attempt) -> None:
         for end_offset, data in attempt.output.take():
-            self._report(Printed(attempt.order.attempt_id, end_offset, data))
+            self._report(Printed(attempt.order.order_id, end_offset, data))
 
     def _end_attempt(self) -> None:
         attempt = self.attempt
@@ -182,7 +185,9 @@ class Child:
         if self._channel:
             reply = bytes(self._channel.received)
             self._channel.received.clear()
-        ended = Ended(attempt.order.attempt_id, time.time(), attempt.timed_out, reply)
+        ended = Ended(
+            attempt.order.order_id, attempt.began_at, time.time(), attempt.timed_out, reply
+        )
         if self._exit:
             exit_code, usage = self._exit
             ended = ended._replace(

@@ -87,7 +87,7 @@ class Supervisor:
         while self._unspawned:
             self._start(self._unspawned.popleft())
         for child in self._children.values():
-            if child.attempt and child.attempt.order.attempt_id == order.attempt_id:
+            if child.attempt and child.attempt.order.order_id == order.order_id:
                 child.stop(at_once=order.at_once)
 
     def _start(self, order: Start) -> None:
@@ -98,7 +98,7 @@ class Supervisor:
             child = Child(order, self._selector, self._reports.append, self._rest, self._output_cap)
         except (OSError, ValueError) as error:
             path, cause = getattr(error, "filename", None), getattr(error, "strerror", None)
-            self._reports.append(NotStarted(order.attempt_id, path, cause or str(error)))
+            self._reports.append(NotStarted(order.order_id, path, cause or str(error)))
             return
         self._children[child.pid] = child
         self._send_reports()  # If we are killed, the service needs the group's id to end it.

@@ -33,7 +33,8 @@ class Launch(NamedTuple):
 
 
 class Start(NamedTuple):
-    attempt_id: int
+    order_id: int
+    """The service counts its orders, and each report names the one that it is about."""
     launch: Launch
     call: bytes | None
     """What to tell the worker that `launch` starts."""
@@ -46,30 +47,31 @@ class Start(NamedTuple):
 
 
 class Stop(NamedTuple):
-    attempt_id: int
+    order_id: int
     at_once: bool = False
 
 
 class Started(NamedTuple):
-    attempt_id: int
+    order_id: int
     group: int
     at: float
 
 
 class Printed(NamedTuple):
-    attempt_id: int
+    order_id: int
     end_offset: int
     data: bytes
 
 
 class NotStarted(NamedTuple):
-    attempt_id: int
+    order_id: int
     path: str | None
     cause: str
 
 
 class Ended(NamedTuple):
-    attempt_id: int
+    order_id: int
+    began_at: float
     at: float
     timed_out: bool
     reply: bytes

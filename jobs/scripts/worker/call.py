@@ -15,7 +15,7 @@ import marshal
 import os
 import resource
 import sys
-import time
+from time import time as now  # A function may leave `time.time` patched.
 
 TYPE_CHECKING = False  # Importing `typing` would add to the start of every call.
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def _answer(reference: str, arguments: Any, setup: str, ours: bool) -> tuple[int
         if setup:
             _set_up(setup)
         function = _find(reference)
-        started_at = time.time()
+        started_at = now()
         result = _invoke(function, *arguments)
         if ours and hasattr(result, "to_data"):
             return 0, started_at, {"note": result.to_data()}

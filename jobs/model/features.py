@@ -1,0 +1,61 @@
+"""What a node must be able to handle, beyond what release 0.1.0 could.
+
+A feature is a field of a job, such as `retry.jitter`, or one choice for a field, such as
+`overlap=merge`. Both are found in the model, so a new one needs no entry here.
+"""
+
+from collections.abc import Iterator
+from enum import StrEnum
+
+from pydantic import BaseModel
+
+from jobs.model.definition import JobDefinition
+from jobs.model.tolerance import classes_in
+
+# Nodes of 0.1.0 cannot say what they handle, so this says it for them. It never changes.
+_FIRST_RELEASE = """
+    name description tags sort_order enabled annotations
+    cron cron_days cron_days=either cron_days=both every at timezone not_before not_after
+    after after_failure blackouts
+    script_type script python setup args kwargs reuse_process queue
+    env inherit_env params secrets stdin workdir user
+    timeout stop_grace success_codes keep_output keep_children
+    retry retry.attempts retry.delay retry.factor retry.max_delay
+    overlap overlap=skip overlap=queue overlap=replace overlap=allow
+    catch_up catch_up=none catch_up=latest catch_up=all catch_up_window
+    on_shutdown on_shutdown=stop on_shutdown=requeue
+    target run_on run_on=one run_on=each tasks together pool
+    alerts alerts.to alerts.mail_to alerts.after_failures alerts.no_success_for
+    alerts.longer_than alerts.on_output
+"""
+IN_EVERY_RELEASE = frozenset(_FIRST_RELEASE.split())
+
+
+def of_this_release() -> set[str]:
+    return set(_offered(JobDefinition, "")) - IN_EVERY_RELEASE
+
+
+def used_by(job: JobDefinition) -> set[str]:
+    """A field that has its default is not stored, so an older node never meets it."""
+    return set(_used(JobDefinition, job.to_data(), "")) - IN_EVERY_RELEASE
+
+
+def _offered(model: type[BaseModel], prefix: str) -> Iterator[str]:
+    for name, field in model.model_fields.items():
+        yield prefix + name
+        for kind in classes_in(field.annotation):
+            if issubclass(kind, StrEnum):
+                yield from (f"{prefix}{name}={choice}" for choice in kind)
+            elif issubclass(kind, BaseModel):
+                yield from _offered(kind, f"{prefix}{name}.")
+
+
+def _used(model: type[BaseModel], data: dict[str, object], prefix: str) -> Iterator[str]:
+    for name, value in data.items():
+        yield prefix + name
+        for kind in classes_in(model.model_fields[name].annotation):
+            for item in value if isinstance(value, list) else [value]:
+                if issubclass(kind, StrEnum):
+                    yield f"{prefix}{name}={item}"
+                elif issubclass(kind, BaseModel) and isinstance(item, dict):
+                    yield from _used(kind, item, f"{prefix}{name}.")

@@ -1,0 +1,76 @@
+"""Stored jobs that cannot be read, because a row is damaged or a later release wrote it."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails, from_json
+
+from jobs.messages import Message, message
+from jobs.model import reasons
+from jobs.model.definition import JobDefinition
+from jobs.model.fields import STORED
+from jobs.model.rules import Rules
+from jobs.model.validation import problems_of
+
+NOT_JSON = message("not_valid_json", "This is not valid JSON.")
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    cause: Message
+    text: str | None = None
+    """The stored definition, if that is what cannot be read. Pausing the job keeps it."""
+    features: frozenset[str] | None = None
+    """What a node needs in order to read it. None means damage, which no release can read."""
+    rules: Rules | None = None
+    """The job's stored rules, if those can still be read."""
+
+    @classmethod
+    def of(cls, column: str, error: ValidationError, text: str | None = None) -> "Unreadable":
+        features = [_missing_feature(each) for each in error.errors()]
+        cause = reasons.unreadable_job(*first_problem(column, error))
+        return cls(cause, text, frozenset(filter(None, features)) if all(features) else None)
+
+
+def first_problem(column: str, error: ValidationError) -> tuple[str, Message]:
+    """The place in a stored column that cannot be read, and what is wrong there."""
+    errors = error.errors()
+    if errors[0]["type"] == "json_invalid":
+        return column, NOT_JSON
+    problem = next(problems_of(errors))
+    return ".".join(filter(None, [column, problem.field])), problem.message
+
+
+def readable_part(text: str, *, name: str, otherwise: Mapping[str, Any]) -> JobDefinition:
+    """The fields of a definition that are still valid, or `otherwise` if it is no JSON object."""
+    fields = {"script": "", **(_as_object(text) or otherwise), "name": name}
+    while True:
+        try:
+            return JobDefinition.model_validate(fields, extra="ignore", context=STORED)
+        except ValidationError as error:
+            bad = {each["loc"][0] for each in error.errors()}
+            fields = {"script": "", "name": "?"} | {
+                key: value for key, value in fields.items() if key not in bad
+            }
+
+
+def with_enabled(text: str, enabled: bool) -> str:
+    """A stored definition with only `enabled` changed, which its own release can still read."""
+    fields = _as_object(text)
+    return text if fields is None else json.dumps(fields | {"enabled": enabled})
+
+
+def _as_object(text: str) -> dict[str, Any] | None:
+    with suppress(ValueError, TypeError):
+        if isinstance(data := from_json(text), dict):
+            return data
+    return None
+
+
+def _missing_feature(error: ErrorDetails) -> str | None:
+    path = ".".join(part for part in error["loc"] if isinstance(part, str))
+    return {"extra_forbidden": path, "enum": f"{path}={error['input']}"}.get(error["type"])
