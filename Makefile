@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint format messages bench
+.PHONY: run test lint format messages surface bench
 
 run: .venv/runtime
 	JOBCLOCK_HOME=$${JOBCLOCK_HOME:-$(CURDIR)/.jobclock} $(BIN)/jobclock serve examples/jobs.yaml $(ARGS)
@@ -21,6 +21,9 @@ format: .venv/development
 
 messages: .venv/development
 	$(BIN)/python -m tools.catalogs $(ARGS)
+
+surface: .venv/development
+	$(BIN)/python -m tools.surface
 
 bench: .venv/benchmark
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,0 +1,1 @@
+"""Finds the public surface in the source, and keeps docs/public-surface.md in step with it."""
