@@ -1,1 +1,1 @@
-"""A small database of each released format, and the script that makes the next one."""
+"""Tests with the real releases, and with a small database of each released format."""

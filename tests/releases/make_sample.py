@@ -1,4 +1,4 @@
-"""Writes the sample of today's format, with a row in every table.
+"""Writes the sample of today's format, with a row in every table. Run it to make a release.
 
 python -m tests.releases.make_sample
 """
@@ -20,6 +20,8 @@ from jobs.store.migrate import VERSION_TABLE
 from tests.support.world import ADMIN, World
 
 PASSWORD = "a sample password"
+POSTGRES_ONLY = {"commit_marks"}
+"""A service on SQLite leaves these tables empty."""
 
 NIGHTLY = {
     "name": "夜間バックアップ",
@@ -71,12 +73,18 @@ def fill(world):
             tx.execute(update(table).values(host="sample"))
 
 
-if __name__ == "__main__":
+def write_sample(target_folder):
     with TemporaryDirectory() as folder:
-        fill(World(f"sqlite:///{folder}/sample.db", Path(folder)))
+        world = World(f"sqlite:///{folder}/sample.db", Path(folder))
+        with closing(world.database):
+            fill(world)
         with closing(sqlite3.connect(f"{folder}/sample.db")) as sample:
             (revision,) = sample.execute(f"SELECT * FROM {VERSION_TABLE}").fetchone()
+            target = target_folder / f"format-{revision}.db"
             sample.execute("PRAGMA page_size = 512")
-            sample.execute(
-                "VACUUM INTO ?", [str(Path(__file__).with_name(f"format-{revision}.db"))]
-            )
+            sample.execute("VACUUM INTO ?", [str(target)])
+    return target
+
+
+if __name__ == "__main__":
+    write_sample(Path(__file__).parent)

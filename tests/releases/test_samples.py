@@ -11,12 +11,12 @@ from sqlalchemy import func, select
 
 from jobs.admin.sign_ins import SignIns
 from jobs.model.queries import OutputQuery
-from jobs.resources import resource_folder
 from jobs.store import schema, secrets
 from jobs.store.backup import restore
 from jobs.store.database import Database
 from jobs.store.migrate import VERSION_TABLE
-from tests.releases.make_sample import NIGHTLY, PASSWORD
+from tests.releases.installing import RELEASES
+from tests.releases.make_sample import NIGHTLY, PASSWORD, POSTGRES_ONLY, write_sample
 from tests.support.world import ADMIN, World
 
 SAMPLES = sorted(Path(__file__).parent.glob("format-*.db"))
@@ -34,12 +34,17 @@ def row_counts(file):
         }
 
 
-def test_todays_format_has_a_sample_with_every_kind_of_record():
-    newest = max(resource_folder("migrations").glob("versions/*.py"))
-    assert SAMPLES[-1].name == f"format-{newest.name[:4]}.db"
-    assert {name for name, rows in row_counts(SAMPLES[-1]).items() if rows} == set(
-        schema.metadata.tables
+def test_each_released_format_has_a_sample_with_every_kind_of_record():
+    assert [sample.stem for sample in SAMPLES] == sorted(
+        {f"format-{release.format}" for release in RELEASES}
     )
+    for sample in SAMPLES:
+        assert {name for name, rows in row_counts(sample).items() if not rows} <= POSTGRES_ONLY
+
+
+def test_the_next_releases_sample_would_have_every_kind_of_record(tmp_path):
+    filled = {name for name, rows in row_counts(write_sample(tmp_path)).items() if rows}
+    assert filled == set(schema.metadata.tables) - POSTGRES_ONLY
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.stem)

@@ -17,9 +17,22 @@ _numbers = count()
 
 
 class Served:
-    """Options in lower case are JOBCLOCK_* settings, and those in upper case plain variables."""
+    """Options in lower case are JOBCLOCK_* settings, and those in upper case plain variables.
 
-    def __init__(self, folder, database_url, *arguments, shifted_clock=False, prefix=(), **options):
+    With another `python`, the service and its commands run the jobclock that is installed there.
+    """
+
+    def __init__(
+        self,
+        folder,
+        database_url,
+        *arguments,
+        shifted_clock=False,
+        prefix=(),
+        python=None,
+        **options,
+    ):
+        self.python = python or sys.executable
         self.folder = Path(folder)
         self.log_path = self.folder / f"service-{next(_numbers)}.log"
         options = {
@@ -36,6 +49,8 @@ class Served:
             name if name.isupper() else f"JOBCLOCK_{name.upper()}": str(value)
             for name, value in options.items()
         }
+        if python:
+            self.env.pop("PYTHONPATH", None)
         program = (
             [Path(__file__).with_name("shifted_clock.py")]
             if shifted_clock
@@ -43,7 +58,7 @@ class Served:
         )
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(
-                [*prefix, sys.executable, *program, *map(str, arguments)],
+                [*prefix, self.python, *program, *map(str, arguments)],
                 cwd=self.folder,
                 env=self.env,
                 stdin=subprocess.DEVNULL,
@@ -107,7 +122,7 @@ class Served:
     def cli(self, *arguments, stdin=None, **variables):
         """Run a command against this service."""
         env = self.env | {"JOBCLOCK_URL": self.url or "", "JOBCLOCK_TOKEN": TOKEN, **variables}
-        command = [sys.executable, "-m", "jobs", *map(str, arguments)]
+        command = [self.python, "-m", "jobs", *map(str, arguments)]
         return subprocess.run(
             command, input=stdin, env=env, cwd=self.folder, capture_output=True, text=True
         )

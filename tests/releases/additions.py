@@ -1,0 +1,51 @@
+"""What today's code can store or answer, and 0.1.0 could not.
+
+To cover a new feature, add a function with `@addition` that uses it through `service`, which runs
+today's code. The released client, command line and node then read what the function left behind.
+"""
+
+from contextlib import closing
+
+from sqlalchemy import text
+
+from jobs.store.database import Database
+from tests.support.waiting import wait_for
+
+ADDITIONS = []
+
+
+def addition(function):
+    ADDITIONS.append(function)
+    return function
+
+
+@addition
+def a_job_whose_definition_is_not_json(service):
+    job = service.add("true", "damaged", every="1s", target=service.env["JOBCLOCK_NODE"])
+    _damage(
+        service, "UPDATE job_versions SET definition = '{oops' WHERE job_id = :id", id=job["id"]
+    )
+    assert service.call("GET", "/jobs/damaged")["unreadable"]
+    wait_for(lambda: service.call("GET", "/alerts", job="damaged")["items"])
+
+
+@addition
+def a_calendar_that_is_not_json(service):
+    service.call("PUT", "/calendars/damaged", {"dates": ["2020-01-01"]})
+    _damage(service, "UPDATE calendars SET entries = '{oops' WHERE name = 'damaged'")
+    assert any(each["unreadable"] for each in service.call("GET", "/calendars")["items"])
+
+
+def remove_damaged_rows(service):
+    """A released node cannot list them, whoever else is running."""
+    for kind in ("jobs", "calendars"):
+        for each in service.call("GET", f"/{kind}")["items"]:
+            if each["unreadable"]:
+                address = f"/{kind}/{each['name']}"
+                # A job cannot be deleted while it has an active run.
+                wait_for(lambda address=address: service.api.delete(address).is_success)
+
+
+def _damage(service, statement, **values):
+    with closing(Database(service.env["JOBCLOCK_DB"])) as database, database.write() as tx:
+        assert tx.execute(text(statement), values).rowcount
