@@ -3,6 +3,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.support.node import SteppedNode
 from tests.support.postgres import PostgresServer, postgres_programs
 from tests.support.served import Served
 from tests.support.world import World
@@ -78,3 +79,17 @@ def service(request, tmp_path_factory):
     finally:
         served.kill()
     assert not served.events("duty.failed")
+
+
+@pytest.fixture
+def stepped_node(world):
+    """Makes nodes that run real scripts, but only when the test takes their steps."""
+    made = []
+
+    def make(name="stepped", **settings):
+        made.append(SteppedNode(world, name, **settings))
+        return made[-1]
+
+    yield make
+    for node in made:
+        node.executor.close()

@@ -3,8 +3,8 @@
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from functools import partial
-from importlib.metadata import entry_points
+from functools import cache, partial
+from importlib.metadata import EntryPoint, entry_points
 
 from jobs.errors import JobclockError
 from jobs.messages import message
@@ -28,7 +28,7 @@ _SUFFIXES = {"node": "js", "javascript": "js", "ruby": "rb", "perl": "pl", "powe
 
 class ScriptTypes:
     def __init__(self, interpreters: Mapping[str, str | Sequence[str]]) -> None:
-        self._plugins = {point.name.lower(): point for point in entry_points(group=ENTRY_POINT)}
+        self._plugins = _plugins()
         self._types = _BUILT_IN | {
             name.lower(): partial(_interpreted, command) for name, command in interpreters.items()
         }
@@ -55,6 +55,12 @@ class ScriptTypes:
                 )
             )
         return self._types[name](job)
+
+
+@cache
+def _plugins() -> dict[str, EntryPoint]:
+    """Looked up once, since that reads the metadata of every installed package."""
+    return {point.name.lower(): point for point in entry_points(group=ENTRY_POINT)}
 
 
 def _interpreted(command: str | Sequence[str], job: JobDefinition) -> Program:

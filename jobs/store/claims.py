@@ -115,7 +115,10 @@ _has_slot = _is_alone & exists().where(
     _earlier.c.finished_at.is_(None),
     func.coalesce(_earlier.c.pinned_node == attempts.c.pinned_node, True),
     _earlier.c.claim.is_not(None)
-    | ((_earlier.c.id < attempts.c.id) & _earlier.c.ready_at.is_(None)),
+    | (
+        (_earlier.c.id < attempts.c.id)
+        & func.coalesce(_earlier.c.ready_at <= bindparam("now"), True)
+    ),
 )
 _TIERS = (true(), ~_is_backfill & ~_has_slot, ~_is_backfill, ~_has_slot)
 

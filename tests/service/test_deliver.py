@@ -7,6 +7,7 @@ import re
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -19,6 +20,8 @@ from jobs.model.run import Status
 from jobs.service import notify
 from jobs.service.deliver import Courier
 from jobs.service.ping import Pinger
+from jobs.store import nodes, outbox
+from jobs.store.database import Database
 from tests.support.marks import on_sqlite
 from tests.support.waiting import wait_for
 from tests.support.world import ADMIN
@@ -331,3 +334,24 @@ def test_a_crontabs_mailto_gets_the_output_as_plain_text(serve, mailbox, tmp_pat
     text = mail.get_content().replace("\r\n", "\n")
     assert text.endswith("Bcc: eve@example.com\n.\n<b>grüß</b>\n")
     assert re.match(r"\d\d\.\d\d\.\d{4}", text)
+
+
+def test_an_alert_that_is_being_sent_at_a_shutdown_is_not_sent_again(serve, webhook):
+    service = serve(node="first")
+    service.call("PUT", "/channels/ops", {"url": webhook.url, "default": True})
+    webhook.answering.clear()
+    service.execute("false")
+    assert webhook.asked.wait(40)
+    service.process.terminate()
+    with closing(Database(service.env["JOBCLOCK_DB"])) as database:
+
+        def has_left():
+            with database.read() as tx:
+                return not any(node.present for node in nodes.current(tx))
+
+        wait_for(has_left)
+        webhook.answering.set()
+        assert service.process.wait() == 0
+        with database.read() as tx:
+            assert not outbox.any_pending(tx)
+    assert len(webhook.accepted) == 1

@@ -126,3 +126,25 @@ def test_a_definition_that_cannot_be_read_fails_its_own_run_alone(serve, databas
         corrupt_jobs(database, '"description"', '"of_a_later_release"')
     service.call("PUT", "/pools/gate", {"limit": 2})
     assert [service.finished(run_id)["status"] for run_id in started] == ["failed", "succeeded"]
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        "time.time = lambda: 1.8e12",
+        "sys.modules['__main__'].now = lambda: 1.8e12",
+        "sys.modules['__main__'].now = lambda: 86400.0",
+        "sys.modules['__main__']._usage = lambda: (1e300, 2**80)",
+    ],
+)
+def test_a_warm_callable_that_leaves_its_measuring_patched_harms_nothing(service, patch):
+    bystander = service.start(service.add("sleep 600", f"beside {patch}")["id"])
+    wait_for(lambda: service.run(bystander)["started_at"])
+    code = f"import sys, time; {patch}"
+    fields = {"script_type": "callable", "reuse_process": True, "env": {"PATCH": patch}}
+    for _ in range(2):
+        run = service.execute("builtins:exec", args=[code], **fields)
+        assert run["status"] == "succeeded"
+        assert run["due_at"] <= run["started_at"] <= run["finished_at"]
+    assert service.run(bystander)["status"] == "running"
+    service.call("POST", f"/runs/{bystander}/stop")

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from sqlalchemy import text
 
 from jobs.errors import ConflictError
 from jobs.i18n import reading_in
@@ -15,6 +16,8 @@ from jobs.model.run import Status
 from jobs.store import claims, output, rescue, results
 from jobs.store.output import Chunk
 from jobs.store.results import Start
+from tests.support.marks import on_postgres
+from tests.support.waiting import wait_for
 from tests.support.world import ADMIN
 
 
@@ -183,3 +186,43 @@ def test_the_short_cut_for_an_only_attempt_agrees_with_the_full_rules(world):
     assert states() == {("succeeded", started_at, world.now, Notice.of(verbatim("note")))}
     only, pair = (event for event in events if isinstance(event, RunEnded))
     assert only[3:] == pair[3:]
+
+
+def test_a_result_from_a_node_that_does_not_hold_the_attempt_is_refused(world):
+    """The attempt is still active here, so only the check of its holder can refuse the result."""
+    world.add()
+    run, other = world.start(), world.join("other")
+    (claim,) = world.claim()
+    with world.database.write() as tx:
+        claims.release_unconfirmed(tx, world.heartbeat.node.id, known=())
+    assert world.claim(on=other) == [claim]
+    world.begin(claim)
+    world.finish(claim, Status.FAILED)
+    assert world.story() == ["queued:starting"]
+    world.finish(claim, on=other)
+    assert [(each.node, each.status) for each in world.run(run.id).attempts] == [
+        ("other", "succeeded")
+    ]
+
+
+@on_postgres
+def test_two_nodes_that_end_the_last_two_tasks_at_once_end_the_run(world):
+    """The second must wait before it changes its task, or a stop could deadlock with it."""
+    world.add(tasks=2)
+    run, other = world.start(), world.join("other")
+    (first,), (second,) = world.claim(1), world.claim(1, on=other)
+    waits = text(
+        "SELECT count(*) FROM pg_locks WHERE NOT granted AND :pid = ANY(pg_blocking_pids(pid))"
+    )
+    with ThreadPoolExecutor() as threads, world.database.write() as tx:
+        outcome = Outcome(first.attempt_id, run.id, Status.SUCCEEDED, world.now, None, world.now)
+        results.record(tx, world.heartbeat.node.id, outcomes=[outcome])
+        pid = tx.execute(text("SELECT pg_backend_pid()")).scalar()
+        racing = threads.submit(world.finish, second, on=other)
+        wait_for(lambda: racing.done() or tx.execute(waits, {"pid": pid}).scalar())
+        assert not racing.done()
+        tx.execute(
+            text("SELECT FROM attempts WHERE id = :id FOR UPDATE NOWAIT"), {"id": second.attempt_id}
+        )
+    racing.result()
+    assert world.story() == ["succeeded"]

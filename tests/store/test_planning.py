@@ -149,10 +149,15 @@ def test_skip_records_the_run_that_was_in_the_way(world):
     world.plan(seconds=30)
     (claim,) = world.claim()
     world.plan(minutes=1)
-    assert world.runs()[1].reason.detail == f"Run {claim.run_id} of this job was still running."
+    world.begin(claim)
+    world.plan(minutes=1)
+    assert [run.reason.detail for run in world.runs()[1:]] == [
+        f"Run {claim.run_id} of this job was still waiting to start or to retry.",
+        f"Run {claim.run_id} of this job was still running.",
+    ]
     with pytest.raises(ConflictError):
         world.start()
-    assert len(world.runs()) == 2
+    assert len(world.runs()) == 3
 
 
 def test_queue_takes_turns_and_stops_at_a_hundred(world):

@@ -2,10 +2,11 @@
 
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import func, update
+from sqlalchemy import func, text, update
 
 from jobs.admin.admin import Admin
 from jobs.model.access import Actor, Role
+from jobs.model.alerts import AlertQuery
 from jobs.model.lifecycle import Outcome
 from jobs.model.queries import RunQuery
 from jobs.model.run import Status
@@ -55,6 +56,11 @@ class World:
         with self.database.write() as tx:
             return claims.Queue((on or self.heartbeat).node).claim(tx, slots)
 
+    def begin(self, claim, on=None):
+        start = results.Start(claim.attempt_id, claim.run_id, self.now)
+        with self.database.write() as tx:
+            results.record(tx, (on or self.heartbeat).node.id, starts=[start])
+
     def finish(self, claim, status=Status.SUCCEEDED, error=None, on=None):
         outcome = Outcome(claim.attempt_id, claim.run_id, status, self.now, error, self.now)
         with self.database.write() as tx:
@@ -66,6 +72,18 @@ class World:
     def runs(self, job="job"):
         """Oldest first."""
         return self.admin.runs.page(ADMIN, RunQuery(job=job, limit=1000)).items[::-1]
+
+    def sql(self, statement, **values):
+        """Change the database behind the service's back."""
+        with self.database.write() as tx:
+            tx.execute(text(statement), values)
+
+    def add_channel(self):
+        self.admin.channels.put(ADMIN, "ops", {"url": "json://127.0.0.1:9/", "default": True})
+
+    def alerts(self):
+        """Oldest first."""
+        return self.admin.alerts.page(ADMIN, AlertQuery(limit=1000)).items[::-1]
 
     def story(self, job="job"):
         """Each run's status, and its reason's code if it has one."""
