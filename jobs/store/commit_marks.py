@@ -58,7 +58,7 @@ class CommitMarks:
         self._lock = threading.Lock()
         self._confirmed: frozenset[Mark] = frozenset()
         self._numbers, self._new_places = count(1), count()
-        self._free_places: list[int] = []
+        self._free_places: set[int] = set()
         self._first_write_at: datetime | None = None
 
     @contextmanager
@@ -68,15 +68,18 @@ class CommitMarks:
         yield commit  # After an error its place stays taken, since the row may still be locked.
         with self._lock:
             if commit.place is not None:
-                self._free_places.append(commit.place)
+                self._free_places.add(commit.place)
             if commit.mark:
                 # A database that has this commit has the earlier ones too.
                 self._confirmed = self._confirmed - commit.earlier | {commit.mark}
 
-    def take_place(self, now: datetime) -> Mark:
+    def take_place(self, now: datetime, checked: frozenset[Mark]) -> Mark:
+        """To overwrite a mark that this transaction has not checked could hide its loss."""
         with self._lock:
             self._first_write_at = self._first_write_at or now
-            place = self._free_places.pop() if self._free_places else next(self._new_places)
+            usable = self._free_places - {mark.place for mark in self._confirmed - checked}
+            place = min(usable) if usable else next(self._new_places)
+            self._free_places.discard(place)
             return Mark(place, next(self._numbers), now)
 
     def note_missing(self, tx: Transaction, missing: set[Mark]) -> CommitsLost | None:
@@ -116,7 +119,7 @@ class WatchedCommit:
         return self._marks.note_missing(tx, missing) if missing else None
 
     def write_mark(self, tx: Transaction, *, channel: str, notice: str) -> None:
-        mark = self._marks.take_place(tx.now)
+        mark = self._marks.take_place(tx.now, self.earlier)
         self.place = mark.place
         values = {"writer": self._marks.writer, "place": mark.place, "number": mark.number}
         if tx.execute(

@@ -4,6 +4,7 @@ from contextlib import closing, contextmanager
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import event
 
 from jobs.admin.doctor import examine
 from jobs.model.queries import AuditQuery
@@ -114,3 +115,22 @@ def test_a_commit_that_is_rolled_back_or_changes_nothing_is_no_loss(world, datab
             pass
         with database.write():
             assert database.lost_commits == []
+
+
+def test_a_write_that_waited_through_the_failover_hides_no_loss(world, database_url):
+    def add_pool(through, name):
+        with through.write() as tx:
+            tx.put(schema.pools, name=name, limit=1)
+
+    with closing(Database(database_url)) as database:
+        database.watch_for_lost_commits()
+        add_pool(database, "kept")
+
+        @event.listens_for(database.engine, "checkout", once=True)
+        def fail_over_meanwhile(*_):
+            with lost_afterwards(world), closing(database.reserved()) as twin:
+                add_pool(twin, "lost")
+
+        add_pool(database, "waited")
+        add_pool(database, "next")
+        assert len(database.lost_commits) == 1
