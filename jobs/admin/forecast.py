@@ -19,14 +19,18 @@ class Forecaster:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def forecast(self, actor: Actor, query: ForecastQuery) -> Forecast:
+    def forecast(
+        self, actor: Actor, query: ForecastQuery, *, once_a_minute: bool = False
+    ) -> Forecast:
+        """`once_a_minute` is for a caller that asks only in which minutes a job is due."""
         actor.require(Role.VIEWER)
         with self._database.read() as tx:
             since, until = _span(query, tx.now)
             selection = forecast.Selection(
                 until, query.job and find_job(tx, query.job).id, query.tag
             )
-            walk = Walk(forecast.cohorts(tx, selection), calendars.by_name(tx), since, until)
+            cohorts, blackouts = forecast.cohorts(tx, selection), calendars.by_name(tx)
+            walk = Walk(cohorts, blackouts, since, until, once_a_minute=once_a_minute)
             counts, earliest = _tally(walk, query.limit)
             rules = {due.cohort.rules for due in earliest}
             members = forecast.members(tx, selection, rules, limit=query.limit)

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from pydantic import Field, ValidationError
@@ -18,6 +18,9 @@ from jobs.schedule.triggers import TICK
 # The work that one forecast may do, and what each step costs of it.
 _BUDGET = 400_000
 _INTERVAL_STEP, _CRON_STEP, _READING_RULES = 1, 10, 20
+_FURTHER_EXPRESSION = 50
+_USUAL_CRON_LENGTH = 100
+"""Each character beyond this length costs one."""
 
 
 class ForecastQuery(Input):
@@ -83,11 +86,16 @@ class Walk:
         calendars: Mapping[str, Blackouts],
         since: datetime,
         until: datetime,
+        *,
+        once_a_minute: bool = False,
     ) -> None:
+        """With `once_a_minute`, a cohort's further due times in the same minute are left out."""
         self.until = until
         """Once the walk is over, all before this has been seen."""
         self._cohorts, self._calendars, self._since = cohorts, calendars, since
         self._rules: dict[int, Rules] = {}
+        self._times: dict[int, Iterator[datetime]] = {}
+        self._once_a_minute = once_a_minute
         self._budget = _BUDGET
 
     def __iter__(self) -> Iterator[Due]:
@@ -100,7 +108,7 @@ class Walk:
                 return
             try:
                 rules = self._rules_of(index)
-                following = self._next(rules, time)
+                following = self._next(index, time)
             except (BadValueError, ValidationError):  # The planner will pause these jobs.
                 continue
             if time >= self._since:
@@ -110,17 +118,23 @@ class Walk:
 
     def _rules_of(self, index: int) -> Rules:
         if index not in self._rules:
-            self._budget -= _READING_RULES
             self._rules[index] = read_rules(self._cohorts[index].rules)
+            self._budget -= _cost_of_reading(self._rules[index].schedule.cron)
         return self._rules[index]
 
-    def _next(self, rules: Rules, time: datetime) -> datetime | None:
-        schedule = rules.schedule
-        if schedule.every and time >= self._since and not schedule.not_after:
+    def _next(self, index: int, time: datetime) -> datetime | None:
+        schedule = self._rules[index].schedule
+        if self._once_a_minute and time >= self._since:
+            time = time.replace(second=0, microsecond=0) + timedelta(minutes=1) - TICK
+            self._times.pop(index, None)
+        elif schedule.every and time >= self._since and not schedule.not_after:
             self._budget -= _INTERVAL_STEP
             return time + schedule.every
         self._budget -= _CRON_STEP
-        return schedule.next_after(max(time, self._since - TICK))
+        if index not in self._times:
+            # The search is kept, so that a far-off time is not looked for again at every step.
+            self._times[index] = schedule.times_after(max(time, self._since - TICK))
+        return next(self._times[index], None)
 
     def _blackout(self, rules: Rules, time: datetime) -> str | None:
         if not rules.blackouts:
@@ -128,3 +142,8 @@ class Walk:
         known = (self._calendars[name] for name in rules.blackouts if name in self._calendars)
         self._budget -= sum(1 + len(each.ranges) + len(each.weekly) for each in known)
         return blackout_at(time, rules.schedule.zone, rules.blackouts, self._calendars)
+
+
+def _cost_of_reading(expressions: Sequence[str]) -> int:
+    further_characters = max(sum(map(len, expressions)) - _USUAL_CRON_LENGTH, 0)
+    return _READING_RULES + _FURTHER_EXPRESSION * len(expressions[1:]) + further_characters

@@ -1,6 +1,6 @@
 """What a schedule would do, before any job has it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from itertools import islice
 from typing import Annotated
@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from jobs.errors import InvalidInputError
+from jobs.messages import message
 from jobs.model import limits, refusals
 from jobs.model.base import Notice, Output
 from jobs.model.calendars import Blackouts, blackout_at, calendar_not_found
@@ -58,14 +59,28 @@ def preview(
     after = in_zone(request.after or now, zone)
     schedule = request.schedule(anchor=after.replace(microsecond=0))
     times = [time.astimezone(zone) for time in islice(schedule.times_after(after), request.count)]
+    names = list(dict.fromkeys(request.blackouts))
+    _check_comparisons(len(times), (calendars[name] for name in names))
     return Preview(
         times=times,
         skipped=[
             BlackedOut(time=time, calendar=name)
             for time in times
-            if (name := blackout_at(time, zone, request.blackouts, calendars))
+            if (name := blackout_at(time, zone, names, calendars))
         ],
         description=describe(schedule),
         warnings=[Notice.of(warning) for warning in schedule_warnings(schedule, now=after)],
         timezone=zone.key,
     )
+
+
+def _check_comparisons(times: int, calendars: Iterable[Blackouts]) -> None:
+    """Each time is compared with each range and weekly window, and calendars can have many."""
+    spans = sum(len(each.ranges) + len(each.weekly) for each in calendars)
+    if times * spans > limits.PREVIEW_COMPARISONS:
+        refusal = message(
+            "preview_too_long",
+            "With these calendars, a preview can show {limit} times at most.",
+            limit=limits.PREVIEW_COMPARISONS // spans,
+        )
+        raise InvalidInputError.at("count", refusal)

@@ -1,16 +1,15 @@
 """Cron expressions as Debian's cron reads them, matched against naive wall-clock times."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 
-from cronsim import CronSim, CronSimError
-
 from jobs.errors import BadValueError
 from jobs.messages import excerpt, message
 from jobs.schedule.cron_fields import DAY, FIELDS
+from jobs.schedule.cron_search import CronSearch
 
 REBOOT = "@reboot"
 START = "@start"
@@ -25,7 +24,7 @@ _MACROS = {
     "@hourly": "0 * * * *",
 }
 _HASHED_TERM = re.compile(r"(?:^|[\s,])H(?![A-Z])", re.IGNORECASE)
-# cronsim searches 50 years ahead, and the calendar repeats within 28.
+# A search goes 50 years ahead, and the calendar repeats within 28.
 _ANY_TIME = datetime(2000, 1, 1)  # noqa: DTZ001
 
 
@@ -41,9 +40,11 @@ class Cron:
     """The job keeps to its time of day when the clock changes."""
 
     def wall_times(self, after: datetime) -> Iterator[datetime]:
-        times = CronSim(" ".join(self.plain), after)
-        times.day_and = not self.either_day
-        return times
+        return search_of([self]).times_after(after)
+
+
+def search_of(crons: Iterable[Cron]) -> CronSearch:
+    return CronSearch((cron.plain, cron.either_day) for cron in crons)
 
 
 def event_of(expression: str) -> str | None:
@@ -68,9 +69,7 @@ def parse_cron(expression: str, seed: str = "", *, both_days: bool = False) -> C
         either_day=not (any_day or any_weekday or both_days),
         fixed_time=not (any_minute or any_hour),
     )
-    try:
-        next(cron.wall_times(_ANY_TIME))
-    except (CronSimError, StopIteration):
+    if next(cron.wall_times(_ANY_TIME), None) is None:
         raise BadValueError(
             message(
                 "cron_never_fires",
@@ -78,7 +77,7 @@ def parse_cron(expression: str, seed: str = "", *, both_days: bool = False) -> C
                 field=DAY.label,
                 value=excerpt(written[3]),
             )
-        ) from None
+        )
     return cron
 
 

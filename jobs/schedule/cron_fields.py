@@ -34,7 +34,10 @@ class CronField:
 
     def normalise(self, text: str, seed: str) -> str:
         """Numbers for names, `*` for `?`, and lists for H and for ranges that wrap."""
-        return ",".join(self._term(term, text, seed) for term in text.upper().split(","))
+        terms = dict.fromkeys(text.upper().split(","))
+        plain = ",".join(self._term(term, text, seed) for term in terms)
+        # Repeats are dropped, because a long list of ranges that wrap has thousands of them.
+        return ",".join(dict.fromkeys(plain.split(",")))
 
     def _term(self, term: str, text: str, seed: str) -> str:
         if self is DAY and term in ("L", "LW"):

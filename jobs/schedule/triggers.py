@@ -1,19 +1,19 @@
 """A job's schedule as APScheduler triggers, and the questions that we ask of it."""
 
+import heapq
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import groupby, islice, takewhile
 from zoneinfo import ZoneInfo
 
 from apscheduler.triggers.base import BaseTrigger
-from apscheduler.triggers.combining import OrTrigger
 from apscheduler.triggers.date import DateTrigger
 from apscheduler.triggers.interval import IntervalTrigger
 
-from jobs.schedule.cron import Cron, event_of, parse_cron
+from jobs.schedule.cron import Cron, event_of, parse_cron, search_of
 from jobs.schedule.zones import find_zone, next_fixed_time, next_on_the_clock
 
 TICK = timedelta(microseconds=1)
@@ -22,20 +22,21 @@ TICK = timedelta(microseconds=1)
 class DebianCronTrigger(BaseTrigger):  # type: ignore[misc]
     """Stands in for APScheduler's CronTrigger, whose weekday, day and DST rules are not cron's."""
 
-    def __init__(self, cron: Cron, zone: ZoneInfo) -> None:
-        self._cron = cron
+    def __init__(self, crons: Sequence[Cron], zone: ZoneInfo) -> None:
+        """The expressions must be all fixed-time, or none of them."""
+        self._search = search_of(crons)
+        self._next_time = next_fixed_time if crons[0].fixed_time else next_on_the_clock
         self._zone = zone
 
     def get_next_fire_time(
         self, previous_fire_time: datetime | None, now: datetime
     ) -> datetime | None:
-        # Always UTC: Python compares times of one zone by the wall clock, so OrTrigger would
+        # Always UTC: Python compares times of one zone by the wall clock, so merging would
         # misorder a repeated hour.
         after = (
             previous_fire_time.astimezone(UTC) if previous_fire_time else now.astimezone(UTC) - TICK
         )
-        next_time = next_fixed_time if self._cron.fixed_time else next_on_the_clock
-        return next_time(self._cron.wall_times, self._zone, after)
+        return self._next_time(self._search.times_after, self._zone, after)
 
 
 @dataclass(frozen=True)
@@ -67,35 +68,28 @@ class Schedule:
         return [parse_cron(text, self.seed, both_days=self.both_days) for text in timed]
 
     @cached_property
-    def trigger(self) -> BaseTrigger:
+    def triggers(self) -> list[BaseTrigger]:
         if self.every:
             seconds = self.every.total_seconds()
-            return IntervalTrigger(seconds=seconds, start_date=self.anchor, timezone=UTC)
+            return [IntervalTrigger(seconds=seconds, start_date=self.anchor, timezone=UTC)]
         if self.at:
-            return DateTrigger(self.at, timezone=UTC)
-        return OrTrigger([DebianCronTrigger(cron, self.zone) for cron in self.crons])
+            return [DateTrigger(self.at, timezone=UTC)]
+        fixed = [cron for cron in self.crons if cron.fixed_time]
+        others = [cron for cron in self.crons if not cron.fixed_time]
+        return [DebianCronTrigger(crons, self.zone) for crons in (fixed, others) if crons]
 
     def is_open_at(self, moment: datetime) -> bool:
         return (self.not_before or moment) <= moment <= (self.not_after or moment)
 
     def next_after(self, moment: datetime) -> datetime | None:
         """The first due time strictly after `moment`, in UTC."""
-        earliest = moment.astimezone(UTC) + TICK
-        if self.not_before:
-            earliest = max(earliest, self.not_before.astimezone(UTC))
-        found: datetime | None = self.trigger.get_next_fire_time(None, earliest)
-        if found is None:
-            return None
-        found = found.astimezone(UTC)
-        # DateTrigger offers its time even when that has passed.
-        if found < earliest or (self.not_after and found > self.not_after):
-            return None
-        return found
+        return next(self.times_after(moment), None)
 
     def times_after(self, moment: datetime) -> Iterator[datetime]:
-        while (following := self.next_after(moment)) is not None:
-            yield following
-            moment = following
+        # APScheduler's OrTrigger would search for a far-off time again at every step.
+        merged = heapq.merge(*(self._times_of(trigger, moment) for trigger in self.triggers))
+        for time, _ in groupby(merged):
+            yield time
 
     def times_between(self, after: datetime, until: datetime) -> Iterator[datetime]:
         return takewhile(lambda time: time <= until, self.times_after(after))
@@ -110,3 +104,15 @@ class Schedule:
                 return found
             start, too_late = (middle, too_late) if len(found) > count else (start, middle)
         return list(deque(self.times_between(start, until), maxlen=count))
+
+    def _times_of(self, trigger: BaseTrigger, after: datetime) -> Iterator[datetime]:
+        earliest = after.astimezone(UTC) + TICK
+        if self.not_before:
+            earliest = max(earliest, self.not_before.astimezone(UTC))
+        while found := trigger.get_next_fire_time(None, earliest):
+            found = found.astimezone(UTC)
+            # DateTrigger offers its time even when that has passed.
+            if found < earliest or (self.not_after and found > self.not_after):
+                return
+            yield found
+            earliest = found + TICK

@@ -11,6 +11,7 @@ import tzlocal
 
 from jobs.errors import BadValueError
 from jobs.messages import excerpt, message
+from jobs.schedule.cron_search import SEARCHED_YEARS
 from jobs.schedule.zone_data import load_zone
 from jobs.schedule.zone_data import zone_data_version as zone_data_version
 
@@ -67,13 +68,13 @@ def next_fixed_time(walls: WallTimes, zone: ZoneInfo, after: datetime) -> dateti
 def next_on_the_clock(walls: WallTimes, zone: ZoneInfo, after: datetime) -> datetime | None:
     """A time is due whenever the clock shows it: never in a gap, twice in a repeated hour."""
     start = _wall(after, zone)
-    found = _first_shown(walls(start), zone, after)
+    found = _first_shown(walls, start, zone, after)
     first_pass, second_pass = _readings(start, zone)
     if first_pass <= after < second_pass:
         # The clock is about to go back, so times earlier than `start` will come again.
         turn = _offset_change(first_pass, second_pass, zone)
         if found is None or found >= turn:
-            return _first_shown(walls(_wall(turn, zone) - _SECOND), zone, turn - _SECOND)
+            return _first_shown(walls, _wall(turn, zone) - _SECOND, zone, turn - _SECOND)
     return found
 
 
@@ -106,13 +107,18 @@ def _readings(wall: datetime, zone: ZoneInfo) -> tuple[datetime, datetime]:
     )
 
 
-def _first_shown(walls: Iterator[datetime], zone: ZoneInfo, after: datetime) -> datetime | None:
-    for wall in walls:
+def _first_shown(
+    walls: WallTimes, start: datetime, zone: ZoneInfo, after: datetime
+) -> datetime | None:
+    coming = walls(start)
+    # The years are limited, because every match of an expression may fall into a gap.
+    while (wall := next(coming, None)) and wall.year <= after.year + SEARCHED_YEARS:
         early, late = _readings(wall, zone)
-        if after < late >= early:
+        if early > late:
+            # The search goes on after the gap, which may hold thousands of matches.
+            coming = walls(_wall(_offset_change(late, early, zone), zone) - _SECOND)
+        elif late > after:
             return early if early > after else late
-        if early > late and wall.year > after.year + 10:
-            break  # Every match falls into a gap.
     return None
 
 

@@ -34,7 +34,7 @@ def timeline_page(visit: SignedIn, hours: int = _HOURS[0]) -> Response:
     lanes = {
         job.id: span.lane(
             (each for each in past.stretches if each.job_id == job.id),
-            _forecast(visit, until=span.until, job=job.id),
+            _forecast(visit, until=span.until, job=job.id, once_a_minute=True),
         )
         for job in page.items
     }
@@ -55,5 +55,6 @@ def _crowd_at(visit: Visit, minute: datetime) -> Forecast:
     return _forecast(visit, since=minute, until=minute + MINUTE, limit=_NAMES_IN_A_CROWD)
 
 
-def _forecast(visit: Visit, **query: object) -> Forecast:
-    return visit.admin.forecast(visit.actor, ForecastQuery.model_validate({"limit": 1} | query))
+def _forecast(visit: Visit, *, once_a_minute: bool = False, **fields: object) -> Forecast:
+    query = ForecastQuery.model_validate({"limit": 1} | fields)
+    return visit.admin.forecast(visit.actor, query, once_a_minute=once_a_minute)

@@ -1,0 +1,134 @@
+"""The search gives cronsim's times, and its work does not grow with the number of expressions."""
+
+import heapq
+import random
+import sys
+from datetime import UTC, datetime, timedelta
+from itertools import groupby, islice
+
+import pytest
+from cronsim import CronSim
+
+from jobs.errors import BadValueError, InvalidInputError
+from jobs.model import forecast
+from jobs.model.backfill import BackfillRequest
+from jobs.model.calendars import Blackouts
+from jobs.model.catch_up import due_times
+from jobs.model.policies import CatchUp
+from jobs.model.preview import PreviewRequest, preview
+from jobs.model.rules import Rules, write_rules
+from jobs.model.validation import validated
+from jobs.schedule.cron import parse_cron, search_of
+from jobs.schedule.triggers import Schedule
+
+NOW = datetime(2027, 1, 13, tzinfo=UTC)
+DAY = timedelta(days=1)
+FIELDS = [
+    ["0", "0", "*", "*/20", "58-1"],
+    ["0", "59", "*", "7,8", "*/25"],
+    ["0", "23", "*", "22-2"],
+    ["*", "*", "29", "31", "L", "LW", "*/10", "1-7,L"],
+    ["*", "2", "12", "nov-feb"],
+    ["*", "*", "7", "1#5", "5L", "mon-fri", "0#1,6"],
+]
+RARE = [f"{n % 60} {n // 60} * 2 {n % 7}#5" for n in range(100)]
+OVERLAPPING = [f"*,{n % 60} *,{n // 60} * * * *" for n in range(100)]
+# New York's clocks skip every time of the second expression.
+WITH_A_GAP = ["0-59 0-59 0-23 * * *", "* * 2 * 3 0#2", *RARE[2:]]
+
+
+def by_cronsim(cron, after):
+    times = CronSim(" ".join(cron.plain), after)
+    times.day_and = not cron.either_day
+    return times
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_times_are_those_of_cronsim(seed):
+    rng, compared = random.Random(seed), 0
+    while compared < 60:
+        texts = [" ".join(map(rng.choice, FIELDS)) for _ in range(rng.randint(1, 4))]
+        try:
+            crons = [parse_cron(text, both_days=rng.random() < 0.3) for text in texts]
+        except BadValueError:
+            continue
+        after = NOW.replace(year=rng.randint(2027, 2110), tzinfo=None) + 365 * DAY * rng.random()
+        merged = heapq.merge(*(by_cronsim(cron, after) for cron in crons))
+        for expected, _ in islice(groupby(merged), 30):
+            assert next(search_of(crons).times_after(after)) == expected, (texts, after)
+            after = expected
+        compared += 1
+
+
+def calls_made_by(work):
+    calls = 0
+
+    def count(frame, event, argument):
+        nonlocal calls
+        calls += event == "call"
+        assert calls < 3_000_000, "The work has no bound."
+
+    sys.setprofile(count)
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+    return calls
+
+
+def previewing(cron):
+    request = validated(PreviewRequest, {"cron": list(cron), "count": 1000})
+    preview(request, now=NOW, default_zone="America/New_York")
+
+
+def backfilling(cron):
+    request = validated(BackfillRequest, {"since": "2027-01-01", "until": "2027-01-01 01:00"})
+    request.times(Schedule("America/New_York", cron), NOW)
+
+
+def planning_after_an_outage(cron):
+    rules = Rules(Schedule("America/New_York", cron), catch_up=CatchUp.ALL)
+    due_times(rules, NOW - 30 * DAY, now=NOW)
+
+
+def forecasting(cron):
+    cohort = forecast.Cohort(write_rules(Rules(Schedule("America/New_York", cron))), 1, NOW)
+    list(forecast.Walk([cohort], {}, NOW, NOW + DAY / 24))
+
+
+@pytest.mark.parametrize("work", [previewing, backfilling, planning_after_an_outage, forecasting])
+@pytest.mark.parametrize("cron", [["0 0 * 2 1#5"] * 100, RARE, OVERLAPPING, WITH_A_GAP])
+def test_a_hundred_expressions_take_little_work(work, cron):
+    assert calls_made_by(lambda: work(tuple(cron))) < 600_000
+
+
+def test_the_times_end_with_the_calendar():
+    times = list(Schedule("Pacific/Kiritimati", ("0 0 * 2 1#5",)).times_after(NOW))
+    assert (times[0].year, times[-1].year > 9950) == (2044, True)
+
+
+def test_a_forecast_pays_for_reading_long_schedules(monkeypatch):
+    monkeypatch.setattr(forecast, "_BUDGET", 1000)
+    cohort = forecast.Cohort(write_rules(Rules(Schedule(cron=tuple(RARE)))), 1, NOW)
+    assert len(list(forecast.Walk([cohort] * 10, {}, NOW, NOW + DAY))) == 1
+
+
+@pytest.mark.parametrize(
+    "schedule", [Schedule(cron=("* * * * * *",)), Schedule(every=timedelta(seconds=7), anchor=NOW)]
+)
+def test_a_forecast_can_keep_to_one_time_a_minute(schedule):
+    cohort = forecast.Cohort(write_rules(Rules(schedule)), 1, NOW)
+    walk = forecast.Walk([cohort], {}, NOW, NOW + DAY / 24, once_a_minute=True)
+    assert [due.at.minute for due in walk] == list(range(60))
+
+
+def test_a_preview_with_full_calendars_says_how_many_times_it_can_show():
+    calendars = {"full": Blackouts(ranges=[{"from": "2001-01-01", "to": "2001-01-02"}] * 1000)}
+
+    def times(count):
+        request = PreviewRequest(cron="@daily", count=count, blackouts=["full"] * 100)
+        return preview(request, now=NOW, default_zone="UTC", calendars=calendars).times
+
+    assert len(times(5)) == 5
+    with pytest.raises(InvalidInputError, match=r"count: .* 400 times at most"):
+        times(401)
