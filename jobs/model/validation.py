@@ -1,21 +1,24 @@
 """Validates what people send, and turns Pydantic's errors into our translatable ones."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
-from typing import Any, TypeVar, get_args
+from functools import cache, cached_property
+from itertools import islice
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from jobs.errors import BadValueError, InvalidInputError, Problem
 from jobs.messages import Message, excerpt, message
-from jobs.model import refusals
+from jobs.model import limits, refusals
 from jobs.model.fields import NEW_INPUT
 
 Model = TypeVar("Model", bound=BaseModel)
 
 # Suggesting a field is slow, and nobody reads the thousandth error.
 MOST_PROBLEMS = 1000
+_MOST_KEYS = limits.VARIABLES + MOST_PROBLEMS
 
 _NOT_A_MAPPING = message("not_a_mapping", "This must be a mapping of names to values.")
 
@@ -34,8 +37,20 @@ _SYNONYMS = {
 }
 
 
+class LazyInput:
+    """Input that is fetched only when it is validated, so that a forbidden request costs little."""
+
+    def __init__(self, load: Callable[[], object]) -> None:
+        self._load = load
+
+    @cached_property
+    def value(self) -> object:
+        return self._load()
+
+
 def validated(model: type[Model], data: object) -> Model:
     """`data` as a model, or an InvalidInputError that lists all that is wrong with it."""
+    data = _with_valid_items(model, _trimmed(model, _loaded(data)))
     try:
         return model.model_validate(data, context=NEW_INPUT)
     except ValidationError as error:
@@ -43,9 +58,57 @@ def validated(model: type[Model], data: object) -> Model:
 
 
 def as_mapping(data: object) -> dict[str, Any]:
-    if isinstance(data, dict):
+    if isinstance(data := _loaded(data), dict):
         return data
     raise InvalidInputError([Problem(_NOT_A_MAPPING)])
+
+
+def _loaded(data: object) -> object:
+    return data.value if isinstance(data, LazyInput) else data
+
+
+def _trimmed(model: type[BaseModel], data: object) -> object:
+    """Cuts mappings that are far too long, since Pydantic would check every key in one go."""
+    if not isinstance(data, dict) or model.model_config.get("extra") != "forbid":
+        return data
+    if len(data) > _MOST_KEYS:
+        known = {name: data[name] for name in model.model_fields if name in data}
+        data = known | dict(islice(data.items(), _MOST_KEYS))
+    for name, value in data.items():
+        if isinstance(value, dict) and len(value) > _MOST_KEYS and name in model.model_fields:
+            # Only a mapping that may hold anything, such as `kwargs`, is valid at this length.
+            takes_anything = Any in get_args(model.model_fields[name].annotation)
+            if not takes_anything:
+                data = data | {name: dict(islice(value.items(), _MOST_KEYS))}
+    return data
+
+
+def _with_valid_items(model: type[BaseModel], data: object) -> object:
+    """Validates lists of models item by item, because Pydantic cannot stop at so many errors."""
+    for name, item_model in _lists_of_models(model).items():
+        if not isinstance(data, dict) or not isinstance(data.get(name), list):
+            continue
+        items, errors = data[name][: limits.JOBS_PER_APPLY + 1], list[ErrorDetails]()
+        for index, item in enumerate(items):
+            items[index] = _trimmed(item_model, item)
+            try:
+                items[index] = item_model.model_validate(items[index], context=NEW_INPUT)
+            except ValidationError as error:
+                found = error.errors(include_url=False)
+                errors += [{**each, "loc": (name, index, *each["loc"])} for each in found]
+                if len(errors) >= MOST_PROBLEMS:
+                    raise InvalidInputError(problems_of(errors, model)) from None
+        data = data | {name: items}
+    return data
+
+
+@cache
+def _lists_of_models(model: type[BaseModel]) -> dict[str, type[BaseModel]]:
+    return {
+        name: item_model
+        for name, field in model.model_fields.items()
+        if get_origin(field.annotation) is list and (item_model := _model_in(field.annotation))
+    }
 
 
 def problems_of(

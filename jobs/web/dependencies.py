@@ -1,19 +1,19 @@
 """What routes ask for: the admin, the caller, a name from the path, and the JSON body."""
 
-import json
-from typing import Annotated, Any
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Annotated
 from urllib.parse import unquote
 
 from fastapi import Depends, Request
-from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import AfterValidator
 
 from jobs.admin.admin import Admin
-from jobs.errors import InvalidInputError, TooLargeError
-from jobs.messages import message
-from jobs.model import limits
-from jobs.model.access import Actor
+from jobs.model.access import Actor, Role
+from jobs.model.validation import LazyInput
+from jobs.web.bodies import json_body
+from jobs.web.body_sizes import LONG_TEXTS, MANY_JOBS, ONE_JOB, SMALL, BodySize
+from jobs.web.costly import CostlyWork
 
 _bearer = HTTPBearer(auto_error=False, scheme_name="token")
 
@@ -36,44 +36,26 @@ Caller = Annotated[Actor, Depends(_caller)]
 PathName = Annotated[str, AfterValidator(lambda name: unquote(name))]
 
 
-async def read_body(request: Request, *, limit: int = limits.REQUEST_BYTES) -> bytes:
-    too_large = TooLargeError(
-        message("request_too_large", "A request can be {limit} bytes at most.", limit=limit)
-    )
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit:
-            raise too_large
-    return bytes(body)
+def _body(size: BodySize) -> Callable[[Request, Actor], Awaitable[LazyInput]]:
+    async def body(request: Request, actor: Caller) -> LazyInput:
+        # Only an admin can define jobs, though an operator may send `enabled` to the same route.
+        is_too_much = size in (ONE_JOB, MANY_JOBS) and not actor.has(Role.ADMIN)
+        return json_body(request, SMALL if is_too_much else size, actor)
+
+    return body
 
 
-async def read_json(request: Request) -> Any:
-    """Whatever its Content-Type, so that `curl -d` works. No body counts as `{}`."""
-    body = await read_body(request)
-    try:
-        return await run_in_threadpool(json.loads, body) if body.strip() else {}
-    except json.JSONDecodeError as error:
-        refusal = message(
-            "bad_json_body",
-            "The body is not valid JSON: see line {line}, column {column}.",
-            line=error.lineno,
-            column=error.colno,
-        )
-    except RecursionError:
-        refusal = message(
-            "too_deep", "Values can be nested {limit} deep at most.", limit=limits.NESTING
-        )
-    except ValueError:
-        refusal = message("not_json", "This must be plain JSON data.")
-    raise InvalidInputError.at("body", refusal)
+Body = Annotated[LazyInput, Depends(_body(SMALL))]
+"""The body is received only when admin/ validates it, which it does after checking the role."""
+ParamsBody = Annotated[LazyInput, Depends(_body(LONG_TEXTS))]
+JobBody = Annotated[LazyInput, Depends(_body(ONE_JOB))]
+JobSetBody = Annotated[LazyInput, Depends(_body(MANY_JOBS))]
 
 
-async def _body_of_caller(request: Request, _: Caller) -> Any:
-    return await read_json(request)
+async def _calculating(request: Request, _: Caller) -> AsyncIterator[None]:
+    async with CostlyWork.of(request).calculations:
+        yield
 
 
-Body = Annotated[Any, Depends(_body_of_caller)]
-"""Read only once the token is known to be good, and validated by admin/ after the role."""
+CALCULATION = Depends(_calculating, scope="function")
+"""A route that works out many due times names this among its `dependencies`."""

@@ -7,15 +7,20 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import cast
 
 import uvicorn
 from starlette.types import ASGIApp
 
 from jobs.errors import SetupError
 from jobs.messages import message
+from jobs.web.connections import Connection
+from jobs.web.middleware import DiscardUnreadBody
 
 _GOODBYE_SECONDS = 2
 _BACKLOG = 2048
+# asyncio accepts as many connections at once as its backlog, before any of them can be refused.
+_ACCEPTED_AT_ONCE = 8
 # Longer than proxies keep an idle connection, or one could send a request just as we close it.
 _KEEP_ALIVE_SECONDS = 130
 _NEEDLESS_LINES = ("Cancel %s running task", "Unsupported upgrade", "No supported WebSocket")
@@ -26,10 +31,17 @@ class _QuietServer(uvicorn.Server):
 
     _wake: Callable[[], object] | None = None
 
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        for listener in sockets or ():
+            listener.listen(_BACKLOG)  # asyncio has just shortened the kernel's queue.
+
     async def main_loop(self) -> None:
         woken = asyncio.Event()
         self._wake = partial(asyncio.get_running_loop().call_soon_threadsafe, woken.set)
         while not await self.on_tick(0):  # The tick that renews the Date header.
+            for connection in self.server_state.connections:
+                cast(Connection, connection).close_if_overdue()
             with suppress(TimeoutError):
                 await asyncio.wait_for(woken.wait(), 1)
 
@@ -64,16 +76,17 @@ class WebServer:
 
     def start(self, site: ASGIApp) -> None:
         config = uvicorn.Config(
-            site,
+            DiscardUnreadBody(site),
             log_config=None,
             access_log=False,
             server_header=False,
             # Not what happens to be installed, or to be set in WEB_CONCURRENCY.
             loop="asyncio",
-            http="h11",
+            http=Connection,
             workers=1,
             lifespan="off",
             ws="none",
+            backlog=_ACCEPTED_AT_ONCE,
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_GOODBYE_SECONDS,
         )

@@ -7,7 +7,9 @@ from jobs.admin.admin import Admin
 from jobs.web.api import access, alerts, calendars, cluster, runs
 from jobs.web.api import jobs as job_routes
 from jobs.web.api.openapi import complete_document, errors
+from jobs.web.bodies import BodiesOnDemand
 from jobs.web.console.install import install_console
+from jobs.web.costly import CostlyRequests
 from jobs.web.fess import routes as fess
 from jobs.web.health import Readiness, health_routes
 from jobs.web.metrics import metrics_routes
@@ -29,6 +31,8 @@ def create_site(admin: Admin, trouble: Readiness) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     site.state.admin = admin
+    site.add_middleware(BodiesOnDemand)
+    site.add_middleware(CostlyRequests)
     site.add_middleware(ReadersLanguage)
     site.add_middleware(EscapedSlashes)
     answer_errors_with_problems(site)

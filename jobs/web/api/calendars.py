@@ -11,7 +11,7 @@ from jobs.model.forecast import Forecast, ForecastQuery
 from jobs.model.run import Run
 from jobs.web.api.openapi import body, errors
 from jobs.web.api.paging import WantedPage, page_of
-from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
+from jobs.web.dependencies import CALCULATION, Body, Caller, PathName, TheAdmin
 
 router = APIRouter(tags=["calendars"])
 
@@ -31,7 +31,12 @@ def delete_calendar(admin: TheAdmin, actor: Caller, name: PathName) -> None:
     admin.calendars.delete(actor, name)
 
 
-@router.post("/jobs/{job}/backfill", responses=errors(409), openapi_extra=body(BackfillRequest))
+@router.post(
+    "/jobs/{job}/backfill",
+    responses=errors(409),
+    dependencies=[CALCULATION],
+    openapi_extra=body(BackfillRequest),
+)
 def start_backfill(admin: TheAdmin, actor: Caller, job: PathName, data: Body) -> Backfill:
     """Runs the job for past due times, oldest first and one at a time."""
     return admin.backfills.start(actor, job, data)
@@ -43,7 +48,7 @@ def stop_backfill(admin: TheAdmin, actor: Caller, job: PathName) -> Page[Run]:
     return Page(items=admin.backfills.stop(actor, job))
 
 
-@router.get("/forecast")
+@router.get("/forecast", dependencies=[CALCULATION])
 def get_forecast(
     admin: TheAdmin, actor: Caller, query: Annotated[ForecastQuery, Query()]
 ) -> Forecast:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import create_model
 
+from jobs.model.access import Role
 from jobs.model.base import Page
 from jobs.model.definition import JobDefinition
 from jobs.model.history import Difference, Version
@@ -14,9 +15,10 @@ from jobs.model.preview import Preview, PreviewRequest
 from jobs.model.queries import JobQuery, WhyQuery
 from jobs.model.requests import PauseRequest, Precondition, RollbackRequest
 from jobs.model.run import Explanation
+from jobs.model.validation import as_mapping
 from jobs.web.api.openapi import body, errors
 from jobs.web.api.paging import WantedPage
-from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
+from jobs.web.dependencies import CALCULATION, Body, Caller, JobBody, JobSetBody, PathName, TheAdmin
 
 router = APIRouter(tags=["jobs"])
 
@@ -34,7 +36,7 @@ def list_jobs(admin: TheAdmin, actor: Caller, query: Annotated[JobQuery, Query()
 
 
 @router.post("/jobs", status_code=201, responses=errors(409), openapi_extra=body(JobDefinition))
-def create_job(admin: TheAdmin, actor: Caller, data: Body) -> Job:
+def create_job(admin: TheAdmin, actor: Caller, data: JobBody) -> Job:
     return admin.jobs.create(actor, data)
 
 
@@ -44,9 +46,10 @@ def get_job(admin: TheAdmin, actor: Caller, job: PathName) -> Job:
 
 
 @router.patch("/jobs/{job}", responses=errors(409), openapi_extra=body(JobPatch))
-def update_job(admin: TheAdmin, actor: Caller, job: PathName, data: Body) -> Job:
+def update_job(admin: TheAdmin, actor: Caller, job: PathName, data: JobBody) -> Job:
     """Replaces the fields that are sent; null gives a field its default."""
-    return admin.jobs.update(actor, job, data)
+    actor.require(Role.OPERATOR)  # Whether more is needed depends on the fields.
+    return admin.jobs.update(actor, job, as_mapping(data))
 
 
 @router.delete("/jobs/{job}", status_code=204, responses=errors(409))
@@ -99,11 +102,11 @@ def roll_back_job(admin: TheAdmin, actor: Caller, job: PathName, data: Body) -> 
 
 
 @router.post("/apply", responses=errors(409), openapi_extra=body(ApplyRequest))
-def apply_jobs(admin: TheAdmin, actor: Caller, data: Body) -> ApplyResult:
+def apply_jobs(admin: TheAdmin, actor: Caller, data: JobSetBody) -> ApplyResult:
     """Creates, changes and, with `prune`, removes jobs to match the set. All or nothing."""
     return admin.apply(actor, data)
 
 
-@router.post("/schedules/preview", openapi_extra=body(PreviewRequest))
+@router.post("/schedules/preview", dependencies=[CALCULATION], openapi_extra=body(PreviewRequest))
 def preview_schedule(admin: TheAdmin, actor: Caller, data: Body) -> Preview:
     return admin.jobs.preview(actor, data)

@@ -11,7 +11,7 @@ from jobs.model.queries import OutputQuery, RunQuery
 from jobs.model.requests import StartRequest
 from jobs.model.run import Run
 from jobs.web.api.openapi import body, errors
-from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
+from jobs.web.dependencies import Body, Caller, ParamsBody, PathName, TheAdmin
 from jobs.web.streaming import output_response
 
 router = APIRouter(tags=["runs"])
@@ -24,7 +24,7 @@ def start_run(
     admin: TheAdmin,
     actor: Caller,
     job: PathName,
-    data: Body,
+    data: ParamsBody,
     idempotency_key: Annotated[str | None, Header(alias="Idempotency-Key")] = None,
 ) -> Run:
     """Starts the job now. A repeated `Idempotency-Key` gives the run that it first started."""

@@ -7,10 +7,12 @@ from jobs.errors import BadValueError, InvalidInputError, Problem
 from jobs.formats.yaml_reader import job_fields
 from jobs.formats.yaml_tree import parse_yaml
 from jobs.model.validation import as_mapping
+from jobs.web.body_sizes import ONE_JOB, check_text
 
 
 def read_fields(text: str, *, at: str) -> dict[str, Any]:
     """`at` is the input's name, beside which its mistakes are shown."""
+    check_text(text, ONE_JOB)
     try:
         root, problems = parse_yaml(text)
         as_mapping(root.value)

@@ -1,6 +1,6 @@
 """What the routes ask for, in the forms in which clients of Fess send it."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Depends, Header, Request
 from pydantic import Field
@@ -8,8 +8,10 @@ from pydantic import Field
 from jobs.formats.fess_job import FessRecord
 from jobs.model import limits
 from jobs.model.access import Actor
-from jobs.model.validation import as_mapping, validated
-from jobs.web.dependencies import TheAdmin, read_json
+from jobs.model.validation import LazyInput, as_mapping, validated
+from jobs.web.bodies import json_body
+from jobs.web.body_sizes import LONG_TEXTS, SMALL
+from jobs.web.dependencies import TheAdmin
 
 # Version 14 has POST wherever version 15 has PUT, and the other way round.
 WRITE = ["POST", "PUT"]
@@ -24,11 +26,11 @@ def _caller(admin: TheAdmin, authorization: Annotated[str, Header()] = "") -> Ac
 Caller = Annotated[Actor, Depends(_caller)]
 
 
-async def _body(request: Request, _: Caller) -> dict[str, Any]:
-    return as_mapping(await read_json(request))
+async def _setting(request: Request, actor: Caller) -> LazyInput:
+    return json_body(request, LONG_TEXTS, actor)
 
 
-Body = Annotated[dict[str, Any], Depends(_body)]
+SettingBody = Annotated[LazyInput, Depends(_setting)]
 
 
 class Paging(FessRecord):
@@ -40,7 +42,8 @@ class Paging(FessRecord):
         return (self.page - 1) * self.size
 
 
-async def _paging(request: Request, body: Body) -> Paging:
+def _paging(request: Request, actor: Caller) -> Paging:
+    body = as_mapping(json_body(request, SMALL, actor))
     return validated(Paging, {**request.query_params, **body})
 
 

@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from jobs.errors import INTERNAL_ERROR, InvalidInputError, JobclockError
 from jobs.log import log
+from jobs.web.bodies import BodyNeededError
 
 _API_VERSION = "15.7"
 _FESS_FIELD_NAMES = {"script": "script_data", "cron": "cron_expression"}
@@ -44,7 +45,7 @@ class FessRoute(APIRoute):
                 return await handle(request)
             except JobclockError as error:
                 return _failure(error)
-            except ClientDisconnect:
+            except (BodyNeededError, ClientDisconnect):
                 raise
             except Exception:
                 log.exception("request.failed", path=request.url.path)

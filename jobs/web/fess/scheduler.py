@@ -14,9 +14,9 @@ from jobs.model.access import Actor, Role
 from jobs.model.fields import Integer, Name
 from jobs.model.job import Job
 from jobs.model.queries import JobQuery
-from jobs.model.validation import validated
+from jobs.model.validation import as_mapping, validated
 from jobs.web.dependencies import PathName, TheAdmin
-from jobs.web.fess.dependencies import LIST, WRITE, Body, Caller, WantedPage
+from jobs.web.fess.dependencies import LIST, WRITE, Caller, SettingBody, WantedPage
 from jobs.web.fess.envelope import FessRoute, answer
 
 router = APIRouter(prefix="/api/admin/scheduler", route_class=FessRoute)
@@ -42,7 +42,9 @@ def get_setting(admin: TheAdmin, actor: Caller, job: PathName) -> Response:
 
 
 @router.api_route("/setting", methods=WRITE)
-def save_setting(admin: TheAdmin, actor: Caller, request: Request, data: Body) -> Response:
+def save_setting(admin: TheAdmin, actor: Caller, request: Request, body: SettingBody) -> Response:
+    actor.require(Role.OPERATOR)  # Whether more is needed depends on the fields.
+    data = as_mapping(body)
     if _is_update(request.method, data):
         return answer(id=_update(admin, actor, data).id, created=False)
     return answer(id=_create(admin, actor, data).id, created=True)
@@ -106,7 +108,6 @@ def _create(admin: Admin, actor: Actor, data: dict[str, Any]) -> Job:
 
 
 def _update(admin: Admin, actor: Actor, data: dict[str, Any]) -> Job:
-    actor.require(Role.OPERATOR)
     edited = validated(_EditedJob, data)
     job = admin.jobs.get(actor, edited.id)
     # With nothing but these two, it is a pause or a resumption, which an operator may make.

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from jobs.formats.yaml_writer import write_yaml
 from jobs.model.calendars import Calendar
-from jobs.web.console.guards import SignedIn
+from jobs.web.console.guards import SignedIn, WithCalendar
 from jobs.web.console.visit import MISTAKES
 from jobs.web.console.yaml_input import read_fields
 
@@ -20,7 +20,7 @@ def calendars_page(visit: SignedIn, edit: str = "") -> Response:
 
 
 @router.post("/calendars")
-def put_calendar(visit: SignedIn) -> Response:
+def put_calendar(visit: WithCalendar) -> Response:
     try:
         entries = read_fields(visit.typed("entries"), at="entries")
         visit.admin.calendars.put(visit.actor, visit.typed("name"), entries)

@@ -11,7 +11,7 @@ from jobs.model.requests import RollbackRequest
 from jobs.model.validation import validated
 from jobs.scripts.registry import ScriptTypes
 from jobs.web.console import job_form
-from jobs.web.console.guards import SignedIn
+from jobs.web.console.guards import CALCULATION, Previewing, SignedIn, WithJob
 from jobs.web.console.job_form import Fields, Texts
 from jobs.web.console.visit import MISTAKES, Visit
 from jobs.web.dependencies import PathName
@@ -29,7 +29,7 @@ def new_job_page(visit: SignedIn, like: str = "") -> Response:
 
 
 @router.post("/jobs/new")
-def create_job(visit: SignedIn, like: str = "") -> Response:
+def create_job(visit: WithJob, like: str = "") -> Response:
     version, base = _base(visit, like) if like else (None, {})
     texts = _typed(visit)
     try:
@@ -46,7 +46,7 @@ def edit_page(visit: SignedIn, job: PathName) -> Response:
 
 
 @router.post("/jobs/{job}/edit")
-def save_job(visit: SignedIn, job: PathName) -> Response:
+def save_job(visit: WithJob, job: PathName) -> Response:
     version, base = _base(visit, job)
     texts = _typed(visit)
     try:
@@ -57,8 +57,8 @@ def save_job(visit: SignedIn, job: PathName) -> Response:
     return visit.go(f"/jobs/{saved.id}")
 
 
-@router.post("/schedule-preview")
-def preview_schedule(visit: SignedIn) -> Response:
+@router.post("/schedule-preview", dependencies=[CALCULATION])
+def preview_schedule(visit: Previewing) -> Response:
     try:
         fields = job_form.fields_of(_typed(visit), {})
         timing = {name: fields[name] for name in (*Timing.model_fields, "name") if name in fields}

@@ -12,7 +12,8 @@ from jobs.model.base import Input
 from jobs.model.fields import Name, ZoneName
 from jobs.model.job_set import ApplyResult
 from jobs.model.validation import validated
-from jobs.web.console.guards import SignedIn
+from jobs.web.body_sizes import MANY_JOBS, check_text
+from jobs.web.console.guards import SignedIn, WithJobFile
 from jobs.web.console.visit import MISTAKES, Visit
 
 router = APIRouter()
@@ -30,9 +31,7 @@ def import_page(visit: SignedIn) -> Response:
 
 
 @router.post("/import")
-def import_jobs(visit: SignedIn) -> Response:
-    # Reading a large file is costly, so first let admin/ refuse whoever may not apply one.
-    visit.admin.apply(visit.actor, {"jobs": [], "dry_run": True})
+def import_jobs(visit: WithJobFile) -> Response:
     text, name = visit.typed("text"), visit.typed("file_name") or STDIN
     upload = visit.form.get("file")
     dry_run = not visit.typed("confirmed")
@@ -49,6 +48,7 @@ def import_jobs(visit: SignedIn) -> Response:
 
 
 def _read(visit: Visit, text: str, name: str) -> JobFile:
+    check_text(text, MANY_JOBS)
     chosen = validated(_Options, visit.filled(*_Options.model_fields))
     timezone = chosen.timezone or visit.admin.jobs.timezone
     options = ReadOptions(format=chosen.format, user=chosen.user, timezone=timezone)

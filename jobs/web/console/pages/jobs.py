@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from jobs.errors import ConflictError, InvalidInputError, NotFoundError, Problem
 from jobs.model.queries import JobQuery, RunQuery
 from jobs.web.console.charts import duration_chart
-from jobs.web.console.guards import SignedIn
+from jobs.web.console.guards import SignedIn, WithParams
 from jobs.web.console.visit import Visit
 from jobs.web.dependencies import PathName
 
@@ -54,7 +54,7 @@ def job_page(visit: SignedIn, job: PathName) -> Response:
 
 
 @router.post("/jobs/{job}/start")
-def start_and_watch(visit: SignedIn, job: PathName) -> Response:
+def start_and_watch(visit: WithParams, job: PathName) -> Response:
     params = {
         name.removeprefix(_PARAMETER): visit.typed(name)
         for name in visit.form

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 
 from jobs.model.forecast import Forecast, ForecastQuery
 from jobs.model.queries import JobQuery
-from jobs.web.console.guards import SignedIn
+from jobs.web.console.guards import CALCULATION, SignedIn
 from jobs.web.console.timeline import MINUTE, Span
 from jobs.web.console.visit import Visit
 
@@ -24,7 +24,7 @@ def overview_page(visit: SignedIn) -> Response:
     return visit.page("overview", overview=visit.admin.overview.summary(visit.actor))
 
 
-@router.get("/timeline")
+@router.get("/timeline", dependencies=[CALCULATION])
 def timeline_page(visit: SignedIn, hours: int = _HOURS[0]) -> Response:
     span = Span(visit.now, hours if hours in _HOURS else _HOURS[0])
     page = visit.admin.jobs.page(visit.actor, visit.query(JobQuery, limit=_LANES))
