@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
@@ -48,6 +49,11 @@ def main():
     _print_counts("attempts", (attempt.status for attempt in evidence.attempts.values()))
     _print_counts("journal lines", (line.event for line in evidence.journal))
     print(f"{evidence.rejoins} times a node was given up and rejoined")
+    for name, spans in (("lost", evidence.losses), ("reported", evidence.reported_losses)):
+        longest = max((until - since for since, until in spans), default=timedelta())
+        print(f"{len(spans)} spans {name}, the longest of {longest.total_seconds():.1f} s")
+    repeats = sum(len(starts) - 1 for starts in evidence.starts.values())
+    print(f"{repeats} starts were repeats")
     breaches = {check.__name__.replace("_", " "): list(check(evidence)) for check in CHECKS}
     for promise, found in breaches.items():
         print(f"FAILED {len(found)} times: {promise}" if found else f"ok: {promise}")

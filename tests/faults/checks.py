@@ -1,12 +1,15 @@
 """The promises, checked against the records and the journal. Each check yields its breaches."""
 
+import signal
 import subprocess
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from tests.faults.workload import POOL_LIMIT, Line
+from tests.faults.workload import DAMAGED, POOL_LIMIT, Line
 from tests.support.processes import is_alive
 
 SECOND = timedelta(seconds=1)
@@ -23,6 +26,17 @@ CREATE TRIGGER witness AFTER UPDATE ON attempts FOR EACH ROW
 """
 
 
+class Span(NamedTuple):
+    since: datetime
+    until: datetime
+
+    def __str__(self):
+        return f"{self.since:%T.%f} to {self.until:%T.%f}"
+
+    def overlaps(self, other):
+        return self.since <= other.until and other.since <= self.until
+
+
 @dataclass
 class Evidence:
     jobs: dict[str, dict]
@@ -30,7 +44,7 @@ class Evidence:
     last_due: datetime
     runs: list
     attempts: dict
-    """By run, task and number."""
+    """By their keys, each with its output."""
     rewrites: list
     journal: list[Line]
     journal_path: Path
@@ -38,10 +52,39 @@ class Evidence:
     duty_failures: list[dict]
     rejoins: int
     """One for each freeze, and more if the machine was too busy for a node's heartbeat."""
+    losses: list[Span]
+    reported_losses: list[Span]
 
     @property
     def due_times(self):
         return list(_seconds(self.first_due, self.last_due))
+
+    @cached_property
+    def starts(self):
+        """By key, in their order."""
+        starts = defaultdict(list)
+        for event, start in self.journal:
+            if event == "start":
+                starts[start.key].append(start)
+        return dict(starts)
+
+    @cached_property
+    def ended(self):
+        return {start for event, start in self.journal if event == "end"}
+
+    @cached_property
+    def recorded_starts(self):
+        """By key, the start that the record is about. Only the last can be that one."""
+        return {
+            key: last
+            for key, (*_, last) in self.starts.items()
+            if (record := self.attempts.get(key))
+            and (record.run_id, record.node) == (last.run, last.node)
+            and record.status not in ("skipped", "missed")
+        }
+
+    def may_be_forgotten(self, start):
+        return any(since <= start.at <= until for since, until in self.reported_losses)
 
 
 def every_due_time_is_covered_once(evidence):
@@ -53,12 +96,24 @@ def every_due_time_is_covered_once(evidence):
             yield f"run {run.id} counts {run.due_count} due times in a stretch of {len(stretch)}"
     due = Counter((job, time) for time in evidence.due_times for job in evidence.jobs)
     for job, time in (due - covered) + (covered - due):
-        yield f"{job} has {covered[job, time]} records for {time}"
+        if covered[job, time] or job != DAMAGED["rules"]:  # That job is paused while it is damaged.
+            yield f"{job} has {covered[job, time]} records for {time}"
 
 
 def no_attempt_started_twice(evidence):
-    starts = Counter(line.attempt for line in evidence.journal if line.event == "start")
-    return (f"{attempt} started {count} times" for attempt, count in starts.items() if count > 1)
+    """A start may be repeated only if it lies in a span that a node has reported as lost."""
+    for key, starts in evidence.starts.items():
+        if not all(map(evidence.may_be_forgotten, starts[:-1])):
+            yield f"{key} started {len(starts)} times: {starts}"
+
+
+def every_loss_and_nothing_else_was_reported(evidence):
+    for loss in evidence.losses:
+        if not any(map(loss.overlaps, evidence.reported_losses)):
+            yield f"no node reported {loss}"
+    for report in evidence.reported_losses:
+        if not any(map(report.overlaps, evidence.losses)):
+            yield f"a node reported {report}, in which nothing was lost"
 
 
 def no_run_is_left_active(evidence):
@@ -67,20 +122,33 @@ def no_run_is_left_active(evidence):
 
 
 def records_agree_with_the_journal(evidence):
-    for line in evidence.journal:
-        record = evidence.attempts.get(line.attempt)
-        if not record or record.node != line.node or record.status in ("skipped", "missed"):
-            yield f"{line} has the record {record}"
-    ended = {line.attempt for line in evidence.journal if line.event == "end"}
+    for key, starts in evidence.starts.items():
+        for start in starts:
+            if start != evidence.recorded_starts.get(key) and not evidence.may_be_forgotten(start):
+                yield f"{start} has the record {evidence.attempts.get(key)}"
     latest = defaultdict(dict)
-    for (run, task, number), record in sorted(evidence.attempts.items()):
-        latest[run][task] = record.status
-        if record.status == "succeeded" and (run, task, number) not in ended:
-            yield f"{run, task, number} succeeded without reaching its end"
+    for key, record in sorted(evidence.attempts.items()):
+        latest[record.run_id][key.task] = record.status
+        if record.status == "succeeded" and evidence.recorded_starts.get(key) not in evidence.ended:
+            yield f"{key} succeeded without reaching its end"
     for run in evidence.runs:
         statuses = set(latest[run.id].values()) - {"skipped"}
         if run.status == "succeeded" and statuses != {"succeeded"}:
             yield f"run {run.id} succeeded, but its tasks are {latest[run.id]}"
+
+
+def every_output_and_exit_code_is_its_attempts_own(evidence):
+    for key, record in evidence.attempts.items():
+        start = evidence.recorded_starts.get(key)
+        outputs = {f"{start.words}\n" if start else None}
+        codes = {key.exit_code if start in evidence.ended else None}
+        if record.status not in ("succeeded", "failed"):  # It was cut short, or never began.
+            outputs |= {None}
+            codes |= {None, -signal.SIGTERM, -signal.SIGKILL}
+        if record.output not in outputs:
+            yield f"{key} has the output {record.output!r}, and its start is {start}"
+        if record.exit_code not in codes:
+            yield f"{key} has the exit code {record.exit_code}, and its own is {key.exit_code}"
 
 
 def no_stale_result_was_accepted(evidence):
@@ -89,30 +157,30 @@ def no_stale_result_was_accepted(evidence):
 
 
 def no_retry_was_unasked(evidence):
-    job_of = {run.id: evidence.jobs[run.job_name] for run in evidence.runs}
-    for run, task, number in evidence.attempts:
-        job, before = job_of[run], evidence.attempts.get((run, task, number - 1))
-        if number > job.get("retry", {}).get("attempts", 1):
-            yield f"{run, task, number} is more than {job['name']} allows"
+    for key in evidence.attempts:
+        job = evidence.jobs[key.job]
+        before = evidence.attempts.get(key._replace(number=key.number - 1))
+        if key.number > job.get("retry", {}).get("attempts", 1):
+            yield f"{key} is more than the job allows"
         if before and before.status == "succeeded" and not job.get("together"):
-            yield f"{run, task, number} repeats a success"
+            yield f"{key} repeats a success"
 
 
 def no_pool_limit_was_passed(evidence):
-    for line, running in _running_at_each_start(evidence):
-        pooled = [other for other in running if evidence.jobs[other.job].get("pool")]
-        if line in pooled and len(pooled) > POOL_LIMIT:
+    for start, running in _running_at_each_start(evidence):
+        pooled = [other for other in running if evidence.jobs[other.key.job].get("pool")]
+        if start in pooled and len(pooled) > POOL_LIMIT:
             yield f"{pooled} ran at once"
 
 
 def no_overlap_rule_was_broken(evidence):
-    for line, running in _running_at_each_start(evidence):
-        job = evidence.jobs[line.job]
-        rivals = [other for other in running if other.job == line.job and other.run != line.run]
+    for start, running in _running_at_each_start(evidence):
+        job = evidence.jobs[start.key.job]
+        rivals = [each for each in running if each.key.job == job["name"] and each.run != start.run]
         if job.get("run_on") == "each":
-            rivals = [other for other in rivals if other.node == line.node]
+            rivals = [other for other in rivals if other.node == start.node]
         if rivals and job.get("overlap") != "allow":
-            yield f"{line} came while {rivals} ran"
+            yield f"{start} came while {rivals} ran"
 
 
 def no_process_is_left(evidence):
@@ -128,8 +196,10 @@ def no_duty_failed(evidence):
 CHECKS = (
     every_due_time_is_covered_once,
     no_attempt_started_twice,
+    every_loss_and_nothing_else_was_reported,
     no_run_is_left_active,
     records_agree_with_the_journal,
+    every_output_and_exit_code_is_its_attempts_own,
     no_stale_result_was_accepted,
     no_retry_was_unasked,
     no_pool_limit_was_passed,
@@ -144,16 +214,15 @@ def _seconds(first, last):
 
 
 def _running_at_each_start(evidence):
-    """Lost attempts are left out, since those of a frozen node run on until it thaws."""
-    ended = {line.attempt for line in evidence.journal if line.event == "end"}
+    """Lost and forgotten attempts are left out, since they run on until their node notices."""
     running = {}
-    for line in evidence.journal:
-        record = evidence.attempts.get(line.attempt)
-        if not record or record.status == "lost":
+    for event, start in evidence.journal:
+        key = start.key
+        if start != evidence.recorded_starts.get(key) or evidence.attempts[key].status == "lost":
             continue
-        if line.event == "end":
-            running.pop(line.attempt, None)
+        if event == "end":
+            running.pop(key, None)
             continue
-        yield line, [*running.values(), line]
-        if line.attempt in ended:  # Of one that was killed, only the start is known.
-            running[line.attempt] = line
+        yield start, [*running.values(), start]
+        if start in evidence.ended:  # Of one that was killed, only the start is known.
+            running[key] = start

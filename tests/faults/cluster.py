@@ -2,34 +2,53 @@
 
 import signal
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from datetime import UTC, datetime, timedelta
 
-from tests.faults.wire import Wire
-from tests.faults.workload import NODES
-from tests.support.postgres import PostgresServer
+from jobs.admin.admin import Admin
+from jobs.settings import Settings
+from jobs.store.database import Database
+from jobs.store.secrets import Vault
+from tests.faults.checks import Span
+from tests.faults.servers import Servers
+from tests.faults.workload import DAMAGED, NODES, POOL, POOL_LIMIT
 from tests.support.processes import children_of
 from tests.support.served import Served
 from tests.support.waiting import wait_for
+from tests.support.world import ADMIN
 
 NODE_TIMEOUT = 3
 _TRAP_SECONDS = 40
+_ROUND_TRIP_SECONDS = 0.02
+
+_DAMAGE_RULES = "UPDATE jobs SET rules = 'not JSON' WHERE name = %s"
+# The damage is in a new version, since nodes remember the definitions that they have read.
+_DAMAGE_DEFINITION = """
+WITH job AS (UPDATE jobs SET version = version + 1 WHERE name = %s RETURNING id, version, name)
+INSERT INTO job_versions (job_id, version, name, definition, updated_by, updated_at)
+SELECT id, version, name, 'not JSON', 'nobody', now() FROM job
+"""
 
 
 class Cluster:
     def __init__(self, folder, stack):
         self._folder = folder
-        self.postgres = stack.enter_context(PostgresServer())
-        self.url = self.postgres.new_database()
-        self._wires = {
-            name: stack.enter_context(closing(Wire(self.postgres.port))) for name in NODES
-        }
+        self.servers = Servers(stack)
+        self.connect = self.servers.connect
         self._nodes = {}
         self._services = []
+        self._jobs = []
         self.supervisors = set()
+        self.losses = []
+        """The spans whose commits a failover has really lost."""
         stack.callback(self._kill_all)
 
-    def connect(self):
-        return self.postgres.connect(self.url.rpartition("/")[2])
+    def apply(self, jobs):
+        self._jobs = jobs
+        with closing(Database(self.servers.url)) as database:
+            admin = Admin(database, Settings(home=self._folder, timezone="UTC"), Vault("unused"))
+            admin.cluster.put_pool(ADMIN, POOL, {"limit": POOL_LIMIT})
+            admin.apply(ADMIN, {"jobs": jobs, "source": "faults"})
 
     def start(self):
         for name in NODES:
@@ -61,27 +80,85 @@ class Cluster:
         self._thaw_once_given_up(name)
 
     def freeze_in_transaction(self, name):
-        sprung = self._wires[name].on_next_update(lambda: self._signal(name, signal.SIGSTOP))
+        sprung = self.servers.wire_of(name).on_next_update(
+            lambda: self._signal(name, signal.SIGSTOP)
+        )
         assert sprung.wait(_TRAP_SECONDS)
         self._thaw_once_given_up(name)
 
     def restart_database(self, _):
         self.wait_until_ready()  # A service that finds no database as it starts says so and exits.
-        self.postgres.stop()
+        self.servers.primary.stop()
         time.sleep(NODE_TIMEOUT + 0.5)
-        self.postgres.start()
+        self.servers.primary.start()
 
     def cut_connections(self, name):
-        self._wires[name].cut()
+        self.servers.wire_of(name).cut()
 
     def lose_confirmation(self, name):
-        assert self._wires[name].lose_next_confirmation().wait(_TRAP_SECONDS)
+        assert self.servers.wire_of(name).lose_next_confirmation().wait(_TRAP_SECONDS)
+
+    def switch_over(self, _):
+        self.wait_until_ready()
+        self.servers.primary.switch_over_to(self.servers.new_replica())
+        self.servers.note_promotion()
+        self._wait_for_work_on_every_node()
+
+    def promote_replica_that_is_behind(self, _):
+        self.wait_until_ready()
+        replica, began = self.servers.new_replica(), datetime.now(UTC)
+        replica.stop_following()
+        self._wait_for_work_on_every_node(after_seconds=2)
+        told = {node: len(node.events("database.commits_lost")) for node in self._nodes.values()}
+        self.servers.primary.stop()
+        self.losses.append(Span(began, datetime.now(UTC)))
+        replica.promote()
+        self.servers.note_promotion()
+        # A node that the next fault killed too soon could never report its span.
+        with suppress(AssertionError):  # The checks name what follows from a missing report.
+            wait_for(
+                lambda: all(node.events("database.commits_lost")[told[node] :] for node in told)
+            )
+        self._wait_for_work_on_every_node()
+
+    def slow_down_links(self, _):
+        self.wait_until_ready()
+        for name in NODES:
+            self.servers.wire_of(name).delay = _ROUND_TRIP_SECONDS / 2
+        self._wait_for_work_on_every_node(after_seconds=2)
+        for name in NODES:
+            self.servers.wire_of(name).delay = 0
+
+    def damage_rules(self, _):
+        self._damage(DAMAGED["rules"], _DAMAGE_RULES, "skipped")
+
+    def damage_definition(self, _):
+        self._damage(DAMAGED["definition"], _DAMAGE_DEFINITION, "failed")
+
+    def _damage(self, job, statement, status):
+        since = "SELECT FROM runs WHERE job_name = %s AND status = %s AND finished_at > %s"
+        self.wait_until_ready()
+        with self.connect() as db:
+            damaged_at = datetime.now(UTC)
+            db.execute(statement, [job])
+            explained = f"{since} AND reason LIKE '%%unreadable_job%%'"
+            wait_for(lambda: db.execute(explained, [job, status, damaged_at]).rowcount)
+            self._wait_for_work_on_every_node()
+            self.apply(self._jobs)
+            mended = [job, "succeeded", damaged_at, datetime.now(UTC)]
+            wait_for(lambda: db.execute(f"{since} AND due_at > %s", mended).rowcount)
+
+    def _wait_for_work_on_every_node(self, after_seconds=0):
+        """Each must carry a due time that is still to come through to its success."""
+        query = "SELECT DISTINCT node FROM attempts WHERE status = 'succeeded' AND due_at > %s"
+        start = datetime.now(UTC) + timedelta(seconds=after_seconds)
+        with self.connect() as db:
+            wait_for(lambda: db.execute(query, [start]).rowcount == len(NODES))
 
     def _start(self, name):
-        url = self.url.replace(f":{self.postgres.port}/", f":{self._wires[name].port}/")
         self._nodes[name] = Served(
             self._folder,
-            f"{url}?sslmode=disable",
+            self.servers.url_for(name),
             node=name,
             web=False,
             slots=24,
@@ -114,5 +191,10 @@ FAULTS = {
     Cluster.restart_database: 1,
     Cluster.cut_connections: 6,
     Cluster.lose_confirmation: 7,
+    Cluster.switch_over: 0.5,
+    Cluster.promote_replica_that_is_behind: 0.5,
+    Cluster.slow_down_links: 0.5,
+    Cluster.damage_rules: 0.25,
+    Cluster.damage_definition: 0.25,
 }
 """With how often each comes in a long run."""

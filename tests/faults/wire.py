@@ -3,6 +3,7 @@
 import socket
 import socketserver
 import threading
+import time
 from contextlib import suppress
 
 _COMMIT = b"COMMIT\0"
@@ -13,10 +14,13 @@ class Wire(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 64
 
-    def __init__(self, server_port):
+    def __init__(self):
         super().__init__(("127.0.0.1", 0), None)
         self.port = self.server_address[1]
-        self._server_port = server_port
+        self.server_port = None
+        """Without one, the wire hangs up on every caller."""
+        self.delay = 0
+        """In seconds, for each direction."""
         self._sockets = set()
         self._traps = {}
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
@@ -38,14 +42,16 @@ class Wire(socketserver.ThreadingTCPServer):
         return self._set_trap(_UPDATED, lambda client: action())
 
     def finish_request(self, client, _):
+        if not (port := self.server_port):
+            return
         with (
             suppress(OSError),
-            socket.create_connection(("127.0.0.1", self._server_port)) as server,
+            socket.create_connection(("127.0.0.1", port)) as server,
         ):
             for end in (client, server):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
             self._sockets |= {client, server}
-            requests = threading.Thread(target=_pass_on, args=[client, server], daemon=True)
+            requests = threading.Thread(target=self._pass_on, args=[client, server], daemon=True)
             requests.start()
             self._pass_answers(server, client)
             requests.join()
@@ -69,15 +75,16 @@ class Wire(socketserver.ThreadingTCPServer):
                     sprung.set()
             changed &= _COMMIT not in data
 
-        _pass_on(server, client, inspect)
+        self._pass_on(server, client, inspect)
 
-
-def _pass_on(source, target, inspect=lambda data: None):
-    with suppress(OSError):
-        while data := source.recv(65536):
-            inspect(data)
-            target.sendall(data)
-    _hang_up(source, target)
+    def _pass_on(self, source, target, inspect=lambda data: None):
+        with suppress(OSError):
+            while data := source.recv(65536):
+                if delay := self.delay:
+                    time.sleep(delay)
+                inspect(data)
+                target.sendall(data)
+        _hang_up(source, target)
 
 
 def _hang_up(*ends):

@@ -1,5 +1,7 @@
 """The jobs that run through the faults, and the journal in which they note what they do."""
 
+import zlib
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from tests.support.waiting import lines_of
@@ -7,7 +9,19 @@ from tests.support.waiting import lines_of
 NODES = ("a", "b", "c")
 POOL, POOL_LIMIT = "narrow", 2
 
-_NOTE = 'echo {} $JOB_NAME $JOB_RUN_ID $JOB_TASK_INDEX $JOB_ATTEMPT $JOB_NODE >> "$JOURNAL"'
+# Only these jobs have their rows damaged.
+DAMAGED = {"rules": "damaged-rules", "definition": "damaged-definition"}
+
+_CODE = "1 + (NUMBER + 7 * (1$second - 100) + 13 * JOB_TASK_INDEX + 31 * JOB_ATTEMPT) % 100"
+_SCRIPT = """\
+me="$JOB_NAME $JOB_DUE_AT $JOB_TASK_INDEX $JOB_ATTEMPT $JOB_RUN_ID $JOB_NODE $(date +%s.%N)"
+second=${{JOB_DUE_AT%+*}}; second=${{second##*:}}; code=$(({code}))
+echo start $me >> "$JOURNAL"
+echo $me
+{work}
+echo end $me >> "$JOURNAL"
+exit $code
+"""
 _RETRY = {"attempts": 2, "delay": 1}
 # Quick jobs take these in turn, so that every rule meets every fault.
 _VARIETIES = (
@@ -20,25 +34,56 @@ _VARIETIES = (
 )
 
 
-class Line(NamedTuple):
-    event: str
+class Key(NamedTuple):
+    """An attempt, by what stays the same when a failover lets ids be used again."""
+
     job: str
-    run: int
+    due_at: datetime
     task: int
     number: int
-    node: str
+
+    def __str__(self):
+        return f"{self.job} {self.due_at.astimezone(UTC).isoformat()} {self.task} {self.number}"
 
     @property
-    def attempt(self):
-        return self.run, self.task, self.number
+    def exit_code(self):
+        """The same sum as in `_CODE`."""
+        total = _number_of(self.job) + 7 * self.due_at.second + 13 * self.task + 31 * self.number
+        fails = self.job == "flaky" and self.number == 1
+        return 1 + total % 100 + 100 * fails
+
+
+class Start(NamedTuple):
+    """One start of a script, which prints the same words as it notes in the journal."""
+
+    key: Key
+    run: int
+    node: str
+    at: datetime
+    words: str
+
+    def __repr__(self):
+        return f"<{self.words}>"
+
+
+class Line(NamedTuple):
+    event: str
+    start: Start
 
 
 def read_journal(path):
     """Appends are atomic, so the order of the lines is the order of the events."""
-    return [
-        Line(event, job, int(run), int(task), int(number), node)
-        for event, job, run, task, number, node in map(str.split, lines_of(path))
-    ]
+    return [_read_line(*line.split(maxsplit=1)) for line in lines_of(path)]
+
+
+def _read_line(event, words):
+    job, due_at, task, number, run, node, at = words.split()
+    key = Key(job, datetime.fromisoformat(due_at), int(task), int(number))
+    return Line(event, Start(key, int(run), node, datetime.fromtimestamp(float(at), UTC), words))
+
+
+def _number_of(job):
+    return zlib.crc32(job.encode()) % 100
 
 
 def workload(journal, quick_jobs):
@@ -46,8 +91,9 @@ def workload(journal, quick_jobs):
         return {
             "name": name,
             "cron": "* * * * * *",
-            "script": "\n".join([_NOTE.format("start"), work, _NOTE.format("end")]),
-            "env": {"JOURNAL": str(journal)},
+            "script": _SCRIPT.format(code=_CODE, work=work),
+            "env": {"JOURNAL": str(journal), "NUMBER": str(_number_of(name))},
+            "success_codes": list(range(1, 101)),
             **fields,
         }
 
@@ -61,8 +107,9 @@ def workload(journal, quick_jobs):
         *(job(f"hung-{n}", hang, target=n, timeout=4) for n in NODES),
         job("alone", "sleep 1.5", retry=_RETRY),
         job("replaced", "sleep 1.5", overlap="replace"),
-        job("flaky", '[ "$JOB_ATTEMPT" = 2 ] || exit 1', retry=_RETRY),
+        job("flaky", '[ "$JOB_ATTEMPT" = 2 ] || code=$((code + 100))', retry=_RETRY),
         job("spread", "sleep 0.2", tasks=4, retry=_RETRY),
         job("gang", "sleep 0.2", tasks=10, together=True, retry=_RETRY),
         job("everywhere", "sleep 0.2", run_on="each"),
+        *(job(name, ":", overlap="allow") for name in DAMAGED.values()),
     ]
