@@ -59,13 +59,14 @@ class _Plan:
         self, tx: Transaction, actor: Actor, request: ApplyRequest, served: Collection[str]
     ) -> None:
         self._tx, self._actor, self._request = tx, actor, request
-        self._now = tx.now
         self.changes = Changes()
         self._adopted: list[Revision] = []
         """Jobs that come from another source now, and are otherwise the same."""
         self._pools = self._plan_pools()
         self._last_versions = versions.last_numbers(tx, [job.id for job in request.jobs if job.id])
         matches = self._matches()
+        tx.read_clock_again()
+        self._now = tx.now
         for entry, old in zip(request.jobs, matches, strict=True):
             self._plan_job(entry, old)
         if request.prune or served:

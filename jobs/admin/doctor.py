@@ -20,7 +20,7 @@ from jobs.model import limits, reasons
 from jobs.model.job import StoredJob
 from jobs.model.node import Node
 from jobs.model.queries import JobQuery
-from jobs.schedule.zones import zone_data_version
+from jobs.schedule.zone_data import zone_data_version
 from jobs.scripts.launcher import Launcher
 from jobs.scripts.registry import ScriptTypes
 from jobs.settings import Settings

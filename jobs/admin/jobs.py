@@ -134,6 +134,7 @@ class JobAdmin:
         with self._database.write() as tx:
             jobs.lock_definitions(tx)
             old = find_job(tx, job, lock=True)
+            tx.read_clock_again()
             new = change(tx, old)
             if _state(new) == _state(old):
                 return view(tx, old)

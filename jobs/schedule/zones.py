@@ -13,7 +13,6 @@ from jobs.errors import BadValueError
 from jobs.messages import excerpt, message
 from jobs.schedule.cron_search import SEARCHED_YEARS
 from jobs.schedule.zone_data import load_zone
-from jobs.schedule.zone_data import zone_data_version as zone_data_version
 
 WallTimes = Callable[[datetime], Iterator[datetime]]
 """Given a naive time, yields the naive times after it that match a schedule."""

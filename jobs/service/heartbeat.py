@@ -11,7 +11,7 @@ from jobs.messages import message
 from jobs.model import features
 from jobs.model.events import CommitsLost
 from jobs.model.node import Node, NodeState
-from jobs.schedule.zones import zone_data_version
+from jobs.schedule.zone_data import zone_data_version
 from jobs.scripts.registry import ScriptTypes
 from jobs.settings import Settings
 from jobs.store import lost_commits, nodes

@@ -24,8 +24,13 @@ class Transaction:
 
     @cached_property
     def now(self) -> datetime:
-        """The database's time, the same throughout the transaction."""
+        """The database's time. It stays the same until `read_clock_again`."""
         return self._clock(self.connection)
+
+    def read_clock_again(self) -> None:
+        """For a change to locked jobs, which the planner may have moved on while we waited."""
+        if self.on_postgres:
+            self.now = self._clock(self.connection)
 
     def execute(
         self, statement: Executable, parameters: Mapping[str, Any] | None = None

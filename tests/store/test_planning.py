@@ -5,12 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from sqlalchemy import event
 
 from jobs.errors import ConflictError
 from jobs.model.alerts import AlertQuery
 from jobs.model.run import Status
 from jobs.store import planning
-from tests.support.world import ADMIN, corrupt_jobs
+from tests.support.marks import on_postgres
+from tests.support.world import ADMIN, START, corrupt_jobs
 
 MINUTELY = "* * * * *"
 
@@ -261,3 +263,22 @@ def test_a_due_time_that_is_planned_again_does_not_replace_its_own_run(world):
     world.admin.jobs.update(ADMIN, "job", {"not_after": "2030-01-01"})
     assert world.plan(milliseconds=20) == 1
     assert world.story() == ["queued:about_to_start"]
+
+
+@on_postgres
+@pytest.mark.parametrize("edit", ["apply", "update"])
+def test_an_edit_that_waited_for_the_planner_does_not_go_back_before_its_record(world, edit):
+    world.add(cron=MINUTELY)
+    fields = {"name": "job", "script": "true", "cron": MINUTELY, "not_after": "2030-01-01"}
+
+    @event.listens_for(world.database.engine, "before_cursor_execute")
+    def plan_just_before_the_lock(connection, cursor, statement, *_):
+        if "advisory" in statement and world.now == START:
+            world.plan(minutes=1)
+
+    if edit == "apply":
+        world.admin.apply(ADMIN, {"jobs": [fields]})
+    else:
+        world.admin.jobs.update(ADMIN, "job", fields)
+    assert [run.due_at for run in world.runs()] == [at("10:01")]
+    assert world.job().next_run_at == at("10:02")
