@@ -13,7 +13,7 @@ from jobs.schedule.zones import find_zone
 ASK = """
 from datetime import UTC, datetime
 from jobs.schedule.triggers import Schedule
-from jobs.schedule.zones import zone_data_version
+from jobs.schedule.zone_data import zone_data_version
 schedule = Schedule(timezone="America/Vancouver", cron=("0 9 * * *",))
 print(zone_data_version(), schedule.next_after(datetime(2027, 7, 15, tzinfo=UTC)).hour)
 """
