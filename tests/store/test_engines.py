@@ -116,3 +116,17 @@ def test_a_time_that_python_cannot_hold_fails_no_query(database_url, zone):
 def test_text_that_is_not_utf8_fails_no_query(database_url):
     with closing(Database(database_url)) as database, database.read() as tx:
         assert tx.execute(text("SELECT CAST(x'61ff62' AS TEXT), 'ü'")).one() == ("a\ufffdb", "ü")
+
+
+@on_postgres
+def test_a_refused_write_ends_a_connection_that_was_read_only_from_its_start(
+    postgres, database_url
+):
+    change = f"ALTER DATABASE {name_in(database_url)} SET default_transaction_read_only"
+    with postgres.connect() as owner, closing(Database(database_url)) as database:
+        owner.execute(f"{change} = on")
+        with pytest.raises(JobclockError, match="read-only"), database.write() as tx:
+            tx.execute(text("CREATE TABLE wanted ()"))
+        owner.execute(f"{change} = off")  # This holds only for new connections.
+        with database.write() as tx:
+            tx.execute(text("CREATE TABLE wanted ()"))
