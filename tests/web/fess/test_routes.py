@@ -176,7 +176,7 @@ def test_starting_stopping_and_logs(world, fess):
     fess.update(script_data="changed")
     fess.call("POST", f"scheduler/{job}/start")
     world.finish(*world.claim(), Status.SUCCEEDED)
-    assert world.story() == ["stopped:stopped", "skipped:still_running", "succeeded"]
+    assert world.story() == ["stopped:stopped", "skipped:still_waiting", "succeeded"]
     fess.call("DELETE", f"scheduler/setting/{job}")
 
     listed = fess.call("GET", "joblog/logs")
