@@ -88,7 +88,7 @@ def backfilling(cron):
 
 def planning_after_an_outage(cron):
     rules = Rules(Schedule("America/New_York", cron), catch_up=CatchUp.ALL)
-    due_times(rules, NOW - 30 * DAY, now=NOW)
+    due_times(rules, NOW - 30 * DAY, now=NOW, calendars={})
 
 
 def forecasting(cron):
