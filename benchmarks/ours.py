@@ -13,8 +13,8 @@ import psutil
 from sqlalchemy import func, select
 
 from benchmarks.figures import check_in_time, due_in
-from jobs.store.database import Database
-from jobs.store.schema import attempts, output_chunks, run_is_active, runs
+from jobs.store.db.database import Database
+from jobs.store.db.schema import attempts, output_chunks, run_is_active, runs
 from tests.support.served import Served
 
 _PATIENCE_SECONDS = 120

@@ -14,7 +14,7 @@ from sqlalchemy import func, insert, literal, select, update
 from benchmarks.bursts import NewDatabase, peer
 from benchmarks.figures import Burst, due_in
 from benchmarks.ours import Cluster, cluster
-from jobs.store.schema import attempts, jobs, runs
+from jobs.store.db.schema import attempts, jobs, runs
 from tests.support.waiting import wait_for
 
 JOBS = 100_000

@@ -9,7 +9,7 @@ import psutil
 
 from benchmarks.figures import due_in, percentile
 from benchmarks.ours import WORK, cluster
-from jobs.store.schema import runs
+from jobs.store.db.schema import runs
 
 EVERY_SECOND = "* * * * * *"
 

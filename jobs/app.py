@@ -23,13 +23,13 @@ from jobs.service.loop import any_duty_hangs
 from jobs.service.service import Service
 from jobs.service.systemd import notify
 from jobs.settings import Settings
-from jobs.store import secrets
-from jobs.store.backup import back_up_before_migration
-from jobs.store.database import Clock, Database
-from jobs.store.exclusive import sole_service
-from jobs.store.integrity import find_old_sqlite, find_read_only
-from jobs.store.migrate import migrate
-from jobs.store.secrets import Vault
+from jobs.store.catalog import secrets
+from jobs.store.catalog.secrets import Vault
+from jobs.store.db.backup import back_up_before_migration
+from jobs.store.db.database import Clock, Database
+from jobs.store.db.integrity import find_old_sqlite, find_read_only
+from jobs.store.db.migrate import migrate
+from jobs.store.db.service_lock import sole_service
 
 ReadFiles = Callable[[], Sequence[JobFile]]
 

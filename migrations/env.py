@@ -1,13 +1,13 @@
-"""Runs migrations on the connection that jobs.store.migrate hands over."""
+"""Runs migrations on the connection that jobs.store.db.migrate hands over."""
 
 from typing import Any, Literal
 
 from alembic import context
 from sqlalchemy import TypeDecorator
 
-from jobs.store import types
-from jobs.store.migrate import VERSION_TABLE
-from jobs.store.schema import metadata
+from jobs.store.db import types
+from jobs.store.db.migrate import VERSION_TABLE
+from jobs.store.db.schema import metadata
 
 _PLAIN_NUMBERS = {
     types.Number: "sa.Integer()",

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 from alembic import command
 
 from jobs.resources import resource_folder
-from jobs.store.database import Database
-from jobs.store.migrate import alembic_config, migrate
+from jobs.store.db.database import Database
+from jobs.store.db.migrate import alembic_config, migrate
 
 if __name__ == "__main__":
     number = len(list(resource_folder("migrations").glob("versions/*.py"))) + 1

@@ -17,9 +17,9 @@ from jobs.admin.tokens import TokenAdmin
 from jobs.admin.users import UserAdmin
 from jobs.admin.why import Explainer
 from jobs.settings import Settings
-from jobs.store import aftermath
-from jobs.store.database import Database
-from jobs.store.secrets import Vault
+from jobs.store import store as aftermath
+from jobs.store.catalog.secrets import Vault
+from jobs.store.db.database import Database
 
 
 class Admin:

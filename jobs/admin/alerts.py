@@ -12,9 +12,11 @@ from jobs.model.base import Page
 from jobs.model.job import Job
 from jobs.model.requests import SnoozeRequest
 from jobs.model.validation import validated
-from jobs.store import audit, outbox, watches
-from jobs.store.database import Database
-from jobs.store.transaction import Transaction
+from jobs.store.access import audit
+from jobs.store.alerts import alert_states as watches
+from jobs.store.alerts import outbox
+from jobs.store.db.database import Database
+from jobs.store.db.transaction import Transaction
 
 
 class AlertAdmin:

@@ -23,9 +23,10 @@ from jobs.model.validation import MOST_PROBLEMS, validated
 from jobs.schedule.triggers import Schedule
 from jobs.schedule.zones import find_zone
 from jobs.settings import Settings
-from jobs.store import audit, jobs, pools, versions
-from jobs.store.database import Database
-from jobs.store.transaction import Transaction
+from jobs.store.access import audit
+from jobs.store.catalog import jobs, pools, versions
+from jobs.store.db.database import Database
+from jobs.store.db.transaction import Transaction
 
 _TIMES_SHOWN = 3
 _IMPORTED_FIELDS = ("id", "created_by", "created_at", "updated_by", "updated_at")

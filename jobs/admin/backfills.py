@@ -8,8 +8,10 @@ from jobs.model.access import Actor, Role
 from jobs.model.backfill import Backfill, BackfillRequest
 from jobs.model.run import Run
 from jobs.model.validation import validated
-from jobs.store import audit, backfills, stops
-from jobs.store.database import Database
+from jobs.store.access import audit
+from jobs.store.db.database import Database
+from jobs.store.queue import backfills
+from jobs.store.queue import stop as stops
 
 
 class BackfillAdmin:

@@ -9,8 +9,9 @@ from jobs.model.fields import normal_name
 from jobs.model.links import Link
 from jobs.model.requests import KeyName
 from jobs.model.validation import as_mapping, validated
-from jobs.store import audit, calendars, jobs
-from jobs.store.database import Database
+from jobs.store.access import audit
+from jobs.store.catalog import calendars, jobs
+from jobs.store.db.database import Database
 
 _READ_ONLY = Calendar.model_fields.keys() - Blackouts.model_fields.keys()
 

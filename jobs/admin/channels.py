@@ -19,12 +19,14 @@ from jobs.model.links import Link
 from jobs.model.requests import KeyName
 from jobs.model.validation import validated
 from jobs.service import notify
-from jobs.store import audit, channels, jobs, outbox
-from jobs.store.channels import SealedChannel
-from jobs.store.database import Database
-from jobs.store.outbox import Letter
-from jobs.store.secrets import Vault
-from jobs.store.transaction import Transaction
+from jobs.store.access import audit
+from jobs.store.alerts import channels, outbox
+from jobs.store.alerts.channels import SealedChannel
+from jobs.store.alerts.outbox import Letter
+from jobs.store.catalog import jobs
+from jobs.store.catalog.secrets import Vault
+from jobs.store.db.database import Database
+from jobs.store.db.transaction import Transaction
 
 
 class ChannelAdmin:

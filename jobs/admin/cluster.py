@@ -8,8 +8,9 @@ from jobs.model.job_set import PoolSetting
 from jobs.model.node import Node, NodeState, Pool
 from jobs.model.requests import KeyName
 from jobs.model.validation import validated
-from jobs.store import audit, jobs, nodes, pools
-from jobs.store.database import Database
+from jobs.store.access import audit
+from jobs.store.catalog import jobs, nodes, pools
+from jobs.store.db.database import Database
 
 
 class ClusterAdmin:

@@ -24,12 +24,13 @@ from jobs.schedule.zone_data import zone_data_version
 from jobs.scripts.launcher import Launcher
 from jobs.scripts.registry import ScriptTypes
 from jobs.settings import Settings
-from jobs.store import calendars, jobs, lost_commits, nodes, secrets
-from jobs.store.database import Database
-from jobs.store.integrity import find_damage, find_old_sqlite, find_read_only
-from jobs.store.migrate import needs_migration
-from jobs.store.secrets import Vault
-from jobs.store.transaction import Transaction
+from jobs.store.catalog import calendars, jobs, nodes, secrets
+from jobs.store.catalog.secrets import Vault
+from jobs.store.db.database import Database
+from jobs.store.db.integrity import find_damage, find_old_sqlite, find_read_only
+from jobs.store.db.migrate import needs_migration
+from jobs.store.db.transaction import Transaction
+from jobs.store.queue import lost_commits
 
 _LITTLE_SPACE_MIB = 500
 _LOSSES_SHOWN_FOR = timedelta(days=7)

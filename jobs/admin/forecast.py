@@ -9,8 +9,9 @@ from jobs.messages import message
 from jobs.model import refusals
 from jobs.model.access import Actor, Role
 from jobs.model.forecast import Due, Forecast, ForecastItem, ForecastMinute, ForecastQuery, Walk
-from jobs.store import calendars, forecast
-from jobs.store.database import Database
+from jobs.store.catalog import calendars
+from jobs.store.db.database import Database
+from jobs.store.reports import forecast
 
 _LONGEST = timedelta(days=366)
 

@@ -12,9 +12,10 @@ from jobs.model.job import Job, StoredJob, StoredVersion
 from jobs.model.queries import AuditQuery, PageQuery
 from jobs.model.requests import RollbackRequest
 from jobs.model.validation import validated
-from jobs.store import audit, versions
-from jobs.store.database import Database
-from jobs.store.transaction import Transaction
+from jobs.store.access import audit
+from jobs.store.catalog import versions
+from jobs.store.db.database import Database
+from jobs.store.db.transaction import Transaction
 
 
 class HistoryAdmin:

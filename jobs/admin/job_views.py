@@ -11,8 +11,10 @@ from jobs.model.job import Job, PauseInfo, StoredJob
 from jobs.model.overlap import Activity
 from jobs.schedule.description import describe
 from jobs.schedule.warnings import schedule_warnings
-from jobs.store import health, runs, watches
-from jobs.store.transaction import Transaction
+from jobs.store.alerts import alert_states as watches
+from jobs.store.db.transaction import Transaction
+from jobs.store.queue import job_health as health
+from jobs.store.reports import runs
 
 
 def view(tx: Transaction, job: StoredJob) -> Job:

@@ -19,9 +19,9 @@ from jobs.model.queries import JobQuery
 from jobs.model.requests import PauseRequest, Precondition
 from jobs.model.validation import as_mapping, validated
 from jobs.settings import Settings
-from jobs.store import calendars, jobs, pools
-from jobs.store.database import Database
-from jobs.store.transaction import Transaction
+from jobs.store.catalog import calendars, jobs, pools
+from jobs.store.db.database import Database
+from jobs.store.db.transaction import Transaction
 
 
 class JobAdmin:

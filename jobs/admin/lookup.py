@@ -6,8 +6,9 @@ from jobs.model import refusals
 from jobs.model.fields import normal_name
 from jobs.model.job import StoredJob
 from jobs.model.run import Run
-from jobs.store import jobs, runs, versions
-from jobs.store.transaction import Transaction
+from jobs.store.catalog import jobs, versions
+from jobs.store.db.transaction import Transaction
+from jobs.store.reports import runs
 
 
 def is_storable(text: str) -> bool:

@@ -11,9 +11,11 @@ from jobs.model.access import Actor, Role
 from jobs.model.events import Event, RetryPlanned, RunEnded
 from jobs.model.node import NodeState
 from jobs.model.run import ACTIVE, Status
-from jobs.store import channels, gauges, nodes, pools
-from jobs.store.database import Database
-from jobs.store.transaction import Transaction
+from jobs.store.alerts import channels
+from jobs.store.catalog import nodes, pools
+from jobs.store.db.database import Database
+from jobs.store.db.transaction import Transaction
+from jobs.store.reports import gauges
 
 _LATENESS_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 1800)
 _DURATION_BUCKETS = (0.1, 0.5, 1, 5, 15, 60, 300, 900, 3600, 14_400, 86_400)

@@ -9,8 +9,8 @@ from jobs.model import features
 from jobs.model.job import StoredJob
 from jobs.model.node import Node
 from jobs.settings import Settings
-from jobs.store import nodes
-from jobs.store.transaction import Transaction
+from jobs.store.catalog import nodes
+from jobs.store.db.transaction import Transaction
 
 
 def refuse_if_too_new(tx: Transaction, settings: Settings, saved: Sequence[StoredJob]) -> None:

@@ -2,9 +2,9 @@
 
 from jobs.i18n import _, format_number, ngettext
 from jobs.model.output import OutputPiece, OutputPosition, PieceRequest
-from jobs.store import output
-from jobs.store.database import Database
-from jobs.store.output import Source
+from jobs.store.db.database import Database
+from jobs.store.queue import output
+from jobs.store.queue.output import Source
 
 _BYTES_PER_READ = 4 * 1024 * 1024
 

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from jobs.model.access import Actor, Role
 from jobs.model.overview import Overview, Past, Result
 from jobs.model.queries import JobQuery
-from jobs.store import jobs, overview
-from jobs.store.database import Database
+from jobs.store.catalog import jobs
+from jobs.store.db.database import Database
+from jobs.store.reports import overview
 
 _LATE_AFTER = timedelta(minutes=1)
 _ROWS = 8

@@ -12,8 +12,9 @@ from jobs.model.calendars import calendar_not_found
 from jobs.model.definition import JobDefinition
 from jobs.model.job import StoredJob
 from jobs.model.links import FOLLOWING, Link, links_of
-from jobs.store import calendars, channels, jobs, links
-from jobs.store.transaction import Transaction
+from jobs.store.alerts import channels
+from jobs.store.catalog import calendars, jobs, links
+from jobs.store.db.transaction import Transaction
 
 
 class Fault(NamedTuple):

@@ -17,10 +17,14 @@ from jobs.model.queries import OutputQuery, RunQuery
 from jobs.model.requests import IdempotencyKey, StartRequest
 from jobs.model.run import Run, Status, Trigger
 from jobs.model.validation import validated
-from jobs.store import audit, pruning, runs, stops, versions
-from jobs.store.database import Database
-from jobs.store.enqueue import alone, enqueue
-from jobs.store.transaction import Transaction
+from jobs.store.access import audit
+from jobs.store.catalog import versions
+from jobs.store.db.database import Database
+from jobs.store.db.transaction import Transaction
+from jobs.store.queue import prune as pruning
+from jobs.store.queue import stop as stops
+from jobs.store.queue.enqueue import alone, enqueue
+from jobs.store.reports import runs
 
 
 class RunAdmin:

@@ -12,8 +12,12 @@ from jobs.model.definition import JobDefinition
 from jobs.model.history import differences
 from jobs.model.job import StoredJob
 from jobs.settings import Settings
-from jobs.store import audit, jobs, planning, runs, stops
-from jobs.store.transaction import Transaction
+from jobs.store.access import audit
+from jobs.store.catalog import jobs
+from jobs.store.db.transaction import Transaction
+from jobs.store.queue import plan as planning
+from jobs.store.queue import stop as stops
+from jobs.store.reports import runs
 
 
 class Revision(NamedTuple):

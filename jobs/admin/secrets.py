@@ -5,9 +5,10 @@ from jobs.errors import NotFoundError
 from jobs.model.access import Actor, Role, Secret
 from jobs.model.requests import SecretName, SecretRequest
 from jobs.model.validation import validated
-from jobs.store import audit, secrets
-from jobs.store.database import Database
-from jobs.store.secrets import Vault
+from jobs.store.access import audit
+from jobs.store.catalog import secrets
+from jobs.store.catalog.secrets import Vault
+from jobs.store.db.database import Database
 
 
 class SecretAdmin:

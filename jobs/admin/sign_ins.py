@@ -13,9 +13,9 @@ from jobs.model.access import Actor
 from jobs.model.fields import normal_name
 from jobs.model.user import PasswordChange
 from jobs.model.validation import validated
-from jobs.store import audit, users
-from jobs.store.database import Database
-from jobs.store.transaction import Transaction
+from jobs.store.access import audit, users
+from jobs.store.db.database import Database
+from jobs.store.db.transaction import Transaction
 
 _WRONG = message("wrong_password", "The name or the password is wrong.")
 

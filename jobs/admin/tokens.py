@@ -12,8 +12,8 @@ from jobs.model.job import SERVICE
 from jobs.model.requests import TokenRequest
 from jobs.model.validation import validated
 from jobs.settings import Settings
-from jobs.store import audit, tokens
-from jobs.store.database import Database
+from jobs.store.access import audit, tokens
+from jobs.store.db.database import Database
 
 MACHINE_ADMIN = Actor("admin", Role.ADMIN)
 """Whoever has the admin token from the settings or the data folder."""

@@ -11,10 +11,10 @@ from jobs.model.access import Actor, Role
 from jobs.model.job import SERVICE
 from jobs.model.user import Credentials, NewUser, User, UserChange
 from jobs.model.validation import validated
-from jobs.store import audit, users
-from jobs.store.database import Database
-from jobs.store.secrets import Vault
-from jobs.store.transaction import Transaction
+from jobs.store.access import audit, users
+from jobs.store.catalog.secrets import Vault
+from jobs.store.db.database import Database
+from jobs.store.db.transaction import Transaction
 
 _INVITATION = "create the first admin"
 _USED_LINK = message("used_link", "This link is wrong, or has been used already.")

@@ -13,9 +13,10 @@ from jobs.model.job import Pause, StoredJob, StoredVersion
 from jobs.model.queries import RunQuery, WhyQuery
 from jobs.model.run import NOT_RUN, Explanation, Run, Status
 from jobs.schedule.triggers import TICK
-from jobs.store import calendars, runs, versions
-from jobs.store.database import Database
-from jobs.store.transaction import Transaction
+from jobs.store.catalog import calendars, versions
+from jobs.store.db.database import Database
+from jobs.store.db.transaction import Transaction
+from jobs.store.reports import runs
 
 _ON_DEMAND = message("why_on_demand", "The job has no schedule: it runs only when it is started.")
 

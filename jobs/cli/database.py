@@ -20,8 +20,8 @@ BackupFile = Annotated[Path, typer.Argument(metavar="FILE", help=_("The backup f
 @group.command(help=_("Write the database to a new file. The service may be running."))
 def backup(file: BackupFile, db: DbOption = None) -> None:
     from jobs.settings import Settings
-    from jobs.store.backup import back_up
-    from jobs.store.database import Database
+    from jobs.store.db.backup import back_up
+    from jobs.store.db.database import Database
 
     with closing(Database(Settings.load(db=db).database_url)) as database:
         back_up(database, file)
@@ -31,8 +31,8 @@ def backup(file: BackupFile, db: DbOption = None) -> None:
 @group.command(help=_("Fill an empty database from a backup."))
 def restore(file: BackupFile, db: DbOption = None) -> None:
     from jobs.settings import Settings
-    from jobs.store import backup
-    from jobs.store.database import Database
+    from jobs.store.db import backup
+    from jobs.store.db.database import Database
 
     settings = Settings.load(db=db)
     if not settings.db:
@@ -48,8 +48,8 @@ def copy(
     db: DbOption = None,
 ) -> None:
     from jobs.settings import Settings
-    from jobs.store.copying import move
-    from jobs.store.database import Database
+    from jobs.store.db.copying import move
+    from jobs.store.db.database import Database
 
     settings = Settings.load(db=db)
     with closing(Database(settings.database_url)) as source, closing(Database(url)) as target:

@@ -3,8 +3,8 @@
 from datetime import timedelta
 
 from jobs.service.loop import IDLE_POLLS
-from jobs.store import gangs
-from jobs.store.database import Database
+from jobs.store.db.database import Database
+from jobs.store.queue import together as gangs
 
 
 class Admitter:

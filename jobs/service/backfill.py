@@ -3,8 +3,9 @@
 from datetime import timedelta
 
 from jobs.service.loop import IDLE_POLLS
-from jobs.store import backfills, jobs
-from jobs.store.database import Database
+from jobs.store.catalog import jobs
+from jobs.store.db.database import Database
+from jobs.store.queue import backfills
 
 
 class Backfiller:

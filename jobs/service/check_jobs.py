@@ -1,7 +1,8 @@
 """Reads every stored job, a small batch at a time, and raises an alert for each that it cannot."""
 
-from jobs.store import alerting, unreadable
-from jobs.store.database import Database
+from jobs.store.alerts import raising as alerting
+from jobs.store.catalog import unreadable
+from jobs.store.db.database import Database
 
 _PAUSE_SECONDS = 0.5  # Reading a batch takes about 10 ms, in which due jobs share the processor.
 

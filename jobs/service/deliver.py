@@ -13,13 +13,13 @@ from jobs.model.policies import Retry
 from jobs.service import notify
 from jobs.service.loop import IDLE_POLLS
 from jobs.service.notify import Parcel
-from jobs.store import channels, outbox
-from jobs.store.channels import SealedChannel
-from jobs.store.database import Database
-from jobs.store.outbox import Lane, Letter
-from jobs.store.secrets import Vault
-from jobs.store.tails import tail_of
-from jobs.store.transaction import Transaction
+from jobs.store.alerts import channels, outbox
+from jobs.store.alerts.channels import SealedChannel
+from jobs.store.alerts.outbox import Lane, Letter
+from jobs.store.catalog.secrets import Vault
+from jobs.store.db.database import Database
+from jobs.store.db.transaction import Transaction
+from jobs.store.reports.output_tail import tail_of
 
 _LEASE = timedelta(seconds=10)
 """Renewed while a send lasts. If this node dies, another takes over after it."""

@@ -15,10 +15,11 @@ from jobs.service.gather import Gathering
 from jobs.service.heartbeat import Heartbeat
 from jobs.service.record import Recorder
 from jobs.settings import Settings
-from jobs.store import claims, nodes, secrets, versions
-from jobs.store.claims import Claim
-from jobs.store.database import Database
-from jobs.store.transaction import Transaction
+from jobs.store.catalog import nodes, secrets, versions
+from jobs.store.db.database import Database
+from jobs.store.db.transaction import Transaction
+from jobs.store.queue import claim as claims
+from jobs.store.queue.claim import Claim
 
 _RECONCILE_SECONDS = 5
 _GATHERING_POLL_SECONDS = _REJOINING_POLL_SECONDS = 0.1

@@ -29,10 +29,10 @@ from jobs.scripts.supervisor.protocol import (
 from jobs.scripts.verdict import Verdict, judge, not_started
 from jobs.service.record import Recorder
 from jobs.settings import Settings
-from jobs.store import results
-from jobs.store.claims import Claim
-from jobs.store.database import Database
-from jobs.store.secrets import Vault
+from jobs.store.catalog.secrets import Vault
+from jobs.store.db.database import Database
+from jobs.store.queue import record as results
+from jobs.store.queue.claim import Claim
 
 
 @dataclass(slots=True)

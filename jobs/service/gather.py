@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from jobs.service.execute import Work
-from jobs.store import gangs
-from jobs.store.transaction import Transaction
+from jobs.store.db.transaction import Transaction
+from jobs.store.queue import together as gangs
 
 
 class _Seat(NamedTuple):

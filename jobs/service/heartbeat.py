@@ -14,9 +14,10 @@ from jobs.model.node import Node, NodeState
 from jobs.schedule.zone_data import zone_data_version
 from jobs.scripts.registry import ScriptTypes
 from jobs.settings import Settings
-from jobs.store import lost_commits, nodes
-from jobs.store.database import Database
-from jobs.store.transaction import Transaction
+from jobs.store.catalog import nodes
+from jobs.store.db.database import Database
+from jobs.store.db.transaction import Transaction
+from jobs.store.queue import lost_commits
 
 _LONGEST_INTERVAL_SECONDS = 5
 # After an outage, another node may pause for 5 seconds before it tries the database again.

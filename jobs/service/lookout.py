@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from jobs.store import alerting
-from jobs.store.database import Database
+from jobs.store.alerts import raising as alerting
+from jobs.store.db.database import Database
 
 
 class Lookout:

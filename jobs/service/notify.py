@@ -14,9 +14,9 @@ from jobs.messages import Message, message, plural
 from jobs.model.alerts import AlertKind
 from jobs.schedule.zones import find_zone
 from jobs.scripts.supervisor.capture import MASK
-from jobs.store.channels import SealedChannel
-from jobs.store.outbox import Letter
-from jobs.store.secrets import Vault
+from jobs.store.alerts.channels import SealedChannel
+from jobs.store.alerts.outbox import Letter
+from jobs.store.catalog.secrets import Vault
 
 MAIL_SERVICE = "E-Mail"
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from jobs.log import log
-from jobs.store.database import Database
+from jobs.store.db.database import Database
 
 _TIMEOUT_SECONDS = 5
 _LOOK_AGAIN_SECONDS = 1

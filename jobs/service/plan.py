@@ -10,8 +10,10 @@ from jobs.log import log
 from jobs.model import reasons
 from jobs.model.job import SERVICE, Pause, StoredJob
 from jobs.schedule.triggers import TICK
-from jobs.store import audit, jobs, planning
-from jobs.store.database import Database
+from jobs.store.access import audit
+from jobs.store.catalog import jobs
+from jobs.store.db.database import Database
+from jobs.store.queue import plan as planning
 
 HEAD_START = timedelta(milliseconds=5)
 

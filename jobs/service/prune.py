@@ -3,8 +3,10 @@
 from datetime import timedelta
 
 from jobs.log import log
-from jobs.store import commit_marks, outbox, pruning
-from jobs.store.database import Database
+from jobs.store.alerts import outbox
+from jobs.store.db import commit_marks
+from jobs.store.db.database import Database
+from jobs.store.queue import prune as pruning
 
 _BREATH_SECONDS = 0.01
 _MARKS_KEPT = timedelta(days=30)  # A node that is cut off for longer would miss its own.

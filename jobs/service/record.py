@@ -12,10 +12,11 @@ from jobs.log import log
 from jobs.model.lifecycle import Outcome
 from jobs.scripts.supervisor.capture import CappedOutput
 from jobs.scripts.supervisor.protocol import Printed
-from jobs.store import output, results
-from jobs.store.database import Database
-from jobs.store.output import Chunk
-from jobs.store.results import Start
+from jobs.store.db.database import Database
+from jobs.store.queue import output
+from jobs.store.queue import record as results
+from jobs.store.queue.output import Chunk
+from jobs.store.queue.record import Start
 
 _BATCH_SECONDS = 0.04
 _TRY_AGAIN_SECONDS = 5

@@ -2,8 +2,8 @@
 
 from jobs.log import log
 from jobs.service.heartbeat import Heartbeat
-from jobs.store import rescue
-from jobs.store.database import Database
+from jobs.store.db.database import Database
+from jobs.store.queue import rescue
 
 
 class Rescuer:

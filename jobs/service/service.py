@@ -30,10 +30,12 @@ from jobs.service.record import Recorder
 from jobs.service.rescue import Rescuer
 from jobs.service.stop import Stopper
 from jobs.settings import Settings
-from jobs.store import aftermath, planning, rescue
-from jobs.store.database import Database
-from jobs.store.listener import Listener
-from jobs.store.secrets import Vault
+from jobs.store import store as aftermath
+from jobs.store.catalog.secrets import Vault
+from jobs.store.db.database import Database
+from jobs.store.db.listener import Listener
+from jobs.store.queue import plan as planning
+from jobs.store.queue import rescue
 
 _UPKEEP_INTERVAL = timedelta(hours=1)
 _LAST_SEND_SECONDS = 5  # Less than an alert's lease, after which another node would send it.

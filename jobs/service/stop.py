@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from jobs.service.execute import Executor
 from jobs.service.heartbeat import Heartbeat
-from jobs.store import stops
-from jobs.store.database import Database
+from jobs.store.db.database import Database
+from jobs.store.queue import stop as stops
 
 
 class Stopper:

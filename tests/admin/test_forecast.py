@@ -7,7 +7,7 @@ from jobs.model import forecast
 from jobs.model.forecast import ForecastQuery
 from jobs.model.lifecycle import Outcome
 from jobs.model.run import Status
-from jobs.store import results
+from jobs.store.queue import record as results
 from tests.support.world import ADMIN, START
 
 

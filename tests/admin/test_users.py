@@ -9,8 +9,8 @@ from jobs.admin.sign_ins import SignIns
 from jobs.admin.users import UserAdmin
 from jobs.errors import JobclockError
 from jobs.model.access import Actor, Role
-from jobs.store import users as stored
-from jobs.store.secrets import Vault
+from jobs.store.access import users as stored
+from jobs.store.catalog.secrets import Vault
 from tests.support.marks import on_sqlite
 from tests.support.world import ADMIN
 

@@ -9,8 +9,9 @@ from sqlalchemy import event
 from jobs.admin.doctor import examine
 from jobs.model.queries import AuditQuery
 from jobs.settings import Settings
-from jobs.store import aftermath, schema
-from jobs.store.database import Database
+from jobs.store import store as aftermath
+from jobs.store.db import schema
+from jobs.store.db.database import Database
 from tests.support.marks import on_postgres
 from tests.support.waiting import lines_of, wait_for
 from tests.support.world import ADMIN, START

@@ -7,7 +7,7 @@ from jobs.model import features
 from jobs.model.definition import JobDefinition
 from jobs.model.node import NodeState
 from jobs.service.check_jobs import JobChecker
-from jobs.store import planning
+from jobs.store.queue import plan as planning
 from tests.support.marks import on_postgres
 from tests.support.world import ADMIN, corrupt_jobs
 

@@ -9,8 +9,8 @@ from jobs.errors import InvalidInputError
 from jobs.model import reasons
 from jobs.model.node import NodeState
 from jobs.model.run import Status
-from jobs.store import rescue
-from jobs.store.claims import Queue
+from jobs.store.queue import rescue
+from jobs.store.queue.claim import Queue
 from tests.support.marks import on_postgres
 from tests.support.world import ADMIN
 

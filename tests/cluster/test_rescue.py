@@ -8,7 +8,7 @@ import pytest
 
 from jobs.errors import UnavailableError
 from jobs.service.rescue import Rescuer
-from jobs.store.database import Database
+from jobs.store.db.database import Database
 from tests.support.marks import on_postgres
 from tests.support.waiting import wait_for
 from tests.support.world import ADMIN

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import text
 
 from jobs.errors import UnavailableError
-from jobs.store.database import Database
+from jobs.store.db.database import Database
 from tests.support.postgres import PostgresServer
 from tests.support.waiting import wait_for
 

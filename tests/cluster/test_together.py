@@ -6,7 +6,8 @@ from jobs.model import reasons
 from jobs.model.run import Status
 from jobs.service.execute import Work
 from jobs.service.gather import Gathering
-from jobs.store import claims, gangs
+from jobs.store.queue import claim as claims
+from jobs.store.queue import together as gangs
 from tests.support.world import ADMIN
 
 

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 from jobs.admin.admin import Admin
 from jobs.settings import Settings
-from jobs.store.database import Database
-from jobs.store.secrets import Vault
+from jobs.store.catalog.secrets import Vault
+from jobs.store.db.database import Database
 from tests.faults.checks import Span
 from tests.faults.servers import Servers
 from tests.faults.workload import DAMAGED, NODES, POOL, POOL_LIMIT

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 
 from psycopg.rows import namedtuple_row
 
-from jobs.store.database import Database
-from jobs.store.migrate import migrate
+from jobs.store.db.database import Database
+from jobs.store.db.migrate import migrate
 from tests.faults.checks import SECOND, WITNESS, Evidence, Span
 from tests.faults.cluster import Cluster
 from tests.faults.workload import NODES, Key, read_journal, workload

@@ -8,7 +8,7 @@ from contextlib import closing
 
 from sqlalchemy import text
 
-from jobs.store.database import Database
+from jobs.store.db.database import Database
 from tests.support.waiting import wait_for
 
 ADDITIONS = []

@@ -15,8 +15,10 @@ from jobs.admin.users import UserAdmin
 from jobs.errors import JobclockError
 from jobs.model import reasons
 from jobs.model.run import Status
-from jobs.store import output, planning, schema
-from jobs.store.migrate import VERSION_TABLE
+from jobs.store.db import schema
+from jobs.store.db.migrate import VERSION_TABLE
+from jobs.store.queue import output
+from jobs.store.queue import plan as planning
 from tests.support.world import ADMIN, World
 
 PASSWORD = "a sample password"

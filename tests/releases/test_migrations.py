@@ -6,8 +6,8 @@ import pytest
 from alembic import command
 from sqlalchemy import inspect
 
-from jobs.store.database import Database
-from jobs.store.migrate import VERSION_TABLE, alembic_config, migrate
+from jobs.store.db.database import Database
+from jobs.store.db.migrate import VERSION_TABLE, alembic_config, migrate
 from tests.releases.installing import RELEASES
 from tests.support.marks import on_postgres
 

@@ -11,10 +11,11 @@ from sqlalchemy import func, select
 
 from jobs.admin.sign_ins import SignIns
 from jobs.model.queries import OutputQuery
-from jobs.store import schema, secrets
-from jobs.store.backup import restore
-from jobs.store.database import Database
-from jobs.store.migrate import VERSION_TABLE
+from jobs.store.catalog import secrets
+from jobs.store.db import schema
+from jobs.store.db.backup import restore
+from jobs.store.db.database import Database
+from jobs.store.db.migrate import VERSION_TABLE
 from tests.releases.installing import RELEASES
 from tests.releases.make_sample import NIGHTLY, PASSWORD, POSTGRES_ONLY, write_sample
 from tests.support.world import ADMIN, World

@@ -13,8 +13,8 @@ from sqlalchemy import NullPool, create_engine, inspect, make_url, text
 from jobs.admin.admin import Admin
 from jobs.app import open_vault
 from jobs.settings import Settings
-from jobs.store.database import Database
-from jobs.store.migrate import VERSION_TABLE, migrate
+from jobs.store.db.database import Database
+from jobs.store.db.migrate import VERSION_TABLE, migrate
 from jobs.web.site import create_site
 from tests.releases.console import Console
 from tests.releases.records import NIGHTLY, SECRET, filled_service

@@ -20,8 +20,9 @@ from jobs.model.run import Status
 from jobs.service import notify
 from jobs.service.deliver import Courier
 from jobs.service.ping import Pinger
-from jobs.store import nodes, outbox
-from jobs.store.database import Database
+from jobs.store.alerts import outbox
+from jobs.store.catalog import nodes
+from jobs.store.db.database import Database
 from tests.support.marks import on_sqlite
 from tests.support.waiting import wait_for
 from tests.support.world import ADMIN

@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 import httpx
 import pytest
 
-from jobs.store.database import Database
+from jobs.store.db.database import Database
 from tests.support.marks import as_root, on_sqlite
 from tests.support.processes import children_of, is_alive, resident_bytes
 from tests.support.served import set_clock

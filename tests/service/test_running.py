@@ -7,7 +7,7 @@ from datetime import datetime
 
 import pytest
 
-from jobs.store.database import Database
+from jobs.store.db.database import Database
 from tests.support.marks import as_root
 from tests.support.processes import is_alive
 from tests.support.waiting import wait_for

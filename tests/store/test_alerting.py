@@ -8,7 +8,8 @@ from jobs.model.alerts import AlertQuery
 from jobs.model.lifecycle import Outcome
 from jobs.model.run import Status
 from jobs.service.lookout import Lookout
-from jobs.store import output, rescue, results
+from jobs.store.queue import output, rescue
+from jobs.store.queue import record as results
 from tests.support.world import ADMIN
 
 

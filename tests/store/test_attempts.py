@@ -13,9 +13,11 @@ from jobs.model.base import Notice
 from jobs.model.events import RunEnded
 from jobs.model.lifecycle import Outcome
 from jobs.model.run import Status
-from jobs.store import claims, output, rescue, results
-from jobs.store.output import Chunk
-from jobs.store.results import Start
+from jobs.store.queue import claim as claims
+from jobs.store.queue import output, rescue
+from jobs.store.queue import record as results
+from jobs.store.queue.output import Chunk
+from jobs.store.queue.record import Start
 from tests.support.marks import on_postgres
 from tests.support.waiting import wait_for
 from tests.support.world import ADMIN

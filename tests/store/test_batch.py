@@ -5,9 +5,9 @@ from datetime import datetime
 import pytest
 from sqlalchemy import select
 
-from jobs.store import audit
-from jobs.store.batch import among
-from jobs.store.schema import audit as entries
+from jobs.store.access import audit
+from jobs.store.db.batch import among
+from jobs.store.db.schema import audit as entries
 from tests.support.world import ADMIN
 
 AWKWARD = ['"', "'", "\\", "\\u0000", "\n\t", "007", "1e5", "null", "[1]", "日本語 😀", " "]

@@ -11,10 +11,11 @@ from jobs.errors import JobclockError
 from jobs.messages import verbatim
 from jobs.model.node import NodeState
 from jobs.model.run import Status
-from jobs.store import backup, copying, output
-from jobs.store.database import Database
-from jobs.store.exclusive import sole_service
-from jobs.store.schema import metadata
+from jobs.store.db import backup, copying
+from jobs.store.db.database import Database
+from jobs.store.db.schema import metadata
+from jobs.store.db.service_lock import sole_service
+from jobs.store.queue import output
 from tests.support.marks import on_sqlite
 from tests.support.world import ADMIN, World
 

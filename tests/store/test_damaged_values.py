@@ -17,8 +17,8 @@ from jobs.service.lookout import Lookout
 from jobs.service.plan import Planner
 from jobs.service.prune import Pruner
 from jobs.service.rescue import Rescuer
-from jobs.store import schema
-from jobs.store.types import UtcTime
+from jobs.store.db import schema
+from jobs.store.db.types import UtcTime
 from tests.support.waiting import wait_for
 from tests.support.world import ADMIN
 

@@ -7,9 +7,9 @@ import pytest
 from sqlalchemy import text
 
 from jobs.errors import JobclockError
-from jobs.store.database import Database
-from jobs.store.migrate import migrate
-from jobs.store.types import UNREADABLE_TIME
+from jobs.store.db.database import Database
+from jobs.store.db.migrate import migrate
+from jobs.store.db.types import UNREADABLE_TIME
 from tests.support.marks import on_postgres, on_sqlite
 from tests.support.world import World
 

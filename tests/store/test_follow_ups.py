@@ -5,7 +5,7 @@ import pytest
 from jobs.errors import ConflictError, InvalidInputError, UnavailableError
 from jobs.model.lifecycle import Outcome
 from jobs.model.run import Status
-from jobs.store import results
+from jobs.store.queue import record as results
 from tests.support.marks import on_postgres
 from tests.support.waiting import wait_for
 from tests.support.world import ADMIN

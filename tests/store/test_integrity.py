@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from jobs.store.database import Database
-from jobs.store.integrity import find_old_sqlite, find_read_only
-from jobs.store.migrate import migrate
+from jobs.store.db.database import Database
+from jobs.store.db.integrity import find_old_sqlite, find_read_only
+from jobs.store.db.migrate import migrate
 from tests.support.marks import on_postgres
 from tests.support.postgres import PostgresServer
 from tests.support.served import Served

@@ -14,10 +14,10 @@ from structlog.testing import capture_logs
 
 from jobs.errors import JobclockError, SetupError
 from jobs.resources import resource_folder
-from jobs.store.backup import back_up_before_migration
-from jobs.store.database import Database
-from jobs.store.migrate import VERSION_TABLE, alembic_config, migrate
-from jobs.store.schema import metadata
+from jobs.store.db.backup import back_up_before_migration
+from jobs.store.db.database import Database
+from jobs.store.db.migrate import VERSION_TABLE, alembic_config, migrate
+from jobs.store.db.schema import metadata
 from tests.support.marks import on_postgres, on_sqlite
 from tests.support.served import Served
 from tests.support.waiting import wait_for
@@ -44,7 +44,7 @@ def next_release(monkeypatch, tmp_path):
             f"from alembic import op\nrevision, down_revision = 'next', {head!r}\n"
             "def upgrade():\n" + "".join(f"    {line}\n" for line in lines)
         )
-        monkeypatch.setattr("jobs.store.migrate.resource_folder", lambda _: folder)
+        monkeypatch.setattr("jobs.store.db.migrate.resource_folder", lambda _: folder)
 
     return add
 

@@ -10,7 +10,7 @@ from sqlalchemy import event
 from jobs.errors import ConflictError
 from jobs.model.alerts import AlertQuery
 from jobs.model.run import Status
-from jobs.store import planning
+from jobs.store.queue import plan as planning
 from tests.support.marks import on_postgres
 from tests.support.world import ADMIN, START, corrupt_jobs
 

@@ -6,7 +6,7 @@ import pytest
 
 from jobs.model.queries import WhyQuery
 from jobs.model.run import Status
-from jobs.store import rescue
+from jobs.store.queue import rescue
 from tests.support.world import ADMIN, START
 
 GPU_JOB = {"name": "job", "script": "true", "target": "gpu", "retry": {"attempts": 2}}

@@ -10,7 +10,8 @@ from jobs.model.queries import JobQuery, WhyQuery
 from jobs.service.check_jobs import JobChecker
 from jobs.service.plan import Planner
 from jobs.settings import Settings
-from jobs.store import follow_ups, schema
+from jobs.store.db import schema
+from jobs.store.queue import follow_ups
 from tests.support.marks import on_postgres
 from tests.support.waiting import wait_for
 from tests.support.world import ADMIN

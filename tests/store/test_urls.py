@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from jobs.errors import SetupError
-from jobs.store.database import Database
+from jobs.store.db.database import Database
 
 
 def driver_options(url):

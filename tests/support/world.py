@@ -12,10 +12,13 @@ from jobs.model.queries import RunQuery
 from jobs.model.run import Status
 from jobs.service.heartbeat import Heartbeat
 from jobs.settings import Settings
-from jobs.store import claims, planning, results, schema
-from jobs.store.database import Database
-from jobs.store.migrate import migrate
-from jobs.store.secrets import Vault
+from jobs.store.catalog.secrets import Vault
+from jobs.store.db import schema
+from jobs.store.db.database import Database
+from jobs.store.db.migrate import migrate
+from jobs.store.queue import claim as claims
+from jobs.store.queue import plan as planning
+from jobs.store.queue import record as results
 
 ADMIN = Actor("root", Role.ADMIN)
 START = datetime(2027, 1, 13, 10, 0, 30, tzinfo=UTC)

@@ -6,7 +6,7 @@ from fastapi.testclient import TestClient
 
 from jobs.admin.output import OutputReader
 from jobs.errors import SetupError
-from jobs.store.database import unavailable
+from jobs.store.db.database import unavailable
 from jobs.web.server import WebServer
 from jobs.web.site import create_site
 from tests.support.marks import on_sqlite

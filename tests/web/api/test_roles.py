@@ -3,7 +3,7 @@
 import re
 
 from jobs.model.access import Role
-from jobs.store.schema import tokens
+from jobs.store.db.schema import tokens
 from tests.support.marks import on_sqlite
 from tests.support.world import ADMIN
 

@@ -2,8 +2,8 @@ from base64 import urlsafe_b64decode
 from concurrent.futures import ThreadPoolExecutor
 
 from jobs.model.run import Status
-from jobs.store import output
-from jobs.store.output import Chunk
+from jobs.store.queue import output
+from jobs.store.queue.output import Chunk
 
 
 def start(api, key=None, job="job", **params):

@@ -6,7 +6,7 @@ import pytest
 
 from jobs.i18n import languages, reading_in, terms
 from jobs.model.run import Status
-from jobs.store import results
+from jobs.store.queue import record as results
 from jobs.web.console.wording import brief_duration
 from tests.support.marks import on_sqlite
 from tests.support.world import ADMIN

@@ -1,0 +1,1 @@
+"""Tokens, users, and the audit list of what they did."""

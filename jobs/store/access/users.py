@@ -1,0 +1,80 @@
+"""Users, their sign-ins, and wrong guesses at their passwords. No secret is stored as it is."""
+
+from sqlalchemy import delete, func, insert, select, update
+
+from jobs.model.access import Role
+from jobs.model.user import GUESSES_REMEMBERED, SIGN_IN_LIFETIME, User, WrongGuesses
+from jobs.store.access.tokens import digest
+from jobs.store.db.schema import sign_ins, users, wrong_guesses
+from jobs.store.db.transaction import Transaction
+
+_USERS = select(*users.c[tuple(User.model_fields)]).order_by(users.c.name)
+
+
+def lock(tx: Transaction) -> None:
+    """Changes to users take turns, so that a count of the admins holds until the commit."""
+    tx.lock("users")
+
+
+def listed(tx: Transaction) -> list[User]:
+    return [User(**row._mapping) for row in tx.execute(_USERS)]
+
+
+def count_admins(tx: Transaction) -> int:
+    return int(tx.execute(select(func.count()).where(users.c.role == Role.ADMIN)).scalar_one())
+
+
+def password_hash(tx: Transaction, name: str) -> str | None:
+    return tx.execute(select(users.c.password_hash).where(users.c.name == name)).scalar()
+
+
+def add(tx: Transaction, user: User, password_hash: str) -> None:
+    tx.execute(insert(users).values(**user.model_dump(), password_hash=password_hash))
+
+
+def set_role(tx: Transaction, name: str, role: Role) -> bool:
+    """False if the user has it already."""
+    changed = update(users).where(users.c.name == name, users.c.role != role).values(role=role)
+    return tx.execute(changed).rowcount > 0
+
+
+def set_password(tx: Transaction, name: str, password_hash: str) -> None:
+    """Whoever knew the old password is signed out."""
+    tx.execute(update(users).where(users.c.name == name).values(password_hash=password_hash))
+    tx.execute(delete(sign_ins).where(sign_ins.c.user_name == name))
+    forget_guesses(tx, name)
+
+
+def remove(tx: Transaction, name: str) -> None:
+    tx.execute(delete(users).where(users.c.name == name))
+
+
+def add_sign_in(tx: Transaction, name: str, secret: str) -> None:
+    tx.execute(delete(sign_ins).where(sign_ins.c.expires_at <= tx.now))
+    tx.put(sign_ins, digest=digest(secret), user_name=name, expires_at=tx.now + SIGN_IN_LIFETIME)
+
+
+def signed_in(tx: Transaction, secret: str) -> User | None:
+    valid = (sign_ins.c.digest == digest(secret), sign_ins.c.expires_at > tx.now)
+    row = tx.execute(_USERS.join(sign_ins).where(*valid)).first()
+    return User(**row._mapping) if row else None
+
+
+def remove_sign_in(tx: Transaction, secret: str) -> None:
+    tx.execute(delete(sign_ins).where(sign_ins.c.digest == digest(secret)))
+
+
+def guesses_at(tx: Transaction, name: str) -> WrongGuesses:
+    """Kept by the name's hash, since people type passwords into the name's field too."""
+    tx.execute(delete(wrong_guesses).where(wrong_guesses.c.last_at < tx.now - GUESSES_REMEMBERED))
+    query = select(*wrong_guesses.c[WrongGuesses._fields]).filter_by(key=digest(name))
+    row = tx.execute(query).first()
+    return WrongGuesses(*row) if row else WrongGuesses(0, tx.now)
+
+
+def set_guesses(tx: Transaction, name: str, guesses: int) -> None:
+    tx.put(wrong_guesses, key=digest(name), guesses=guesses, last_at=tx.now)
+
+
+def forget_guesses(tx: Transaction, name: str) -> None:
+    tx.execute(delete(wrong_guesses).filter_by(key=digest(name)))

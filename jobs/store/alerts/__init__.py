@@ -1,0 +1,1 @@
+"""Raising alerts, and keeping them until they are sent."""

@@ -1,0 +1,48 @@
+"""The channels that alerts go to. Their URLs are sealed as secrets are."""
+
+from typing import NamedTuple
+
+from sqlalchemy import delete, func, select, update
+
+from jobs.messages import Message
+from jobs.model.alerts import Channel
+from jobs.model.base import Notice
+from jobs.store.db.schema import alert_is_pending, alerts, channels
+from jobs.store.db.transaction import Transaction
+
+_pending = select(func.count()).where(alert_is_pending, alerts.c.channel == channels.c.name)
+
+
+class SealedChannel(NamedTuple):
+    name: str
+    service: str
+    sealed: str
+    language: str
+    timezone: str
+    is_default: bool
+
+
+def listed(tx: Transaction) -> list[Channel]:
+    query = select(channels, _pending.scalar_subquery().label("pending")).order_by(channels.c.name)
+    return [
+        Channel(**{**row._mapping, "default": row.is_default, "error": Notice.maybe(row.error)})
+        for row in tx.execute(query)
+    ]
+
+
+def by_name(tx: Transaction) -> dict[str, SealedChannel]:
+    query = select(*channels.c[SealedChannel._fields])
+    return {row.name: SealedChannel(*row) for row in tx.execute(query)}
+
+
+def put(tx: Transaction, channel: SealedChannel, *, by: str) -> None:
+    tx.put(channels, **channel._asdict(), updated_by=by, updated_at=tx.now, error=None)
+
+
+def note_try(tx: Transaction, name: str, error: Message | None) -> None:
+    sent = {} if error else {"last_sent_at": tx.now}
+    tx.execute(update(channels).where(channels.c.name == name).values(error=error, **sent))
+
+
+def remove(tx: Transaction, name: str) -> bool:
+    return tx.execute(delete(channels).where(channels.c.name == name)).rowcount > 0

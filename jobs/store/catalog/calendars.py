@@ -1,0 +1,48 @@
+"""Blackout calendars."""
+
+from collections.abc import Collection
+from typing import Any
+
+from pydantic import ValidationError
+from sqlalchemy import Row, delete, select
+
+from jobs.model import reasons
+from jobs.model.base import Notice
+from jobs.model.calendars import Blackouts, Calendar, UnreadableCalendar
+from jobs.model.unreadable import NOT_JSON, first_problem
+from jobs.store.db.batch import among
+from jobs.store.db.schema import calendars
+from jobs.store.db.transaction import Transaction
+from jobs.store.db.types import UNREADABLE_JSON
+
+
+def by_name(tx: Transaction, names: Collection[str] | None = None) -> dict[str, Calendar]:
+    """Those of them that exist, or all."""
+    query = select(calendars).order_by(calendars.c.name)
+    if names is not None:
+        if not names:
+            return {}
+        query = query.where(among(calendars.c.name, names))
+    return {row.name: _from_row(row) for row in tx.execute(query)}
+
+
+def put(tx: Transaction, calendar: Calendar) -> None:
+    history = calendar.model_dump(include={"name", "updated_by", "updated_at"})
+    tx.put(calendars, **history, entries=calendar.to_data())
+
+
+def remove(tx: Transaction, name: str) -> bool:
+    return tx.execute(delete(calendars).where(calendars.c.name == name)).rowcount > 0
+
+
+def _from_row(row: Row[*tuple[Any, ...]]) -> Calendar:
+    history = {"name": row.name, "updated_by": row.updated_by, "updated_at": row.updated_at}
+    problem = "entries", NOT_JSON
+    if row.entries is not UNREADABLE_JSON:
+        try:
+            # Blackouts, unlike Calendar, refuses the entries of a later release.
+            return Calendar(**dict(Blackouts.model_validate(row.entries)), **history)
+        except ValidationError as error:
+            problem = first_problem("entries", error)
+    cause = reasons.unreadable_calendar(row.name, *problem)
+    return UnreadableCalendar(**history, cause=cause, unreadable=Notice.of(cause))

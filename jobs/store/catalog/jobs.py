@@ -1,0 +1,235 @@
+"""Finding and saving jobs."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace as with_fields
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from pydantic import ValidationError
+from sqlalchemy import ColumnElement, Row, bindparam, delete, func, select, update
+
+from jobs.model import reasons, refusals
+from jobs.model.events import Signal
+from jobs.model.job import StoredJob
+from jobs.model.queries import JobQuery, JobState
+from jobs.model.rules import Rules, read_rules, write_rules
+from jobs.model.unreadable import Unreadable
+from jobs.store.alerts import alert_states as watches
+from jobs.store.catalog import links, versions
+from jobs.store.db.batch import Inserter, among
+from jobs.store.db.paging import fetch_page
+from jobs.store.db.schema import job_health, job_versions, jobs, run_is_active, runs
+from jobs.store.db.transaction import Transaction
+from jobs.store.db.types import UNREADABLE_TIME
+
+_SEARCHED_SCRIPT_LENGTH = 500
+
+
+class _Row(NamedTuple):
+    """The columns that a new version can change."""
+
+    name: str
+    version: int
+    source: str | None
+    takeover_at: datetime | None
+    next_run_at: datetime | None
+    enabled: bool
+    paused_until: datetime | None
+    sort_order: int
+    rules: str
+    runs_at_start: bool
+    pool: str | None
+    alerts: str | None
+    tags: tuple[str, ...] | None
+    search_text: str
+
+
+_insert = Inserter(*jobs.c["id", "created_by", "created_at", *_Row._fields])
+# The join is an outer one, so that a job whose version is gone can be seen and deleted.
+_JOBS = select(
+    jobs.c.id.label("job_id"),
+    *job_versions.c["definition", "anchor", "paused_by", "paused_at", "pause_reason"],
+    job_versions.c.paused_until,
+    func.coalesce(job_versions.c.updated_by, jobs.c.created_by).label("updated_by"),
+    func.coalesce(job_versions.c.updated_at, jobs.c.created_at).label("updated_at"),
+    *jobs.c["name", "version", "source", "created_by", "created_at", "takeover_at"],
+    *jobs.c["next_run_at", "sort_order", "rules", "tags"],
+).outerjoin_from(
+    jobs,
+    job_versions,
+    (job_versions.c.job_id == jobs.c.id) & (job_versions.c.version == jobs.c.version),
+)
+_CHANGED_BY_A_PAUSE = ("version", "enabled", "paused_until", "next_run_at")
+_UPDATE = update(jobs).where(jobs.c.id == bindparam("job_id"))
+
+
+def lock_definitions(tx: Transaction) -> None:
+    """Changes to definitions take turns, so that a check across jobs holds until the commit."""
+    tx.lock("definitions")
+
+
+def find(tx: Transaction, id_or_name: str, *, lock: bool = False) -> StoredJob | None:
+    found = where(tx, (jobs.c.id == id_or_name) | (jobs.c.name == id_or_name), lock=lock)
+    return min(found, key=lambda job: job.id != id_or_name, default=None)
+
+
+def find_all(
+    tx: Transaction,
+    key: Literal["id", "name", "source", "pool"],
+    values: Collection[str],
+    *,
+    lock: bool = False,
+) -> list[StoredJob]:
+    return where(tx, among(jobs.c[key], values), lock=lock) if values else []
+
+
+def whose_pause_is_over(tx: Transaction) -> list[StoredJob]:
+    return where(tx, jobs.c.paused_until <= tx.now, lock=True)
+
+
+def where(
+    tx: Transaction, condition: ColumnElement[bool], *, lock: bool = False
+) -> list[StoredJob]:
+    if lock and tx.on_postgres:
+        # Apart from the read: a join that waited for the lock would look for a version that is
+        # newer than its snapshot, and find no job.
+        tx.execute(
+            select(jobs.c.id).where(condition).order_by(jobs.c.id).with_for_update(key_share=True)
+        )
+    return [_from_row(row) for row in tx.execute(_JOBS.where(condition))]
+
+
+def page(tx: Transaction, query: JobQuery, *, skip: int = 0) -> tuple[list[StoredJob], str | None]:
+    matching = _JOBS.where(*_conditions(query))
+    rows, cursor = fetch_page(tx, matching, query, jobs.c.sort_order, jobs.c.name, skip=skip)
+    return [_from_row(row) for row in rows], cursor
+
+
+def count(tx: Transaction, query: JobQuery) -> int:
+    return int(
+        tx.execute(select(func.count()).select_from(jobs).where(*_conditions(query))).scalar_one()
+    )
+
+
+def add(tx: Transaction, new: Sequence[StoredJob]) -> None:
+    _insert(tx, ((job.id, job.created_by, job.created_at, *_to_row(job)) for job in new))
+    _add_versions(tx, new)
+
+
+def replace(tx: Transaction, revised: Sequence[StoredJob]) -> None:
+    """Save the next version of jobs that were read with their lock."""
+    if not revised:
+        return
+    whole = [job for job in revised if not job.unreadable]
+    tx.execute_each(_UPDATE, [{"job_id": job.id, **_to_row(job)._asdict()} for job in whole])
+    # An unreadable job can only be paused or resumed, and keeps all else for its repair.
+    for job in revised:
+        if job.unreadable:
+            row = _to_row(job)._asdict()
+            tx.execute(_UPDATE, {"job_id": job.id} | {key: row[key] for key in _CHANGED_BY_A_PAUSE})
+    links.remove(tx, [job.id for job in whole])
+    watches.forget_unreadable(tx, [job.id for job in whole])
+    _add_versions(tx, revised)
+
+
+def set_sources(tx: Transaction, sources: Mapping[str, str | None]) -> None:
+    tx.execute_each(_UPDATE, [{"job_id": id_, "source": source} for id_, source in sources.items()])
+
+
+def vacate_names(tx: Transaction, job_ids: Collection[str]) -> None:
+    """Lets jobs that are about to be renamed swap names. No real name has a newline."""
+    tx.execute_each(_UPDATE, [{"job_id": job_id, "name": f"\n{job_id}"} for job_id in job_ids])
+
+
+def remove(tx: Transaction, job_ids: Collection[str]) -> None:
+    if job_ids:
+        tx.execute(delete(jobs).where(among(jobs.c.id, job_ids)))
+        tx.execute(delete(job_health).where(among(job_health.c.job_id, job_ids)))
+        watches.remove(tx, job_ids)
+
+
+def has_tag(tag: str) -> ColumnElement[bool]:
+    return jobs.c.tags.contains(f"\n{tag.casefold()}\n", autoescape=True)
+
+
+def _add_versions(tx: Transaction, saved: Sequence[StoredJob]) -> None:
+    versions.add(tx, saved)
+    links.add(tx, [job for job in saved if not job.unreadable])
+    watches.expect_successes(tx, saved)
+    if saved:
+        tx.events.append(Signal.SCHEDULES)
+
+
+def _conditions(query: JobQuery) -> list[ColumnElement[bool]]:
+    conditions: list[ColumnElement[bool]] = [
+        jobs.c.search_text.contains(word, autoescape=True)
+        for word in (query.q or "").casefold().split()[:10]
+    ]
+    if query.tag:
+        conditions.append(has_tag(query.tag))
+    if query.source:
+        conditions.append(jobs.c.source == query.source)
+    if query.state is JobState.RUNNING:
+        conditions.append(jobs.c.id.in_(select(runs.c.job_id).where(run_is_active)))
+    elif query.state:
+        conditions.append(jobs.c.enabled == (query.state is JobState.ENABLED))
+    if query.last_status:
+        ended_so = select(job_health.c.job_id).where(
+            job_health.c.last_status.in_(query.last_status)
+        )
+        conditions.append(jobs.c.id.in_(ended_so))
+    return conditions
+
+
+def _to_row(job: StoredJob) -> _Row:
+    definition, alerts = job.definition, job.definition.alerts
+    searched = (
+        *(definition.name, definition.description or "", *definition.tags),
+        definition.script[:_SEARCHED_SCRIPT_LENGTH],
+    )
+    return _Row(
+        name=definition.name,
+        version=job.version,
+        source=job.source,
+        takeover_at=job.takeover_at,
+        next_run_at=job.next_run_at,
+        enabled=definition.enabled,
+        paused_until=job.pause.until if job.pause else None,
+        sort_order=definition.sort_order,
+        rules=write_rules(job.rules),
+        runs_at_start=bool(job.rules.schedule.events),
+        pool=definition.pool,
+        alerts=alerts.model_dump_json(exclude_defaults=True) if alerts else None,
+        tags=tuple(map(str.casefold, definition.tags)) or None,
+        search_text="\n".join(searched).casefold(),
+    )
+
+
+def _from_row(row: Row[*tuple[Any, ...]]) -> StoredJob:
+    rules, unreadable = _read_derived_columns(row)
+
+    def from_other_columns() -> dict[str, Any]:
+        listed = {"tags": list(row.tags), "sort_order": row.sort_order}
+        return listed | (rules.to_fields() if rules else {})
+
+    fields = versions.fields_of(row, from_other_columns)
+    in_definition = fields["unreadable"]
+    fields["unreadable"] = with_fields(in_definition, rules=rules) if in_definition else unreadable
+    return StoredJob(
+        **fields,
+        source=row.source,
+        created_by=row.created_by,
+        created_at=row.created_at,
+        next_run_at=None if row.next_run_at == UNREADABLE_TIME else row.next_run_at,
+        takeover_at=row.takeover_at,
+    )
+
+
+def _read_derived_columns(row: Row[*tuple[Any, ...]]) -> tuple[Rules | None, Unreadable | None]:
+    try:
+        rules = read_rules(row.rules)
+    except ValidationError as error:
+        return None, Unreadable.of("rules", error)
+    if row.next_run_at == UNREADABLE_TIME:
+        return rules, Unreadable(reasons.unreadable_job("next_run_at", refusals.INVALID_VALUE))
+    return rules, None

@@ -1,0 +1,55 @@
+"""Which nodes there are, and whether they are alive."""
+
+from typing import Any
+
+from sqlalchemy import Row, delete, func, select, update
+
+from jobs.model.events import Signal
+from jobs.model.node import Node, NodeState
+from jobs.model.unreadable import Unreadable
+from jobs.store.db.schema import attempt_is_claimed, attempts, nodes
+from jobs.store.db.transaction import Transaction
+
+is_present = nodes.c.state.in_([NodeState.LIVE, NodeState.DRAINING])
+
+_busy = select(func.count()).where(attempt_is_claimed, attempts.c.claim == nodes.c.id)
+_NODES = select(nodes, _busy.scalar_subquery().label("busy")).order_by(
+    nodes.c.name, nodes.c.started_at
+)
+
+
+def current(tx: Transaction) -> list[Node]:
+    """Those that are present, and those that have left lately."""
+    return [_from_row(row) for row in tx.execute(_NODES)]
+
+
+def any_can_read(tx: Transaction, job: Unreadable) -> bool:
+    """Whether a node of a later release is there to look after the job."""
+    needed = job.features
+    return bool(needed and any(node.present and node.handles(needed) for node in current(tx)))
+
+
+def join(tx: Transaction, node: Node) -> None:
+    tx.execute(delete(nodes).where(nodes.c.name == node.name, ~is_present))
+    tx.put(nodes, **node.model_dump(exclude={"busy"}))
+    tx.events.append(Signal.GANGS)  # A run may fit now that did not before.
+
+
+def beat(tx: Transaction, node_id: str) -> NodeState | None:
+    """The node's state, or None if the others have given it up."""
+    alive = update(nodes).where(nodes.c.id == node_id, is_present).values(heartbeat_at=tx.now)
+    return tx.execute(alive.returning(nodes.c.state)).scalar()
+
+
+def set_state(tx: Transaction, node_id: str, state: NodeState) -> None:
+    tx.execute(update(nodes).where(nodes.c.id == node_id, is_present).values(state=state))
+    tx.events += [Signal.QUEUE, Signal.GANGS]
+
+
+def _from_row(row: Row[*tuple[Any, ...]]) -> Node:
+    lists = {
+        "labels": row.labels or [],
+        "features": row.features or [],
+        "script_types": row.script_types or None,
+    }
+    return Node(**{**row._mapping, **lists})

@@ -1,0 +1,47 @@
+"""Named limits on how many attempts run at once."""
+
+from sqlalchemy import delete, exists, func, select
+
+from jobs.model.events import Signal
+from jobs.model.node import Pool
+from jobs.store.db.schema import attempt_is_claimed, attempt_is_waiting, attempts, pools
+from jobs.store.db.transaction import Transaction
+
+_in_pool = attempts.c.pool == pools.c.name
+_running = select(func.count()).where(attempt_is_claimed, _in_pool).scalar_subquery()
+# A full pool is not locked, or every claim on every node would wait its turn for hours.
+_IN_DEMAND = (
+    select(pools.c.name, pools.c.limit)
+    .where(exists().where(attempt_is_waiting, _in_pool), _running < pools.c.limit)
+    .order_by(pools.c.name)
+    .with_for_update(of=pools)
+)
+_RUNNING = select(attempts.c.pool, func.count()).where(attempt_is_claimed).group_by(attempts.c.pool)
+_POOLS = select(
+    pools,
+    _running.label("running"),
+    select(func.count()).where(attempt_is_waiting, _in_pool).scalar_subquery().label("queued"),
+).order_by(pools.c.name)
+
+
+def lock_those_in_demand(tx: Transaction) -> dict[str, int]:
+    """The free places of each pool that seems to have some, and that an attempt waits for."""
+    room = tx.pairs(_IN_DEMAND)
+    # Counted in a statement of its own, which sees the claims of whoever had the lock before.
+    for name, running in tx.execute(_RUNNING) if room else ():
+        if name in room:
+            room[name] -= running
+    return room
+
+
+def by_name(tx: Transaction) -> dict[str, Pool]:
+    return {row.name: Pool(**row._mapping) for row in tx.execute(_POOLS)}
+
+
+def put(tx: Transaction, name: str, limit: int) -> None:
+    tx.put(pools, name=name, limit=limit)
+    tx.events += [Signal.QUEUE, Signal.GANGS]
+
+
+def remove(tx: Transaction, name: str) -> None:
+    tx.execute(delete(pools).where(pools.c.name == name))

@@ -1,0 +1,72 @@
+"""Secrets, encrypted with the SECRET_KEY before they reach the database."""
+
+import base64
+import hashlib
+from collections.abc import Collection
+from functools import cached_property
+
+from cryptography.fernet import Fernet, InvalidToken
+from sqlalchemy import delete, select
+
+from jobs.errors import JobclockError
+from jobs.messages import Message, excerpt, message
+from jobs.model.access import Secret
+from jobs.store.db.batch import among
+from jobs.store.db.schema import secrets
+from jobs.store.db.transaction import Transaction
+
+
+class Vault:
+    def __init__(self, secret_key: str) -> None:
+        self._secret_key = secret_key
+
+    @cached_property
+    def _cipher(self) -> Fernet:
+        # Stretched, since people choose the key. The salt is fixed so that all nodes agree.
+        key = hashlib.scrypt(
+            self._secret_key.encode(), salt=b"jobclock", n=2**14, r=8, p=1, dklen=32
+        )
+        return Fernet(base64.urlsafe_b64encode(key))
+
+    def seal(self, value: str) -> str:
+        return self._cipher.encrypt(value.encode()).decode()
+
+    def unseal(self, name: str, sealed: str | None) -> str:
+        if sealed is None:
+            raise JobclockError(not_found(name))
+        try:
+            return self._cipher.decrypt(sealed).decode()
+        except InvalidToken:
+            raise JobclockError(
+                message(
+                    "wrong_secret_key",
+                    "“{name}” was stored with another SECRET_KEY. Give this node that key as "
+                    "JOBCLOCK_SECRET_KEY, or set the value again.",
+                    name=name,
+                )
+            ) from None
+
+
+def not_found(name: str) -> Message:
+    return message("secret_not_found", "There is no secret “{name}”.", name=excerpt(name))
+
+
+def sealed(tx: Transaction, names: Collection[str] | None = None) -> dict[str, str]:
+    """The encrypted values of those that exist, or of all."""
+    query = select(secrets.c.name, secrets.c.sealed)
+    if names is None:
+        return tx.pairs(query)
+    return tx.pairs(query.where(among(secrets.c.name, names))) if names else {}
+
+
+def listed(tx: Transaction) -> list[Secret]:
+    query = select(*secrets.c["name", "updated_by", "updated_at"]).order_by(secrets.c.name)
+    return [Secret(**row._mapping) for row in tx.execute(query)]
+
+
+def put(tx: Transaction, secret: Secret, sealed_value: str) -> None:
+    tx.put(secrets, **secret.model_dump(), sealed=sealed_value)
+
+
+def remove(tx: Transaction, name: str) -> bool:
+    return tx.execute(delete(secrets).where(secrets.c.name == name)).rowcount > 0

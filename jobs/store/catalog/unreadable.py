@@ -1,0 +1,35 @@
+"""Finds the jobs that cannot be read, so that people hear of them before their next due time."""
+
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from jobs.messages import Message
+from jobs.store.catalog import jobs as job_store
+from jobs.store.catalog import nodes
+from jobs.store.db.batch import among
+from jobs.store.db.schema import jobs, watches
+from jobs.store.db.transaction import Transaction
+
+_BATCH = 200
+
+
+class Findings(NamedTuple):
+    changes: dict[str, Message | None]
+    """By job id, the causes that people have not been told. None is for a job that is mended."""
+    resume_after: str | None
+    """None once the last job has been looked at."""
+
+
+def look_at_next_jobs(tx: Transaction, *, after: str) -> Findings:
+    query = select(jobs.c.id).where(jobs.c.id > after).order_by(jobs.c.id).limit(_BATCH)
+    job_ids = tx.execute(query).scalars().all()
+    causes = {
+        job.id: job.unreadable.cause
+        for job in job_store.find_all(tx, "id", job_ids)
+        if job.unreadable and not nodes.any_can_read(tx, job.unreadable)
+    }
+    of_batch = select(watches.c.job_id).where(among(watches.c.job_id, job_ids))
+    told = set(tx.execute(of_batch.where(watches.c.unreadable.is_not(None))).scalars())
+    changes = {job_id: causes.get(job_id) for job_id in told ^ causes.keys()}
+    return Findings(changes, job_ids[-1] if len(job_ids) == _BATCH else None)

@@ -1,0 +1,1 @@
+"""Connections, transactions, tables and migrations. Nothing here knows what a job is."""

@@ -1,0 +1,391 @@
+"""The tables. A change here needs a migration in migrations/versions."""
+
+from typing import Any
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    ColumnElement,
+    ForeignKey,
+    Index,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+from jobs.model.access import Role
+from jobs.model.alerts import AlertKind
+from jobs.model.links import Link
+from jobs.model.node import NodeState
+from jobs.model.run import Status, Trigger
+from jobs.store.db.types import (
+    BigNumber,
+    Choice,
+    JsonText,
+    Number,
+    Seconds,
+    Serial,
+    SortedText,
+    StoredMessage,
+    UtcTime,
+    Words,
+    constant,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pkey",
+        "fk": "%(table_name)s_%(column_0_name)s_fkey",
+        "uq": "%(table_name)s_%(column_0_N_name)s_key",
+    }
+)
+
+
+def _partial_index(
+    name: str, *columns: Any, where: ColumnElement[bool], unique: bool = False
+) -> None:
+    Index(name, *columns, unique=unique, sqlite_where=where, postgresql_where=where)
+
+
+# A job's definition is its newest version. The columns from `enabled` on are derived from that,
+# for the queries that need them.
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", SortedText, nullable=False, unique=True),
+    Column("version", Number, nullable=False),
+    Column("source", Text),
+    Column("created_by", Text, nullable=False),
+    Column("created_at", UtcTime, nullable=False),
+    Column("takeover_at", UtcTime),
+    Column("next_run_at", UtcTime),
+    Column("enabled", Boolean, nullable=False),
+    Column("paused_until", UtcTime),
+    Column("sort_order", Number, nullable=False),
+    Column("rules", Text, nullable=False),
+    Column("runs_at_start", Boolean, nullable=False),
+    Column("pool", Text),
+    Column("alerts", Text),
+    Column("tags", Words),
+    Column("search_text", Text, nullable=False),
+    Index("jobs_in_order", "sort_order", "name"),
+    Index("jobs_by_due_time", "next_run_at", "sort_order"),
+)
+_partial_index("jobs_to_resume", jobs.c.paused_until, where=jobs.c.paused_until.is_not(None))
+
+# Versions and runs outlive their job, so neither has a foreign key to it.
+job_versions = Table(
+    "job_versions",
+    metadata,
+    Column("job_id", Text, primary_key=True),
+    Column("version", Number, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("definition", Text, nullable=False),
+    Column("anchor", UtcTime),
+    Column("paused_by", Text),
+    Column("paused_at", UtcTime),
+    Column("pause_reason", StoredMessage),
+    Column("paused_until", UtcTime),
+    Column("updated_by", Text, nullable=False),
+    Column("updated_at", UtcTime, nullable=False),
+)
+
+# Apart from `jobs`, so that recording a result never waits for the planner's locks.
+job_health = Table(
+    "job_health",
+    metadata,
+    Column("job_id", Text, primary_key=True),
+    Column("last_status", Choice(Status), nullable=False),
+    Column("last_run_id", BigNumber, nullable=False),
+    Column("last_success_at", UtcTime),
+    Column("failures", Number, nullable=False),
+    Column("usual_seconds", Seconds),
+)
+
+# The jobs, calendars and channels that each job's definition names.
+job_links = Table(
+    "job_links",
+    metadata,
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("link", Choice(Link), primary_key=True),
+    Column("name", SortedText, primary_key=True),
+    Index("job_links_by_name", "name", "link"),
+)
+
+# Like `job_health`, it has no foreign key, which would wait for the locks on a job.
+watches = Table(
+    "watches",
+    metadata,
+    Column("job_id", Text, primary_key=True),
+    Column("failures", Number, nullable=False),
+    Column("skips", Number, nullable=False),
+    Column("told", Words),
+    Column("last_slow_run", BigNumber, nullable=False),
+    Column("success_seconds", Seconds),  # The `no_success_for` that is being counted.
+    Column("success_due_at", UtcTime),
+    Column("snoozed_until", UtcTime),
+    Column("unreadable", StoredMessage),  # Why the job cannot be read, once people have been told.
+    Index("watches_by_deadline", "success_due_at"),
+)
+
+backfill_times = Table(
+    "backfill_times",
+    metadata,
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("due_at", UtcTime, primary_key=True),
+    Column("started_by", Text, nullable=False),
+)
+
+# The boot of each machine in which an @reboot job last ran.
+job_boots = Table(
+    "job_boots",
+    metadata,
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("host", Text, primary_key=True),
+    Column("boot_id", Text, nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("job_id", Text, nullable=False),
+    Column("job_name", Text, nullable=False),
+    Column("job_version", Number, nullable=False),
+    Column("trigger", Text, nullable=False),
+    Column("due_at", UtcTime, nullable=False),
+    # These two are set on a record that did not run, which may cover several due times.
+    Column("due_until", UtcTime),
+    Column("due_count", Number),
+    Column("status", Choice(Status), nullable=False),
+    Column("reason", StoredMessage),
+    Column("started_at", UtcTime),
+    Column("finished_at", UtcTime),
+    Column("stop_reason", StoredMessage),
+    Column("params", JsonText(dict[str, str])),
+    Column("started_by", Text),
+    Column("parent_id", BigNumber),
+    Column("follow_up_ids", JsonText(list[int])),
+    Column("idempotency_key", Text),
+    Index("runs_by_job", "job_id", "id"),
+    Index("runs_by_status", "status", "id"),
+    Index("runs_by_due_time", "due_at"),
+    sqlite_autoincrement=True,
+)
+# These conditions have no parameters, so that a query which uses one matches its partial index.
+run_is_active = runs.c.finished_at.is_(None)
+run_is_scheduled = runs.c.trigger == constant(Trigger.SCHEDULE)
+# Without the second column, SQLite prefers `runs_by_job` and reads each job's whole history.
+_partial_index("runs_active", runs.c.job_id, runs.c.finished_at, where=run_is_active)
+_partial_index(
+    "one_run_per_due_time", runs.c.job_id, runs.c.due_at, where=run_is_scheduled, unique=True
+)
+_partial_index(
+    "one_run_per_idempotency_key",
+    runs.c.job_id,
+    runs.c.idempotency_key,
+    where=runs.c.idempotency_key.is_not(None),
+    unique=True,
+)
+
+# Both the queue and the history of executions.
+attempts = Table(
+    "attempts",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("run_id", ForeignKey("runs.id", ondelete="CASCADE"), nullable=False),
+    Column("task", Number, nullable=False),
+    Column("number", Number, nullable=False),
+    Column("status", Choice(Status), nullable=False),
+    # Its place in the queue, copied from the run and the job so that a claim joins nothing.
+    Column("job_id", Text, nullable=False),
+    Column("due_at", UtcTime, nullable=False),
+    Column("sort_order", Number, nullable=False),
+    Column("task_count", Number, nullable=False),
+    Column("pool", Text),
+    Column("labels", Words),
+    Column("pinned_node", Text),
+    Column("in_turn", Boolean),  # It waits for the job's earlier runs.
+    Column("held", Boolean),  # It waits until all the run's tasks may gather slots.
+    Column("ready_at", UtcTime),
+    # The id of the node that took it, which is new each time that node starts.
+    Column("claim", Text),
+    Column("node", Text),
+    Column("address", Text),
+    Column("stop_reason", StoredMessage),
+    Column("started_at", UtcTime),
+    Column("finished_at", UtcTime),
+    Column("exit_code", Number),
+    Column("error", StoredMessage),
+    Column("cpu_seconds", Seconds),
+    Column("max_rss_bytes", BigNumber),
+    UniqueConstraint("run_id", "task", "number"),
+    sqlite_autoincrement=True,
+)
+attempt_is_active = attempts.c.finished_at.is_(None)
+attempt_is_waiting = attempt_is_active & attempts.c.claim.is_(None)
+attempt_is_claimed = attempt_is_active & attempts.c.claim.is_not(None)
+QUEUE_ORDER = (attempts.c.due_at, attempts.c.sort_order, attempts.c.id)
+_partial_index(
+    "attempts_waiting", *QUEUE_ORDER, where=attempt_is_waiting & attempts.c.pool.is_(None)
+)
+_partial_index(
+    "attempts_waiting_in_pool",
+    attempts.c.pool,
+    *QUEUE_ORDER,
+    where=attempt_is_waiting & attempts.c.pool.is_not(None),
+)
+_partial_index("attempts_claimed", attempts.c.claim, where=attempt_is_claimed)
+_partial_index("attempts_active", attempts.c.job_id, attempts.c.run_id, where=attempt_is_active)
+
+output_chunks = Table(
+    "output_chunks",
+    metadata,
+    Column("attempt_id", ForeignKey("attempts.id", ondelete="CASCADE"), primary_key=True),
+    # Keyed by its end, which stays the same when the cap trims its start.
+    Column("end_offset", BigNumber, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+nodes = Table(
+    "nodes",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", SortedText, nullable=False),
+    Column("host", Text, nullable=False),
+    Column("labels", JsonText(list[str]), nullable=False),
+    Column("slots", Number, nullable=False),
+    Column("state", Choice(NodeState), nullable=False),
+    Column("version", Text, nullable=False),
+    Column("started_at", UtcTime, nullable=False),
+    Column("heartbeat_at", UtcTime, nullable=False),
+    # A node of release 0.1.0 leaves these three empty.
+    Column("features", JsonText(list[str])),
+    Column("script_types", JsonText(list[str])),
+    Column("zone_data", Text),
+)
+
+# The last commits of each service on PostgreSQL, by which it notices that a failover lost some.
+commit_marks = Table(
+    "commit_marks",
+    metadata,
+    Column("writer", Text, primary_key=True),
+    Column("place", Number, primary_key=True),
+    Column("written_at", UtcTime, nullable=False),
+    Column("number", BigNumber, nullable=False),
+)
+
+pools = Table(
+    "pools",
+    metadata,
+    Column("name", SortedText, primary_key=True),
+    Column("limit", Number, nullable=False),
+)
+
+calendars = Table(
+    "calendars",
+    metadata,
+    Column("name", SortedText, primary_key=True),
+    Column("entries", JsonText(dict[str, Any]), nullable=False),
+    Column("updated_by", Text, nullable=False),
+    Column("updated_at", UtcTime, nullable=False),
+)
+
+channels = Table(
+    "channels",
+    metadata,
+    Column("name", SortedText, primary_key=True),
+    Column("service", Text, nullable=False),
+    Column("sealed", Text, nullable=False),
+    Column("language", Text, nullable=False),
+    Column("timezone", Text, nullable=False),
+    Column("is_default", Boolean, nullable=False),
+    Column("last_sent_at", UtcTime),
+    Column("error", StoredMessage),
+    Column("updated_by", Text, nullable=False),
+    Column("updated_at", UtcTime, nullable=False),
+)
+
+# Both the outbox and the history of alerts.
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("channel", SortedText, nullable=False),
+    Column("mail_to", Text, nullable=False),
+    Column("kind", Choice(AlertKind), nullable=False),
+    Column("job", Text),
+    Column("run_id", BigNumber),
+    Column("headline", StoredMessage, nullable=False),
+    Column("reason", StoredMessage),
+    Column("created_at", UtcTime, nullable=False),
+    Column("tries", Number, nullable=False),
+    Column("next_try_at", UtcTime),
+    Column("sent_at", UtcTime),
+    Column("error", StoredMessage),
+    sqlite_autoincrement=True,
+)
+alert_is_pending = alerts.c.next_try_at.is_not(None)
+_partial_index("alerts_pending", *alerts.c["channel", "id"], where=alert_is_pending)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("name", SortedText, primary_key=True),
+    Column("role", Choice(Role), nullable=False),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("created_by", Text, nullable=False),
+    Column("created_at", UtcTime, nullable=False),
+    Column("expires_at", UtcTime),
+)
+
+users = Table(
+    "users",
+    metadata,
+    Column("name", SortedText, primary_key=True),
+    Column("role", Choice(Role), nullable=False),
+    Column("password_hash", Text, nullable=False),
+    Column("created_by", Text, nullable=False),
+    Column("created_at", UtcTime, nullable=False),
+)
+
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("user_name", ForeignKey("users.name", ondelete="CASCADE"), nullable=False),
+    Column("expires_at", UtcTime, nullable=False),
+)
+
+# In the database, so that guessing is slowed across all nodes.
+wrong_guesses = Table(
+    "wrong_guesses",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("guesses", Number, nullable=False),
+    Column("last_at", UtcTime, nullable=False),
+)
+
+secrets = Table(
+    "secrets",
+    metadata,
+    Column("name", SortedText, primary_key=True),
+    Column("sealed", Text, nullable=False),
+    Column("updated_by", Text, nullable=False),
+    Column("updated_at", UtcTime, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("at", UtcTime, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    Column("details", JsonText(dict[str, Any])),
+    sqlite_autoincrement=True,
+)

@@ -1,0 +1,65 @@
+"""Past due times that wait to be run. They join the queue a few at a time, to leave it room."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import delete, insert, select
+
+from jobs.model import limits
+from jobs.model.drafts import Origin, Request
+from jobs.model.events import Signal
+from jobs.model.job import StoredJob
+from jobs.model.overlap import Activity
+from jobs.model.run import Trigger
+from jobs.store.db.schema import backfill_times, run_is_active, runs
+from jobs.store.db.transaction import Transaction
+from jobs.store.queue.enqueue import alone, enqueue
+from jobs.store.reports import runs as run_store
+
+_QUEUED_AHEAD = 20
+_is_backfill = runs.c.trigger == Trigger.BACKFILL.value
+
+
+def waiting_jobs(tx: Transaction) -> Sequence[str]:
+    return tx.execute(select(backfill_times.c.job_id).distinct()).scalars().all()
+
+
+def active_runs(tx: Transaction, job_id: str) -> Sequence[int]:
+    query = select(runs.c.id).where(runs.c.job_id == job_id, run_is_active, _is_backfill)
+    return tx.execute(query).scalars().all()
+
+
+def begin(tx: Transaction, job: StoredJob, times: Sequence[datetime], *, by: str) -> bool:
+    """For a locked job. Returns whether its queue had room for the first of them."""
+    rows = [{"job_id": job.id, "due_at": time, "started_by": by} for time in times]
+    tx.execute_each(insert(backfill_times), rows)
+    tx.events.append(Signal.BACKFILLS)
+    return _queue_next(tx, job)
+
+
+def advance(tx: Transaction, job: StoredJob) -> None:
+    """For a locked job. If its last queued time was stopped, as by "stop all", the rest is too."""
+    latest = select(runs.c.stop_reason).where(runs.c.job_id == job.id, _is_backfill)
+    if tx.execute(latest.order_by(runs.c.id.desc()).limit(1)).scalar():
+        forget(tx, job.id)
+    else:
+        _queue_next(tx, job)
+
+
+def forget(tx: Transaction, job_id: str) -> int:
+    """Returns how many times were not queued yet."""
+    return tx.execute(delete(backfill_times).filter_by(job_id=job_id)).rowcount
+
+
+def _queue_next(tx: Transaction, job: StoredJob) -> bool:
+    waiting = run_store.activity(tx, [job.id]).get(job.id, Activity()).waiting
+    room = min(_QUEUED_AHEAD - len(active_runs(tx, job.id)), limits.WAITING_RUNS - waiting)
+    query = select(backfill_times).filter_by(job_id=job.id).order_by(backfill_times.c.due_at)
+    rows = tx.execute(query.limit(max(room, 0))).all()
+    if not rows:
+        return False
+    times, origin = [row.due_at for row in rows], Origin(Trigger.BACKFILL, rows[0].started_by)
+    enqueue(tx, [alone(job, Request(job.rules, times, origin, backlog=True))])
+    queued = backfill_times.c.due_at <= times[-1]
+    tx.execute(delete(backfill_times).filter_by(job_id=job.id).where(queued))
+    return True

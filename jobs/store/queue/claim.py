@@ -1,0 +1,229 @@
+"""Hands waiting attempts to a node."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    bindparam,
+    exists,
+    func,
+    or_,
+    select,
+    true,
+    update,
+)
+
+from jobs.messages import Message
+from jobs.model.events import Signal
+from jobs.model.node import Node, NodeState
+from jobs.model.run import Status, Trigger
+from jobs.store.catalog import pools
+from jobs.store.db.batch import among
+from jobs.store.db.schema import (
+    QUEUE_ORDER,
+    attempt_is_claimed,
+    attempt_is_waiting,
+    attempts,
+    job_versions,
+    nodes,
+    runs,
+)
+from jobs.store.db.transaction import Lookup, Transaction
+from jobs.store.db.types import UNREADABLE_TIME, constant
+from jobs.store.queue import finish as settling
+
+
+class Claim(NamedTuple):
+    attempt_id: int
+    run_id: int
+    task: int
+    task_count: int
+    number: int
+    due_at: datetime
+    sort_order: int
+    stop_reason: Message | None
+    job_id: str
+    labels: tuple[str, ...]
+    pinned_node: str | None
+    params: dict[str, str] | None
+    definition: str | None
+
+    @property
+    def damaged_column(self) -> str | None:
+        """The script would be started with a wrong value from this one."""
+        damaged = {
+            "params": self.params is not None and not isinstance(self.params, dict),
+            "due_at": self.due_at == UNREADABLE_TIME,
+            "task": not 0 <= self.task < self.task_count,
+            "number": self.number < 1,
+        }
+        return next((name for name, is_damaged in damaged.items() if is_damaged), None)
+
+
+class _Candidate(NamedTuple):
+    """An attempt that could be claimed. The fields are in the order of its priority."""
+
+    is_backfill: bool
+    has_slot: bool
+    """Its job has a slot already, or is about to get one for an earlier attempt."""
+    due_at: datetime
+    sort_order: int
+    id: int
+
+
+_earlier = attempts.alias("earlier")
+earlier_runs = select(_earlier.c.run_id).where(
+    _earlier.c.job_id == attempts.c.job_id,
+    _earlier.c.run_id < attempts.c.run_id,
+    _earlier.c.finished_at.is_(None),
+    # Tasks that are tied to different nodes do not overlap.
+    func.coalesce(_earlier.c.pinned_node == attempts.c.pinned_node, True),
+)
+"""The active runs that an attempt waits for, if it runs in turn."""
+
+is_ready = (
+    attempt_is_waiting
+    & (attempts.c.ready_at.is_(None) | (attempts.c.ready_at <= bindparam("now")))
+    & (attempts.c.in_turn.is_(None) | ~earlier_runs.exists())
+)
+"""Nothing holds the attempt back but, perhaps, a lack of room."""
+
+_its_run = select(runs).where(runs.c.id == attempts.c.run_id).correlate(attempts)
+_its_version = _its_run.where(
+    job_versions.c.job_id == runs.c.job_id, job_versions.c.version == runs.c.job_version
+)
+_CLAIMED = (
+    *attempts.c["id", "run_id", "task", "task_count", "number", "due_at", "sort_order"],
+    *attempts.c["stop_reason", "job_id", "labels", "pinned_node"],
+    Lookup(_its_run.with_only_columns(runs.c.params)),
+    Lookup(_its_version.with_only_columns(job_versions.c.definition)),
+)
+_NEXT_RETRY = select(func.min(attempts.c.ready_at)).where(
+    attempt_is_waiting, attempts.c.ready_at > bindparam("now")
+)
+_in_queue_order = attrgetter("due_at", "sort_order", "attempt_id")
+
+
+# Tasks that are gathering slots keep them idle until all have one, so those wait for nobody.
+_is_alone = attempts.c.held.is_(None)
+_is_backfill = _is_alone & _its_run.where(runs.c.trigger == constant(Trigger.BACKFILL)).exists()
+_has_slot = _is_alone & exists().where(
+    _earlier.c.job_id == attempts.c.job_id,
+    _earlier.c.finished_at.is_(None),
+    func.coalesce(_earlier.c.pinned_node == attempts.c.pinned_node, True),
+    _earlier.c.claim.is_not(None)
+    | (
+        (_earlier.c.id < attempts.c.id)
+        & func.coalesce(_earlier.c.ready_at <= bindparam("now"), True)
+    ),
+)
+_TIERS = (true(), ~_is_backfill & ~_has_slot, ~_is_backfill, ~_has_slot)
+
+
+class Queue:
+    """The queue as one node sees it.
+
+    Live due times go before backfills. Within each, a job that has no slot goes before one that
+    has, and after that the oldest due time goes first.
+    """
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self._without_pool = self._queries(attempts.c.pool.is_(None))
+        self._in_pool = self._queries(attempts.c.pool == bindparam("in_pool"))
+        self._take = (
+            update(attempts)
+            .where(among(attempts.c.id, bindparam("attempt_ids")))
+            .values(claim=node.id, node=node.name, status=constant(Status.QUEUED))
+            .returning(*_CLAIMED)
+        )
+
+    def claim(
+        self, tx: Transaction, slots: int, *, except_jobs: Collection[str] = ()
+    ) -> list[Claim]:
+        """Take up to `slots` attempts. None may start until the transaction has committed."""
+        wanted = {"now": tx.now, "except_jobs": except_jobs}
+        candidates = []
+        for pool, room in pools.lock_those_in_demand(tx).items():
+            if room > 0:
+                candidates += _best(tx, self._in_pool, min(room, slots), wanted | {"in_pool": pool})
+        candidates += _best(tx, self._without_pool, slots, wanted)
+        if not candidates:
+            return []
+        chosen = [each.id for each in sorted(candidates)[:slots]]
+        taken = tx.execute(self._take, {"attempt_ids": chosen}).all()
+        return sorted(map(Claim._make, taken), key=_in_queue_order)
+
+    def _queries(self, in_pool: ColumnElement[bool]) -> list[Select[*tuple[Any, ...]]]:
+        """One for each tier."""
+        node = self.node
+        named = (
+            attempts.c.labels.contains(f"\n{word}\n", autoescape=True) for word in node.known_as
+        )
+        oldest = (
+            select(_is_backfill, _has_slot, *QUEUE_ORDER)
+            .where(
+                is_ready,
+                in_pool,
+                attempts.c.held.is_not(True),
+                or_(attempts.c.labels.is_(None), *named),
+                attempts.c.pinned_node.is_(None) | (attempts.c.pinned_node == node.name),
+                ~among(attempts.c.job_id, bindparam("except_jobs")),
+                exists().where(nodes.c.id == node.id, nodes.c.state == NodeState.LIVE),
+            )
+            .order_by(*QUEUE_ORDER)
+            .limit(bindparam("limit"))
+            .with_for_update(of=attempts, key_share=True, skip_locked=True)
+        )
+        return [oldest.where(tier) for tier in _TIERS]
+
+
+def _best(
+    tx: Transaction, queries: Sequence[Select[*tuple[Any, ...]]], limit: int, wanted: dict[str, Any]
+) -> list[_Candidate]:
+    """The oldest attempts are nearly always the best too, so one query is enough for that case."""
+
+    def fetch(query: Select[*tuple[Any, ...]]) -> list[_Candidate]:
+        return [_Candidate(*row) for row in tx.execute(query, wanted | {"limit": limit})]
+
+    oldest, *tiers = queries
+    found = fetch(oldest)
+    if len(found) < limit or not any(each.is_backfill or each.has_slot for each in found):
+        return found
+    better: dict[int, _Candidate] = {}
+    for tier in tiers:
+        better |= {each.id: each for each in fetch(tier)}
+        if len(better) >= limit:
+            break
+    return sorted(({each.id: each for each in found} | better).values())[:limit]
+
+
+def next_retry_time(tx: Transaction) -> datetime | None:
+    return tx.execute(_NEXT_RETRY, {"now": tx.now}).scalar()
+
+
+def held_by(tx: Transaction, node_id: str) -> dict[int, int]:
+    """The run of each attempt that the database thinks this node has."""
+    query = select(attempts.c.id, attempts.c.run_id).where(
+        attempt_is_claimed, attempts.c.claim == node_id
+    )
+    return tx.pairs(query)
+
+
+def release_unconfirmed(tx: Transaction, node_id: str, known: Collection[int]) -> None:
+    """Put back the attempts of a claim that committed although its node saw it fail."""
+    unknown = {id_: run_id for id_, run_id in held_by(tx, node_id).items() if id_ not in known}
+    if unknown:
+        settling.lock_runs(tx, set(unknown.values()))
+        put_back(tx, node_id, unknown)
+
+
+def put_back(tx: Transaction, node_id: str, attempt_ids: Collection[int]) -> None:
+    """For attempts that the node has claimed and has not started."""
+    ours = among(attempts.c.id, attempt_ids) & attempt_is_claimed & (attempts.c.claim == node_id)
+    tx.execute(update(attempts).where(ours).values(claim=None, node=None, address=None))
+    tx.events.append(Signal.QUEUE)

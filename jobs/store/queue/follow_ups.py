@@ -1,0 +1,86 @@
+"""Starts the jobs that follow a run, in the transaction that ends it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
+
+from sqlalchemy import bindparam, select, update
+
+from jobs.errors import BadValueError
+from jobs.model import reasons
+from jobs.model.calendars import Blackouts, blackout_at
+from jobs.model.catch_up import Stretch
+from jobs.model.drafts import NotRun, Origin, Request
+from jobs.model.events import RunEnded
+from jobs.model.job import StoredJob
+from jobs.model.links import Link
+from jobs.model.run import FAILURES, Status, Trigger
+from jobs.store.catalog import calendars
+from jobs.store.catalog import jobs as job_store
+from jobs.store.db.batch import among
+from jobs.store.db.schema import job_links, jobs, runs
+from jobs.store.db.transaction import Transaction
+from jobs.store.queue.enqueue import alone, enqueue
+
+_LINK_OF = {Status.SUCCEEDED: Link.AFTER, **dict.fromkeys(FAILURES, Link.AFTER_FAILURE)}
+_FOLLOWERS = (
+    select(jobs.c.id, job_links.c.link, job_links.c.job_id)
+    .join_from(jobs, job_links, job_links.c.name == jobs.c.name)
+    .where(among(jobs.c.id, bindparam("job_ids")))
+)
+_POINT_FORWARD = update(runs).where(runs.c.id == bindparam("run_id"))
+
+
+def start(tx: Transaction, ended: Sequence[RunEnded]) -> None:
+    """It locks jobs after runs, and a pause or a replacing start does so the other way round.
+
+    If both meet on one follower, PostgreSQL undoes one: a duty tries again, a request gets 503.
+    """
+    parents = _parents_by_follower(tx, [run for run in ended if run.status in _LINK_OF])
+    followers = [
+        job
+        for job in job_store.find_all(tx, "id", parents, lock=True)
+        if job.definition.enabled and job.rules.schedule.is_open_at(tx.now)
+    ]
+    blackouts = calendars.by_name(tx, {name for job in followers for name in job.rules.blackouts})
+    requests = [
+        [alone(job, _request(tx, job, parent, blackouts)) for parent in parents[job.id]]
+        for job in followers
+    ]
+    children = defaultdict(list)
+    # One run of a job at a time, so that its overlap rule sees the one before.
+    for turn in zip_longest(*requests):
+        batch = [joint for joint in turn if joint]
+        for (request, _), run_id in zip(batch, enqueue(tx, batch), strict=True):
+            children[request.origin.parent_id].append(run_id)
+    tx.execute_each(
+        _POINT_FORWARD, [{"run_id": id_, "follow_up_ids": ids} for id_, ids in children.items()]
+    )
+
+
+def _parents_by_follower(tx: Transaction, ended: Sequence[RunEnded]) -> dict[str, list[RunEnded]]:
+    followers = defaultdict(list)
+    for leader, link, follower in tx.execute(
+        _FOLLOWERS, {"job_ids": {run.job_id for run in ended}}
+    ):
+        followers[leader, link].append(follower)
+    parents = defaultdict(list)
+    for run in ended if followers else ():
+        for follower in followers[run.job_id, _LINK_OF[run.status]]:
+            parents[follower].append(run)
+    return parents
+
+
+def _request(
+    tx: Transaction, job: StoredJob, parent: RunEnded, blackouts: Mapping[str, Blackouts]
+) -> Request:
+    origin = Origin(Trigger.FOLLOW_UP, parent_id=parent.run_id)
+    try:
+        name = blackout_at(tx.now, job.rules.schedule.zone, job.rules.blackouts, blackouts)
+        reason = blackouts[name].reason(name) if name else None
+    except BadValueError as error:  # It must not fail the transaction that holds the results.
+        reason = reasons.broken_schedule(error.message)
+    if reason:
+        skipped = NotRun(Stretch.of([tx.now]), Status.SKIPPED, reason)
+        return Request(job.rules, [], origin, passed_over=[skipped])
+    return Request(job.rules, [tx.now], origin)

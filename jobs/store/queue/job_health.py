@@ -1,0 +1,72 @@
+"""How each job has fared lately, kept up to date so that no list has to search the history."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from functools import cache
+from itertools import groupby, zip_longest
+from operator import attrgetter
+from typing import NamedTuple
+
+from sqlalchemy import Executable, case, func, literal_column, select
+
+from jobs.model.events import RunEnded
+from jobs.model.run import FAILURES, NOT_RUN, Status
+from jobs.store.db.batch import Batch, among
+from jobs.store.db.schema import job_health
+from jobs.store.db.transaction import Transaction
+
+
+class Health(NamedTuple):
+    job_id: str
+    last_status: Status
+    last_run_id: int
+    last_success_at: datetime | None
+    failures: int
+    """How many runs have failed since the last success."""
+
+
+_results = Batch(*job_health.c[*Health._fields, "usual_seconds"])
+
+
+def note_results(tx: Transaction, ended: Sequence[RunEnded]) -> None:
+    # In the order of their keys, so that two nodes cannot wait for each other's rows.
+    ran = sorted(
+        (run for run in ended if run.status not in NOT_RUN), key=attrgetter("job_id", "finished_at")
+    )
+    # A statement may touch a row only once, so a job's second result goes into a second one.
+    of_each_job = (list(group) for _, group in groupby(ran, attrgetter("job_id")))
+    for turn in zip_longest(*of_each_job):
+        tx.execute(_note(tx.on_postgres), {"rows": [_result(run) for run in turn if run]})
+
+
+def _result(run: RunEnded) -> tuple[object, ...]:
+    if run.status is not Status.SUCCEEDED:
+        return run.job_id, run.status, run.run_id, None, int(run.status in FAILURES), None
+    seconds = (run.finished_at - run.started_at).total_seconds() if run.started_at else None
+    return run.job_id, run.status, run.run_id, run.finished_at, 0, seconds
+
+
+@cache
+def _note(on_postgres: bool) -> Executable:
+    statement = _results.insert(job_health, on_postgres=on_postgres)
+    new, old = statement.excluded, job_health.c
+    changes = {
+        "last_status": new.last_status,
+        "last_run_id": new.last_run_id,
+        "last_success_at": func.coalesce(new.last_success_at, old.last_success_at),
+        # A moving average, in which the latest success counts for a quarter.
+        "usual_seconds": func.coalesce(
+            (old.usual_seconds * literal_column("3") + new.usual_seconds) * literal_column("0.25"),
+            new.usual_seconds,
+            old.usual_seconds,
+        ),
+        "failures": case(
+            (new.last_success_at.is_(None), old.failures + new.failures), else_=literal_column("0")
+        ),
+    }
+    return statement.on_conflict_do_update(index_elements=["job_id"], set_=changes)
+
+
+def of_jobs(tx: Transaction, job_ids: Collection[str]) -> dict[str, Health]:
+    query = select(*job_health.c[Health._fields]).where(among(job_health.c.job_id, job_ids))
+    return {row.job_id: Health(*row) for row in tx.execute(query)}

@@ -1,0 +1,59 @@
+"""What a node does, and whom it tells, once it has noticed that the database lost commits."""
+
+from datetime import datetime
+
+from sqlalchemy import select
+
+from jobs.model import reasons
+from jobs.model.events import CommitsLost
+from jobs.model.job import SERVICE
+from jobs.model.lifecycle import Outcome
+from jobs.model.node import Node, NodeState
+from jobs.model.run import Status
+from jobs.store.access import audit
+from jobs.store.alerts import raising as alerting
+from jobs.store.catalog import nodes
+from jobs.store.db.schema import audit as audit_table
+from jobs.store.db.transaction import Transaction
+from jobs.store.queue import claim as claims
+from jobs.store.queue import record as results
+
+_ACTION = "database.commits_lost"
+
+
+def leave(tx: Transaction, node: Node) -> None:
+    """End the node's old claim. An attempt under it may have ended, with its result now lost."""
+    outcomes = [
+        Outcome(attempt_id, run_id, Status.LOST, tx.now, reasons.COMMITS_LOST)
+        for attempt_id, run_id in claims.held_by(tx, node.id).items()
+    ]
+    nodes.set_state(tx, node.id, NodeState.STOPPED)
+    results.record(tx, node.id, outcomes=outcomes)
+
+
+def tell(tx: Transaction, node: Node, loss: CommitsLost) -> None:
+    """Each node notices the same failover, and the span of the first one covers it."""
+    tx.lock("lost commits")
+    if any(since <= loss.last_lost_at <= until for since, until in spans(tx, loss.last_lost_at)):
+        return
+    span = {"since": loss.since.isoformat(), "until": loss.until.isoformat()}
+    audit.note(tx, SERVICE, _ACTION, node.name, **span)
+    alerting.commits_lost(tx, loss)
+
+
+def spans(tx: Transaction, noticed_since: datetime) -> list[tuple[datetime, datetime]]:
+    """The start and end of each span whose commits may be gone, oldest first."""
+    query = select(audit_table.c.details, audit_table.c.at).where(
+        audit_table.c.action == _ACTION, audit_table.c.at >= noticed_since
+    )
+    return [
+        (_time(details, "since", at), _time(details, "until", at))
+        for details, at in tx.execute(query.order_by(audit_table.c.id))
+    ]
+
+
+def _time(details: dict[str, str] | None, name: str, otherwise: datetime) -> datetime:
+    try:
+        return datetime.fromisoformat((details or {})[name]).astimezone(otherwise.tzinfo)
+    except (KeyError, TypeError, ValueError):
+        return otherwise

@@ -1,0 +1,64 @@
+"""Forgets old history."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import delete, exists, select
+
+from jobs.store.catalog import nodes as node_store
+from jobs.store.db.batch import among
+from jobs.store.db.schema import job_versions, jobs, nodes, runs
+from jobs.store.db.transaction import Transaction
+
+KEPT_PER_JOB = 20
+_BATCH = 500  # SQLite has one writer, and due runs queue behind each delete.
+
+
+class Sweep(NamedTuple):
+    expired: list[int]
+    resume_after: int | None
+    """None once the sweep has reached the runs that are young enough."""
+
+
+def find_expired_runs(tx: Transaction, *, cutoff: datetime, after: int) -> Sweep:
+    """Look at the next batch of runs, by id."""
+    same_job = runs.alias("same_job")
+    oldest_kept = (
+        select(same_job.c.id)
+        .where(same_job.c.job_id == runs.c.job_id)
+        .order_by(same_job.c.id.desc())
+        .offset(KEPT_PER_JOB - 1)
+        .limit(1)
+        .scalar_subquery()
+    )
+    dispensable = (runs.c.id < oldest_kept) | ~exists().where(jobs.c.id == runs.c.job_id)
+    query = select(runs.c.id, runs.c.finished_at, dispensable.label("dispensable"))
+    batch = tx.execute(query.where(runs.c.id > after).order_by(runs.c.id).limit(_BATCH)).all()
+    old = [run for run in batch if run.finished_at and run.finished_at < cutoff]
+    more = len(batch) == _BATCH and bool(old or not any(run.finished_at for run in batch))
+    return Sweep([run.id for run in old if run.dispensable], batch[-1].id if more else None)
+
+
+def remove_runs(tx: Transaction, run_ids: list[int]) -> None:
+    """With their attempts and output."""
+    tx.execute(delete(runs).where(among(runs.c.id, run_ids), runs.c.finished_at.is_not(None)))
+
+
+def find_forgotten_jobs(tx: Transaction, *, cutoff: datetime) -> list[str]:
+    """Deleted jobs of which only old versions are left."""
+    job_id = job_versions.c.job_id
+    query = select(job_id).where(
+        job_versions.c.updated_at < cutoff,
+        ~exists().where(jobs.c.id == job_id),
+        ~exists().where(runs.c.job_id == job_id),
+    )
+    return list(tx.execute(query.distinct().limit(_BATCH)).scalars())
+
+
+def remove_versions(tx: Transaction, job_ids: list[str]) -> None:
+    still_deleted = ~exists().where(jobs.c.id == job_versions.c.job_id)
+    tx.execute(delete(job_versions).where(among(job_versions.c.job_id, job_ids), still_deleted))
+
+
+def remove_departed_nodes(tx: Transaction, *, cutoff: datetime) -> None:
+    tx.execute(delete(nodes).where(~node_store.is_present, nodes.c.heartbeat_at < cutoff))

@@ -1,0 +1,134 @@
+"""Ends the attempts whose node is gone, or never came."""
+
+from datetime import datetime, timedelta
+from itertools import groupby
+from typing import Any
+
+from pydantic import ValidationError
+from sqlalchemy import Row, func, literal, select, text, update
+
+from jobs.model import reasons
+from jobs.model.definition import EVERY_NODE
+from jobs.model.events import NodeLost
+from jobs.model.lifecycle import Outcome
+from jobs.model.node import NodeState
+from jobs.model.rules import Rules, read_rules
+from jobs.model.run import Status
+from jobs.store.catalog import nodes as node_store
+from jobs.store.db.batch import among
+from jobs.store.db.schema import attempt_is_claimed, attempt_is_waiting, attempts, jobs, nodes
+from jobs.store.db.transaction import Transaction
+from jobs.store.queue import finish as settling
+from jobs.store.queue import record as results
+
+_BATCH = 500
+# PostgreSQL ends a transaction that is idle for too long, but not one whose client froze halfway
+# through a batch of statements, or while reading a large answer.
+_END_STALLED = text(
+    """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user AND application_name = 'jobclock'
+      AND backend_xid IS NOT NULL AND wait_event_type = 'Client'
+      AND state_change < clock_timestamp() - :patience
+    """
+)
+
+
+def end_stalled_transactions(tx: Transaction, *, patience: timedelta) -> None:
+    """Free the rows that a frozen node has locked."""
+    if tx.on_postgres:
+        tx.execute(_END_STALLED, {"patience": patience})
+
+
+def limit_lock_waits(tx: Transaction, seconds: float) -> None:
+    """A rescuer that waited for a frozen node's locks would never come round to freeing them."""
+    if tx.on_postgres:
+        tx.execute(select(func.set_config("lock_timeout", f"{seconds}s", True)))
+
+
+def give_up_nodes(tx: Transaction, *, silent_since: datetime) -> list[str]:
+    """Returns their names."""
+    silent = update(nodes).where(node_store.is_present, nodes.c.heartbeat_at < silent_since)
+    names = list(tx.execute(silent.values(state=NodeState.LOST).returning(nodes.c.name)).scalars())
+    tx.events += map(NodeLost, names)
+    return names
+
+
+def give_up_all_nodes(tx: Transaction) -> None:
+    """For a service that knows it is the only one."""
+    tx.execute(update(nodes).where(node_store.is_present).values(state=NodeState.LOST))
+
+
+def lose_orphaned_attempts(tx: Transaction) -> None:
+    present = select(nodes.c.id).where(node_store.is_present)
+    orphans = (
+        select(*attempts.c["id", "run_id", "claim", "node", "due_at", "ready_at", "started_at"])
+        .add_columns(nodes.c.heartbeat_at)
+        .outerjoin_from(attempts, nodes, nodes.c.id == attempts.c.claim)
+        .where(attempt_is_claimed, attempts.c.claim.not_in(present))
+    )
+    found = tx.execute(orphans.order_by(attempts.c.claim)).all()
+    settling.lock_runs(tx, {orphan.run_id for orphan in found})
+    for claim, held in groupby(found, lambda orphan: orphan.claim):
+        outcomes = [
+            Outcome(
+                each.id,
+                each.run_id,
+                Status.LOST,
+                _last_heard(tx, each),
+                reasons.node_lost(each.node),
+            )
+            for each in held
+        ]
+        results.record(tx, claim, outcomes=outcomes)
+
+
+def _last_heard(tx: Transaction, orphan: Row[*tuple[Any, ...]]) -> datetime:
+    """The time that the node was away must not count as the attempt's duration."""
+    known = (orphan.heartbeat_at or tx.now, orphan.due_at, orphan.ready_at, orphan.started_at)
+    last: datetime = max(filter(None, known))
+    return min(last, tx.now)
+
+
+def miss_unclaimable_attempts(tx: Transaction) -> None:
+    """End the attempts that have found no matching node within their job's catch-up window."""
+    cluster = node_store.current(tx)
+    wishes = select(attempts.c.labels, attempts.c.pinned_node).where(attempt_is_waiting).distinct()
+    for labels, pinned_node in tx.execute(wishes).all():
+        suitable = [node for node in cluster if node.suits(labels, pinned_node)]
+        if any(node.present for node in suitable):
+            continue
+        # Days spent in a pool's queue do not count, or a restart would empty that queue.
+        last_heard = [node.heartbeat_at for node in suitable]
+        waiting = (
+            select(*attempts.c["id", "run_id", "due_at", "ready_at"], jobs.c.rules)
+            .outerjoin_from(attempts, jobs, jobs.c.id == attempts.c.job_id)
+            .where(attempt_is_waiting, attempts.c.pinned_node == pinned_node)
+            .where(
+                attempts.c.labels == (literal(labels, attempts.c.labels.type) if labels else None)
+            )
+        )
+        overdue = [
+            each
+            for each in tx.execute(waiting)
+            if tx.now - max([each.ready_at or each.due_at, *last_heard]) >= _patience(each.rules)
+        ]
+        # Whole runs, since tasks that start together would wait for ever for a missed one.
+        run_ids = set(sorted({each.run_id for each in overdue})[:_BATCH])
+        if run_ids:
+            locked = settling.lock_runs(tx, run_ids)
+            reason = reasons.no_node(pinned_node or ", ".join(labels) or EVERY_NODE)
+            ending = [each for each in overdue if each.run_id in run_ids]
+            missed = among(attempts.c.id, (each.id for each in ending if each.rules is not None))
+            settling.cancel_waiting(tx, missed, Status.MISSED, reason)
+            removed = among(attempts.c.id, (each.id for each in ending if each.rules is None))
+            settling.cancel_waiting(tx, removed, Status.MISSED, reasons.JOB_REMOVED)
+            settling.settle(tx, locked)
+
+
+def _patience(rules: str | None) -> timedelta:
+    """How long an attempt waits for a node. `rules` is None if its job has been removed."""
+    try:
+        return timedelta() if rules is None else read_rules(rules).catch_up_window
+    except ValidationError:
+        return Rules.catch_up_window

@@ -1,0 +1,61 @@
+"""Ends runs early."""
+
+from collections.abc import Collection
+
+from sqlalchemy import select, update
+
+from jobs.messages import Message
+from jobs.model.run import Status
+from jobs.store.db.batch import among
+from jobs.store.db.schema import (
+    attempt_is_claimed,
+    attempts,
+    run_is_active,
+    run_is_scheduled,
+    runs,
+)
+from jobs.store.db.transaction import Transaction
+from jobs.store.queue import finish as settling
+
+
+def stop_runs(tx: Transaction, run_ids: Collection[int], reason: Message) -> list[int]:
+    """Store the stop, which cancels retries. Returns those of the runs that were active."""
+    locked = settling.lock_runs(tx, run_ids)
+    fresh = [run._replace(stop_reason=reason) for run in locked if not run.stop_reason]
+    if ids := [run.id for run in fresh]:
+        tx.execute(update(runs).where(among(runs.c.id, ids)).values(stop_reason=reason))
+        settling.halt(tx, ids, reason)
+        settling.settle(tx, fresh)
+    return [run.id for run in locked]
+
+
+def stop_runs_of(tx: Transaction, job_id: str, reason: Message) -> list[int]:
+    active = select(runs.c.id).where(runs.c.job_id == job_id, run_is_active)
+    return stop_runs(tx, tx.execute(active).scalars().all(), reason)
+
+
+def skip_unstarted_runs(
+    tx: Transaction, job_ids: Collection[str], reason: Message, *, only_scheduled: bool
+) -> None:
+    """Skip the runs of which no node has claimed any attempt."""
+    if not job_ids:
+        return
+    active = select(runs.c.id).where(among(runs.c.job_id, job_ids), run_is_active)
+    if only_scheduled:
+        active = active.where(run_is_scheduled)
+    locked = settling.lock_runs(tx, tx.execute(active).scalars().all())
+    claims = select(attempts.c.run_id, attempts.c.claim).with_for_update(key_share=True)
+    found = tx.execute(claims.where(among(attempts.c.run_id, (run.id for run in locked))))
+    begun = {run_id for run_id, claim in found if claim}
+    if untouched := [run for run in locked if run.id not in begun]:
+        of_runs = among(attempts.c.run_id, (run.id for run in untouched))
+        settling.cancel_waiting(tx, of_runs, Status.SKIPPED, reason)
+        settling.settle(tx, untouched)
+
+
+def asked_of(tx: Transaction, node_id: str) -> list[int]:
+    """The attempts that this node should end."""
+    query = select(attempts.c.id).where(
+        attempt_is_claimed, attempts.c.claim == node_id, attempts.c.stop_reason.is_not(None)
+    )
+    return list(tx.execute(query).scalars())

@@ -1,0 +1,63 @@
+"""The state of the whole cluster, in numbers."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import func, select
+
+from jobs.model.run import Trigger
+from jobs.store.db.batch import among
+from jobs.store.db.schema import attempt_is_waiting, attempts, job_health, jobs, runs
+from jobs.store.db.transaction import Transaction
+from jobs.store.queue.claim import is_ready
+
+_AFTER_THE_FACT = (Trigger.BACKFILL.value, Trigger.RERUN.value)
+
+
+class Totals(NamedTuple):
+    enabled_jobs: int
+    paused_jobs: int
+    waiting: int
+    ready: int
+    earliest_due_at: datetime | None
+
+
+class JobGauges(NamedTuple):
+    name: str
+    failures: int
+    last_success_at: datetime | None
+
+
+_TOTALS = select(
+    *(
+        query.scalar_subquery()
+        for query in (
+            select(func.count()).where(jobs.c.enabled),
+            select(func.count()).where(~jobs.c.enabled),
+            select(func.count()).select_from(attempts).where(attempt_is_waiting),
+            select(func.count()).select_from(attempts).where(is_ready),
+            select(func.min(jobs.c.next_run_at)),
+        )
+    )
+)
+
+
+def totals(tx: Transaction) -> Totals:
+    return Totals(*tx.execute(_TOTALS, {"now": tx.now}).one())
+
+
+def of_jobs(tx: Transaction, *, limit: int) -> list[JobGauges]:
+    """Of enabled jobs that have run: those that are failing, then others in the usual order."""
+    query = (
+        select(jobs.c.name, *job_health.c["failures", "last_success_at"])
+        .join_from(jobs, job_health, job_health.c.job_id == jobs.c.id)
+        .where(jobs.c.enabled)
+        .order_by(job_health.c.failures == 0, jobs.c.sort_order, jobs.c.name)
+    )
+    return [JobGauges(*row) for row in tx.execute(query.limit(limit))]
+
+
+def run_after_the_fact(tx: Transaction, run_ids: list[int]) -> set[int]:
+    """Those of the runs that were asked for when their due time had passed already."""
+    query = select(runs.c.id).where(runs.c.trigger.in_(_AFTER_THE_FACT))
+    return set(tx.execute(query.where(among(runs.c.id, run_ids))).scalars())

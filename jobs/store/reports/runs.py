@@ -1,0 +1,112 @@
+"""Reading runs."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, bindparam, func, select
+
+from jobs.model.base import Notice, Page
+from jobs.model.overlap import Activity
+from jobs.model.queries import RunQuery
+from jobs.model.run import Attempt, Run, Status
+from jobs.store.db.batch import among
+from jobs.store.db.paging import fetch_page
+from jobs.store.db.schema import attempts, run_is_active, run_is_scheduled, runs
+from jobs.store.db.transaction import Transaction
+from jobs.store.db.types import constant
+from jobs.store.reports import waiting
+
+_ACTIVITY = (
+    select(
+        runs.c.job_id,
+        func.count(),
+        func.count().filter(runs.c.status == constant(Status.QUEUED)),
+        func.min(runs.c.id),
+        func.min(runs.c.id).filter(runs.c.status == constant(Status.RUNNING)),
+    )
+    .where(among(runs.c.job_id, bindparam("job_ids")), run_is_active)
+    .group_by(runs.c.job_id)
+)
+# An attempt that was cancelled in the queue attempted nothing, unless it speaks for a node.
+_worth_showing = (
+    attempts.c.finished_at.is_(None)
+    | attempts.c.claim.is_not(None)
+    | attempts.c.pinned_node.is_not(None)
+)
+
+
+def activity(tx: Transaction, job_ids: Collection[str]) -> dict[str, Activity]:
+    """For those of the jobs that have active runs."""
+    found = tx.execute(_ACTIVITY, {"job_ids": job_ids})
+    return {job_id: Activity(*counts) for job_id, *counts in found}
+
+
+def find(tx: Transaction, run_id: int) -> Run | None:
+    return _first(tx, runs.c.id == run_id)
+
+
+def started_with_key(tx: Transaction, job_id: str, idempotency_key: str) -> Run | None:
+    return _first(tx, runs.c.job_id == job_id, runs.c.idempotency_key == idempotency_key)
+
+
+def last_scheduled(tx: Transaction, job_id: str, *, until: datetime) -> Run | None:
+    """The record whose first due time is the latest up to `until`."""
+    return _first(tx, runs.c.job_id == job_id, run_is_scheduled, runs.c.due_at <= until)
+
+
+def page(tx: Transaction, query: RunQuery, *, job_id: str | None, skip: int = 0) -> Page[Run]:
+    matching = select(runs).where(*_conditions(query, job_id))
+    rows, cursor = fetch_page(tx, matching, query, runs.c.id, descending=True, skip=skip)
+    return Page(items=_with_attempts(tx, rows), next_cursor=cursor)
+
+
+def count(tx: Transaction, query: RunQuery, *, job_id: str | None) -> int:
+    matching = select(func.count()).select_from(runs).where(*_conditions(query, job_id))
+    return int(tx.execute(matching).scalar_one())
+
+
+def _conditions(query: RunQuery, job_id: str | None) -> list[ColumnElement[bool]]:
+    conditions = []
+    if job_id:
+        conditions.append(runs.c.job_id == job_id)
+    if query.status:
+        conditions.append(runs.c.status.in_(query.status))
+    if query.since:
+        conditions.append(runs.c.due_at >= query.since)
+    if query.until:
+        conditions.append(runs.c.due_at < query.until)
+    return conditions
+
+
+def _first(tx: Transaction, *conditions: ColumnElement[bool]) -> Run | None:
+    query = select(runs).where(*conditions).order_by(runs.c.due_at.desc()).limit(1)
+    return next(iter(_with_attempts(tx, tx.execute(query).all())), None)
+
+
+def _with_attempts(tx: Transaction, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Run]:
+    if not rows:
+        return []
+    tried = defaultdict(list)
+    query = select(attempts).where(
+        among(attempts.c.run_id, (row.id for row in rows)), _worth_showing
+    )
+    for each in tx.execute(query.order_by(attempts.c.id)):
+        shown = {"node": each.node or each.pinned_node, "error": Notice.maybe(each.error)}
+        tried[each.run_id].append(Attempt(**{**each._mapping, **shown}))
+    waits = waiting.reasons_of(tx, [row.id for row in rows if row.status is Status.QUEUED])
+    return [
+        Run(
+            **{
+                **row._mapping,
+                "job": row.job_name,
+                "due_until": row.due_until or row.due_at,
+                "due_count": row.due_count if row.due_until else 1,
+                "reason": Notice.maybe(row.reason or row.stop_reason or waits.get(row.id)),
+                "params": row.params or {},
+                "attempts": tried[row.id],
+            }
+        )
+        for row in rows
+    ]

@@ -1,0 +1,66 @@
+"""What queued runs wait for. It is worked out on reading, so it cannot go stale."""
+
+from collections.abc import Collection
+from functools import cache, partial
+from typing import Any
+
+from sqlalchemy import Row, case, select
+
+from jobs.messages import Message
+from jobs.model import reasons
+from jobs.model.definition import EVERY_NODE
+from jobs.model.node import Node, Pool
+from jobs.model.placement import able_to_run
+from jobs.store.catalog import nodes, pools, versions
+from jobs.store.db.batch import among
+from jobs.store.db.schema import attempt_is_active, attempts, runs
+from jobs.store.db.transaction import Transaction
+from jobs.store.queue.claim import earlier_runs
+
+_run_ahead = earlier_runs.order_by(earlier_runs.selected_columns.run_id.desc()).limit(1)
+
+
+def reasons_of(tx: Transaction, run_ids: Collection[int]) -> dict[int, Message]:
+    if not run_ids:
+        return {}
+    ahead = case((attempts.c.in_turn, _run_ahead.scalar_subquery())).label("ahead")
+    query = (
+        select(attempts, ahead, runs.c.job_version)
+        .join_from(attempts, runs)
+        .where(among(attempts.c.run_id, run_ids), attempt_is_active)
+    )
+    # Of a run's attempts, the oldest speaks for it.
+    first = {each.run_id: each for each in tx.execute(query.order_by(attempts.c.id.desc()))}
+    cluster, limits = nodes.current(tx), pools.by_name(tx)
+    job_of = cache(partial(versions.definition_of, tx))
+
+    def hosts_of(attempt: Row[*tuple[Any, ...]]) -> list[Node]:
+        matching = [node for node in cluster if node.takes(attempt.labels, attempt.pinned_node)]
+        if len(matching) < 2:
+            return matching
+        return able_to_run(matching, job_of(attempt.job_id, attempt.job_version)) or matching
+
+    return {run_id: _reason(tx, each, hosts_of(each), limits) for run_id, each in first.items()}
+
+
+def _reason(
+    tx: Transaction, attempt: Row[*tuple[Any, ...]], hosts: list[Node], limits: dict[str, Pool]
+) -> Message:
+    together = attempt.held is not None
+    if attempt.claim:
+        return reasons.waiting_for_all_tasks(attempt.task_count) if together else reasons.STARTING
+    if attempt.ready_at and attempt.ready_at > tx.now:
+        return reasons.waiting_to_retry(attempt.number, attempt.ready_at)
+    if attempt.ahead:
+        return reasons.waiting_for_run(attempt.ahead)
+    if not hosts:
+        return reasons.waiting_for_node(
+            attempt.pinned_node or ", ".join(attempt.labels) or EVERY_NODE
+        )
+    pool = limits.get(attempt.pool)
+    if pool and pool.running + (attempt.task_count if together else 1) > pool.limit:
+        return reasons.waiting_for_pool(pool.name, pool.limit)
+    if together:
+        return reasons.waiting_for_all_tasks(attempt.task_count)
+    has_room = any(node.busy < node.slots for node in hosts)
+    return reasons.ABOUT_TO_START if has_room else reasons.WAITING_FOR_SLOT
