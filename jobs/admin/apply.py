@@ -18,8 +18,8 @@ from jobs.model.definition import in_zone
 from jobs.model.history import differences
 from jobs.model.job import Pause, StoredJob
 from jobs.model.job_set import Action, ApplyRequest, ApplyResult, FieldChange, JobChange, JobEntry
-from jobs.model.links import Link
 from jobs.model.validation import MOST_PROBLEMS, validated
+from jobs.rules.links import Link
 from jobs.schedule.triggers import Schedule
 from jobs.schedule.zones import find_zone
 from jobs.settings import Settings

@@ -3,11 +3,11 @@
 from jobs.admin.lookup import find_job, find_run
 from jobs.errors import ConflictError
 from jobs.messages import message
-from jobs.model import reasons
 from jobs.model.access import Actor, Role
 from jobs.model.backfill import Backfill, BackfillRequest
 from jobs.model.run import Run
 from jobs.model.validation import validated
+from jobs.rules import reasons
 from jobs.store.access import audit
 from jobs.store.db.database import Database
 from jobs.store.queue import backfills

@@ -6,9 +6,9 @@ from jobs.errors import NotFoundError
 from jobs.model.access import Actor, Role
 from jobs.model.calendars import Blackouts, Calendar, calendar_not_found
 from jobs.model.fields import normal_name
-from jobs.model.links import Link
 from jobs.model.requests import KeyName
 from jobs.model.validation import as_mapping, validated
+from jobs.rules.links import Link
 from jobs.store.access import audit
 from jobs.store.catalog import calendars, jobs
 from jobs.store.db.database import Database

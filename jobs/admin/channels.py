@@ -15,9 +15,9 @@ from jobs.model.alerts import (
 )
 from jobs.model.base import Notice
 from jobs.model.fields import normal_name
-from jobs.model.links import Link
 from jobs.model.requests import KeyName
 from jobs.model.validation import validated
+from jobs.rules.links import Link
 from jobs.service import notify
 from jobs.store.access import audit
 from jobs.store.alerts import channels, outbox

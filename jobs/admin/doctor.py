@@ -16,10 +16,11 @@ from zoneinfo import available_timezones
 from jobs.errors import JobclockError
 from jobs.home import SECRET_KEY
 from jobs.messages import Message, message, plural
-from jobs.model import limits, reasons
+from jobs.model import limits
 from jobs.model.job import StoredJob
 from jobs.model.node import Node
 from jobs.model.queries import JobQuery
+from jobs.rules import reasons
 from jobs.schedule.zone_data import zone_data_version
 from jobs.scripts.launcher import Launcher
 from jobs.scripts.registry import ScriptTypes

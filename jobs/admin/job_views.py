@@ -8,7 +8,7 @@ from jobs.errors import BadValueError
 from jobs.messages import Message
 from jobs.model.base import Notice
 from jobs.model.job import Job, PauseInfo, StoredJob
-from jobs.model.overlap import Activity
+from jobs.rules.overlap import Activity
 from jobs.schedule.description import describe
 from jobs.schedule.warnings import schedule_warnings
 from jobs.store.alerts import alert_states as watches

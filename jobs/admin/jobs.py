@@ -9,7 +9,6 @@ from jobs.admin.lookup import find_job
 from jobs.admin.saving import Changes, Revision, unknown_pools
 from jobs.errors import BadValueError, ConflictError, InvalidInputError
 from jobs.messages import message, verbatim
-from jobs.model import reasons
 from jobs.model.access import Actor, Role
 from jobs.model.base import Input, Page
 from jobs.model.definition import KINDS_OF_SCHEDULE, JobDefinition
@@ -18,6 +17,7 @@ from jobs.model.preview import Preview, PreviewRequest, preview
 from jobs.model.queries import JobQuery
 from jobs.model.requests import PauseRequest, Precondition
 from jobs.model.validation import as_mapping, validated
+from jobs.rules import reasons
 from jobs.settings import Settings
 from jobs.store.catalog import calendars, jobs, pools
 from jobs.store.db.database import Database

@@ -8,9 +8,9 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from jobs.model.access import Actor, Role
-from jobs.model.events import Event, RetryPlanned, RunEnded
 from jobs.model.node import NodeState
 from jobs.model.run import ACTIVE, Status
+from jobs.rules.events import Event, RetryPlanned, RunEnded
 from jobs.store.alerts import channels
 from jobs.store.catalog import nodes, pools
 from jobs.store.db.database import Database

@@ -7,16 +7,16 @@ from jobs.admin.output import OutputReader
 from jobs.admin.saving import job_active
 from jobs.errors import ConflictError, InvalidInputError, Problem
 from jobs.messages import excerpt, message
-from jobs.model import reasons
 from jobs.model.access import Actor, Role
 from jobs.model.base import Page
-from jobs.model.drafts import Origin, Request
 from jobs.model.job import StoredJob
 from jobs.model.output import OutputPiece, PieceRequest
 from jobs.model.queries import OutputQuery, RunQuery
 from jobs.model.requests import IdempotencyKey, StartRequest
 from jobs.model.run import Run, Status, Trigger
 from jobs.model.validation import validated
+from jobs.rules import reasons
+from jobs.rules.new_runs import Origin, Request
 from jobs.store.access import audit
 from jobs.store.catalog import versions
 from jobs.store.db.database import Database

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from jobs.admin import older_nodes, references
 from jobs.errors import ConflictError, Problem
 from jobs.messages import Message, excerpt, message
-from jobs.model import reasons, refusals
+from jobs.model import refusals
 from jobs.model.definition import JobDefinition
 from jobs.model.history import differences
 from jobs.model.job import StoredJob
+from jobs.rules import reasons
 from jobs.settings import Settings
 from jobs.store.access import audit
 from jobs.store.catalog import jobs

@@ -5,13 +5,13 @@ from datetime import datetime
 from jobs.admin.lookup import find_job
 from jobs.errors import BadValueError
 from jobs.messages import Message, Param, message, verbatim
-from jobs.model import reasons
 from jobs.model.access import Actor, Role
 from jobs.model.calendars import blackout_at
 from jobs.model.definition import in_zone
 from jobs.model.job import Pause, StoredJob, StoredVersion
 from jobs.model.queries import RunQuery, WhyQuery
 from jobs.model.run import NOT_RUN, Explanation, Run, Status
+from jobs.rules import reasons
 from jobs.schedule.triggers import TICK
 from jobs.store.catalog import calendars, versions
 from jobs.store.db.database import Database

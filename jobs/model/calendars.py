@@ -19,10 +19,11 @@ from pydantic import (
 
 from jobs.errors import BadValueError, Problem
 from jobs.messages import Message, excerpt, message
-from jobs.model import limits, reasons
+from jobs.model import limits
 from jobs.model.base import Input, Notice, Output
 from jobs.model.fields import Moment, Prose, Several, Timestamp, as_list, is_bare_date, parse_moment
 from jobs.model.validation import BrokenRulesError
+from jobs.rules import reasons
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 

@@ -12,7 +12,7 @@ from jobs.model import limits
 from jobs.model.base import Input, Output
 from jobs.model.calendars import Blackouts, blackout_at
 from jobs.model.fields import Instant, SearchText, Timestamp
-from jobs.model.rules import Rules, read_rules
+from jobs.rules.job_rules import Rules, read_rules
 from jobs.schedule.triggers import TICK
 
 # The work that one forecast may do, and what each step costs of it.

@@ -10,14 +10,14 @@ from typing import Any, Self
 from pydantic import ConfigDict, Field
 
 from jobs.messages import Message
-from jobs.model import reasons
 from jobs.model.base import Notice, Output
-from jobs.model.catch_up import MERELY_LATE
 from jobs.model.definition import JobDefinition
 from jobs.model.fields import Timestamp
-from jobs.model.rules import Rules
 from jobs.model.run import Status
-from jobs.model.unreadable import Unreadable
+from jobs.rules import reasons
+from jobs.rules.catch_up import MERELY_LATE
+from jobs.rules.job_rules import Rules
+from jobs.rules.unreadable import Unreadable
 from jobs.schedule.triggers import Schedule
 
 SERVICE = "jobclock"

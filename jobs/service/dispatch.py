@@ -4,12 +4,12 @@ import time
 from functools import cache, partial
 
 from jobs.messages import Message
-from jobs.model import reasons
 from jobs.model.definition import JobDefinition
-from jobs.model.lifecycle import Outcome
-from jobs.model.placement import able_to_run
 from jobs.model.run import Status
-from jobs.model.unreadable import Unreadable
+from jobs.rules import reasons
+from jobs.rules.placement import able_to_run
+from jobs.rules.run_state import Outcome
+from jobs.rules.unreadable import Unreadable
 from jobs.service.execute import Executor, Work
 from jobs.service.gather import Gathering
 from jobs.service.heartbeat import Heartbeat

@@ -10,10 +10,10 @@ from itertools import count
 from jobs.errors import INTERNAL_ERROR, JobclockError
 from jobs.log import log
 from jobs.messages import Message
-from jobs.model import reasons
 from jobs.model.definition import JobDefinition
-from jobs.model.lifecycle import Outcome
 from jobs.model.run import Status
+from jobs.rules import reasons
+from jobs.rules.run_state import Outcome
 from jobs.scripts.launcher import Launcher
 from jobs.scripts.link import SupervisorLink
 from jobs.scripts.registry import ScriptTypes

@@ -8,9 +8,9 @@ from datetime import datetime, timedelta
 import jobs
 from jobs.log import log
 from jobs.messages import message
-from jobs.model import features
-from jobs.model.events import CommitsLost
 from jobs.model.node import Node, NodeState
+from jobs.rules import features
+from jobs.rules.events import CommitsLost
 from jobs.schedule.zone_data import zone_data_version
 from jobs.scripts.registry import ScriptTypes
 from jobs.settings import Settings

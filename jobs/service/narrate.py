@@ -1,9 +1,9 @@
 """Logs what transactions have committed."""
 
 from jobs.log import log
-from jobs.model.events import CommitsLost, Event, JobBroke, JobUnreadable, RetryPlanned, RunEnded
-from jobs.model.reasons import BLACKOUT_CODE, span_may_repeat
 from jobs.model.run import FAILURES, NOT_RUN
+from jobs.rules.events import CommitsLost, Event, JobBroke, JobUnreadable, RetryPlanned, RunEnded
+from jobs.rules.reasons import BLACKOUT_CODE, span_may_repeat
 
 _TROUBLE = FAILURES | NOT_RUN
 

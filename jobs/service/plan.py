@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 
 from jobs.errors import INTERNAL_ERROR, BadValueError, UnavailableError
 from jobs.log import log
-from jobs.model import reasons
 from jobs.model.job import SERVICE, Pause, StoredJob
+from jobs.rules import reasons
 from jobs.schedule.triggers import TICK
 from jobs.store.access import audit
 from jobs.store.catalog import jobs

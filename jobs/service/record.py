@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from jobs.errors import UnavailableError
 from jobs.log import log
-from jobs.model.lifecycle import Outcome
+from jobs.rules.run_state import Outcome
 from jobs.scripts.supervisor.capture import CappedOutput
 from jobs.scripts.supervisor.protocol import Printed
 from jobs.store.db.database import Database

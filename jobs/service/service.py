@@ -9,8 +9,8 @@ from datetime import timedelta
 from jobs.errors import UnavailableError
 from jobs.log import log
 from jobs.messages import Message
-from jobs.model.events import CommitsLost, Event, Signal
 from jobs.model.node import Node, NodeState
+from jobs.rules.events import CommitsLost, Event, Signal
 from jobs.service.admit import Admitter
 from jobs.service.alarm import AlarmClock
 from jobs.service.backfill import Backfiller

@@ -2,7 +2,7 @@
 
 from weakref import WeakSet
 
-from jobs.model.events import NodeLost, RunEnded
+from jobs.rules.events import NodeLost, RunEnded
 from jobs.store.alerts import raising as alerting
 from jobs.store.db.database import Database
 from jobs.store.db.transaction import Transaction

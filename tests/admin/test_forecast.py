@@ -5,8 +5,8 @@ import pytest
 from jobs.errors import InvalidInputError
 from jobs.model import forecast
 from jobs.model.forecast import ForecastQuery
-from jobs.model.lifecycle import Outcome
 from jobs.model.run import Status
+from jobs.rules.run_state import Outcome
 from jobs.store.queue import record as results
 from tests.support.world import ADMIN, START
 

@@ -3,9 +3,9 @@
 import pytest
 
 from jobs.errors import ConflictError
-from jobs.model import features
 from jobs.model.definition import JobDefinition
 from jobs.model.node import NodeState
+from jobs.rules import features
 from jobs.service.check_jobs import JobChecker
 from jobs.store.queue import plan as planning
 from tests.support.marks import on_postgres

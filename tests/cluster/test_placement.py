@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from jobs.errors import InvalidInputError
-from jobs.model import reasons
 from jobs.model.node import NodeState
 from jobs.model.run import Status
+from jobs.rules import reasons
 from jobs.store.queue import rescue
 from jobs.store.queue.claim import Queue
 from tests.support.marks import on_postgres

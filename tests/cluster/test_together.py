@@ -2,8 +2,8 @@
 
 import pytest
 
-from jobs.model import reasons
 from jobs.model.run import Status
+from jobs.rules import reasons
 from jobs.service.execute import Work
 from jobs.service.gather import Gathering
 from jobs.store.queue import claim as claims

@@ -13,8 +13,8 @@ from sqlalchemy import update
 from jobs.admin.sign_ins import SignIns
 from jobs.admin.users import UserAdmin
 from jobs.errors import JobclockError
-from jobs.model import reasons
 from jobs.model.run import Status
+from jobs.rules import reasons
 from jobs.store.db import schema
 from jobs.store.db.migrate import VERSION_TABLE
 from jobs.store.queue import output

@@ -13,11 +13,11 @@ from jobs.errors import BadValueError, InvalidInputError
 from jobs.model import forecast
 from jobs.model.backfill import BackfillRequest
 from jobs.model.calendars import Blackouts
-from jobs.model.catch_up import due_times
 from jobs.model.policies import CatchUp
 from jobs.model.preview import PreviewRequest, preview
-from jobs.model.rules import Rules, write_rules
 from jobs.model.validation import validated
+from jobs.rules.catch_up import due_times
+from jobs.rules.job_rules import Rules, write_rules
 from jobs.schedule.cron import parse_cron, search_of
 from jobs.schedule.triggers import Schedule
 

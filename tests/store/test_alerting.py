@@ -5,8 +5,8 @@ from sqlalchemy import event
 
 from jobs.errors import ConflictError, InvalidInputError
 from jobs.model.alerts import AlertQuery
-from jobs.model.lifecycle import Outcome
 from jobs.model.run import Status
+from jobs.rules.run_state import Outcome
 from jobs.service.lookout import Lookout
 from jobs.store.queue import output, rescue
 from jobs.store.queue import record as results

@@ -8,11 +8,11 @@ from sqlalchemy import text
 from jobs.errors import ConflictError
 from jobs.i18n import reading_in
 from jobs.messages import verbatim
-from jobs.model import reasons
 from jobs.model.base import Notice
-from jobs.model.events import RunEnded
-from jobs.model.lifecycle import Outcome
 from jobs.model.run import Status
+from jobs.rules import reasons
+from jobs.rules.events import RunEnded
+from jobs.rules.run_state import Outcome
 from jobs.store.queue import claim as claims
 from jobs.store.queue import output, rescue
 from jobs.store.queue import record as results

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from jobs.errors import ConflictError, InvalidInputError, UnavailableError
-from jobs.model.lifecycle import Outcome
 from jobs.model.run import Status
+from jobs.rules.run_state import Outcome
 from jobs.store.queue import record as results
 from tests.support.marks import on_postgres
 from tests.support.waiting import wait_for

@@ -7,9 +7,9 @@ from sqlalchemy import func, text, update
 from jobs.admin.admin import Admin
 from jobs.model.access import Actor, Role
 from jobs.model.alerts import AlertQuery
-from jobs.model.lifecycle import Outcome
 from jobs.model.queries import RunQuery
 from jobs.model.run import Status
+from jobs.rules.run_state import Outcome
 from jobs.service.heartbeat import Heartbeat
 from jobs.settings import Settings
 from jobs.store.catalog.secrets import Vault

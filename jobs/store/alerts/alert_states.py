@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, delete, select, update
 
 from jobs.model.alerts import Alerts
 from jobs.model.job import StoredJob
-from jobs.model.watch import Watch
+from jobs.rules.alert_state import Watch
 from jobs.store.catalog import versions
 from jobs.store.db.batch import among
 from jobs.store.db.schema import jobs, watches

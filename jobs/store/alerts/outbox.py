@@ -9,7 +9,7 @@ from sqlalchemy import Row, bindparam, case, delete, exists, func, insert, selec
 from jobs.messages import Message
 from jobs.model.alerts import Alert, AlertKind, AlertQuery, Delivery
 from jobs.model.base import Notice, Page
-from jobs.model.events import Signal
+from jobs.rules.events import Signal
 from jobs.store.db.batch import among
 from jobs.store.db.paging import fetch_page
 from jobs.store.db.schema import alert_is_pending, alerts

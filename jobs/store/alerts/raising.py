@@ -8,9 +8,9 @@ from sqlalchemy import bindparam, exists, select
 
 from jobs.messages import Message
 from jobs.model.alerts import MAIL_CHANNEL, AlertKind, Alerts
-from jobs.model.events import CommitsLost, JobUnreadable, RunEnded
 from jobs.model.run import Status
-from jobs.model.watch import News, Watch, database_lost_commits, node_lost
+from jobs.rules.alert_state import News, Watch, database_lost_commits, node_lost
+from jobs.rules.events import CommitsLost, JobUnreadable, RunEnded
 from jobs.store.alerts import alert_states as watches
 from jobs.store.alerts import channels as channel_store
 from jobs.store.alerts import outbox

@@ -6,10 +6,10 @@ from typing import Any
 from pydantic import ValidationError
 from sqlalchemy import Row, delete, select
 
-from jobs.model import reasons
 from jobs.model.base import Notice
 from jobs.model.calendars import Blackouts, Calendar, UnreadableCalendar
-from jobs.model.unreadable import NOT_JSON, first_problem
+from jobs.rules import reasons
+from jobs.rules.unreadable import NOT_JSON, first_problem
 from jobs.store.db.batch import among
 from jobs.store.db.schema import calendars
 from jobs.store.db.transaction import Transaction

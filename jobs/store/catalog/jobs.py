@@ -8,12 +8,13 @@ from typing import Any, Literal, NamedTuple
 from pydantic import ValidationError
 from sqlalchemy import ColumnElement, Row, bindparam, delete, func, select, update
 
-from jobs.model import reasons, refusals
-from jobs.model.events import Signal
+from jobs.model import refusals
 from jobs.model.job import StoredJob
 from jobs.model.queries import JobQuery, JobState
-from jobs.model.rules import Rules, read_rules, write_rules
-from jobs.model.unreadable import Unreadable
+from jobs.rules import reasons
+from jobs.rules.events import Signal
+from jobs.rules.job_rules import Rules, read_rules, write_rules
+from jobs.rules.unreadable import Unreadable
 from jobs.store.alerts import alert_states as watches
 from jobs.store.catalog import links, versions
 from jobs.store.db.batch import Inserter, among

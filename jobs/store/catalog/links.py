@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import delete, select
 
 from jobs.model.job import StoredJob
-from jobs.model.links import FOLLOWING, Link, links_of
+from jobs.rules.links import FOLLOWING, Link, links_of
 from jobs.store.db.batch import Inserter, among
 from jobs.store.db.schema import job_links, jobs
 from jobs.store.db.transaction import Transaction

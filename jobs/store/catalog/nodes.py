@@ -4,9 +4,9 @@ from typing import Any
 
 from sqlalchemy import Row, delete, func, select, update
 
-from jobs.model.events import Signal
 from jobs.model.node import Node, NodeState
-from jobs.model.unreadable import Unreadable
+from jobs.rules.events import Signal
+from jobs.rules.unreadable import Unreadable
 from jobs.store.db.schema import attempt_is_claimed, attempts, nodes
 from jobs.store.db.transaction import Transaction
 

@@ -2,8 +2,8 @@
 
 from sqlalchemy import delete, exists, func, select
 
-from jobs.model.events import Signal
 from jobs.model.node import Pool
+from jobs.rules.events import Signal
 from jobs.store.db.schema import attempt_is_claimed, attempt_is_waiting, attempts, pools
 from jobs.store.db.transaction import Transaction
 

@@ -11,7 +11,7 @@ from jobs.model.definition import JobDefinition
 from jobs.model.fields import STORED
 from jobs.model.job import Pause, StoredVersion
 from jobs.model.queries import PageQuery
-from jobs.model.unreadable import Unreadable, readable_part, with_enabled
+from jobs.rules.unreadable import Unreadable, readable_part, with_enabled
 from jobs.store.db.batch import Inserter, among
 from jobs.store.db.paging import fetch_page
 from jobs.store.db.schema import job_versions

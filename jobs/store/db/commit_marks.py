@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, func, select, text
 
-from jobs.model.events import CommitsLost
+from jobs.rules.events import CommitsLost
 from jobs.store.db.schema import commit_marks, runs
 from jobs.store.db.transaction import Transaction
 

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, exc, func, select, text
 from jobs.errors import UnavailableError
 from jobs.log import log
 from jobs.messages import message
-from jobs.model.events import CommitsLost, Event, NodeLost, RunEnded, Signal
+from jobs.rules.events import CommitsLost, Event, NodeLost, RunEnded, Signal
 from jobs.store.db.commit_marks import STORED_MARKS, CommitMarks, WatchedCommit
 from jobs.store.db.engines import open_engine
 from jobs.store.db.fair_lock import FairLock

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from jobs.model.events import Signal
+from jobs.rules.events import Signal
 from jobs.store.db.database import CHANNEL, Database
 from jobs.store.db.engines import is_behind_pooler
 

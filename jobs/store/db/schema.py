@@ -17,9 +17,9 @@ from sqlalchemy import (
 
 from jobs.model.access import Role
 from jobs.model.alerts import AlertKind
-from jobs.model.links import Link
 from jobs.model.node import NodeState
 from jobs.model.run import Status, Trigger
+from jobs.rules.links import Link
 from jobs.store.db.types import (
     BigNumber,
     Choice,

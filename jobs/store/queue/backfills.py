@@ -6,11 +6,11 @@ from datetime import datetime
 from sqlalchemy import delete, insert, select
 
 from jobs.model import limits
-from jobs.model.drafts import Origin, Request
-from jobs.model.events import Signal
 from jobs.model.job import StoredJob
-from jobs.model.overlap import Activity
 from jobs.model.run import Trigger
+from jobs.rules.events import Signal
+from jobs.rules.new_runs import Origin, Request
+from jobs.rules.overlap import Activity
 from jobs.store.db.schema import backfill_times, run_is_active, runs
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue.enqueue import alone, enqueue

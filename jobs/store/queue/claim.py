@@ -18,9 +18,9 @@ from sqlalchemy import (
 )
 
 from jobs.messages import Message
-from jobs.model.events import Signal
 from jobs.model.node import Node, NodeState
 from jobs.model.run import Status, Trigger
+from jobs.rules.events import Signal
 from jobs.store.catalog import pools
 from jobs.store.db.batch import among
 from jobs.store.db.schema import (

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from sqlalchemy import Executable, func, select
 
 from jobs.messages import Message
-from jobs.model import reasons
-from jobs.model.drafts import Draft, NewAttempt, NewRun, Origin, Request, draft_runs
-from jobs.model.events import RunEnded, Signal
 from jobs.model.job import StoredJob
-from jobs.model.overlap import Activity
 from jobs.model.policies import Overlap, RunOn
 from jobs.model.run import Status
+from jobs.rules import reasons
+from jobs.rules.events import RunEnded, Signal
+from jobs.rules.new_runs import Draft, NewAttempt, NewRun, Origin, Request, draft_runs
+from jobs.rules.overlap import Activity
 from jobs.store.catalog import nodes
 from jobs.store.db.batch import Batch, Inserter
 from jobs.store.db.schema import attempt_is_active, attempts, runs

@@ -21,11 +21,11 @@ from sqlalchemy import (
 )
 
 from jobs.messages import Message
-from jobs.model import reasons
 from jobs.model.definition import JobDefinition
-from jobs.model.events import RetryPlanned, RunEnded, Signal
-from jobs.model.lifecycle import AttemptState, RunState, latest_per_task, retries, run_state
 from jobs.model.run import ACTIVE, FAILURES, Status
+from jobs.rules import reasons
+from jobs.rules.events import RetryPlanned, RunEnded, Signal
+from jobs.rules.run_state import AttemptState, RunState, latest_per_task, retries, run_state
 from jobs.store.catalog import versions
 from jobs.store.db.batch import Batch, among
 from jobs.store.db.schema import (

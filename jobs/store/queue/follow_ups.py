@@ -7,14 +7,14 @@ from itertools import zip_longest
 from sqlalchemy import bindparam, select, update
 
 from jobs.errors import BadValueError
-from jobs.model import reasons
 from jobs.model.calendars import Blackouts, blackout_at
-from jobs.model.catch_up import Stretch
-from jobs.model.drafts import NotRun, Origin, Request
-from jobs.model.events import RunEnded
 from jobs.model.job import StoredJob
-from jobs.model.links import Link
 from jobs.model.run import FAILURES, Status, Trigger
+from jobs.rules import reasons
+from jobs.rules.catch_up import Stretch
+from jobs.rules.events import RunEnded
+from jobs.rules.links import Link
+from jobs.rules.new_runs import NotRun, Origin, Request
 from jobs.store.catalog import calendars
 from jobs.store.catalog import jobs as job_store
 from jobs.store.db.batch import among

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Executable, case, func, literal_column, select
 
-from jobs.model.events import RunEnded
 from jobs.model.run import FAILURES, NOT_RUN, Status
+from jobs.rules.events import RunEnded
 from jobs.store.db.batch import Batch, among
 from jobs.store.db.schema import job_health
 from jobs.store.db.transaction import Transaction

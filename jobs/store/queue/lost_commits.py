@@ -4,12 +4,12 @@ from datetime import datetime
 
 from sqlalchemy import select
 
-from jobs.model import reasons
-from jobs.model.events import CommitsLost
 from jobs.model.job import SERVICE
-from jobs.model.lifecycle import Outcome
 from jobs.model.node import Node, NodeState
 from jobs.model.run import Status
+from jobs.rules import reasons
+from jobs.rules.events import CommitsLost
+from jobs.rules.run_state import Outcome
 from jobs.store.access import audit
 from jobs.store.alerts import raising as alerting
 from jobs.store.catalog import nodes

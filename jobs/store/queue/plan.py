@@ -12,17 +12,17 @@ from sqlalchemy import Row, bindparam, func, select, update
 
 from jobs.errors import BadValueError
 from jobs.messages import Message
-from jobs.model import reasons
 from jobs.model.calendars import Blackouts, blackout_at
-from jobs.model.catch_up import DueTimes, Stretch, due_times
-from jobs.model.drafts import NotRun, Origin, Request
-from jobs.model.events import JobBroke
 from jobs.model.job import SERVICE, Pause
 from jobs.model.node import Node
 from jobs.model.policies import Overlap
-from jobs.model.rules import Rules, read_rules
 from jobs.model.run import Status, Trigger
-from jobs.model.unreadable import Unreadable
+from jobs.rules import reasons
+from jobs.rules.catch_up import DueTimes, Stretch, due_times
+from jobs.rules.events import JobBroke
+from jobs.rules.job_rules import Rules, read_rules
+from jobs.rules.new_runs import NotRun, Origin, Request
+from jobs.rules.unreadable import Unreadable
 from jobs.schedule.cron import START
 from jobs.schedule.triggers import Schedule
 from jobs.store.catalog import calendars, nodes

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from sqlalchemy import Update, bindparam, case, func, update
 
-from jobs.model.events import Signal
-from jobs.model.lifecycle import Outcome
 from jobs.model.run import ACTIVE, Status
+from jobs.rules.events import Signal
+from jobs.rules.run_state import Outcome
 from jobs.store.db.batch import Batch
 from jobs.store.db.schema import attempts
 from jobs.store.db.transaction import Transaction

@@ -7,13 +7,13 @@ from typing import Any
 from pydantic import ValidationError
 from sqlalchemy import Row, func, literal, select, text, update
 
-from jobs.model import reasons
 from jobs.model.definition import EVERY_NODE
-from jobs.model.events import NodeLost
-from jobs.model.lifecycle import Outcome
 from jobs.model.node import NodeState
-from jobs.model.rules import Rules, read_rules
 from jobs.model.run import Status
+from jobs.rules import reasons
+from jobs.rules.events import NodeLost
+from jobs.rules.job_rules import Rules, read_rules
+from jobs.rules.run_state import Outcome
 from jobs.store.catalog import nodes as node_store
 from jobs.store.db.batch import among
 from jobs.store.db.schema import attempt_is_claimed, attempt_is_waiting, attempts, jobs, nodes

@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from sqlalchemy import bindparam, exists, func, select, update
 
 from jobs.messages import Message
-from jobs.model.events import Signal
+from jobs.rules.events import Signal
 from jobs.store.catalog import nodes, pools
 from jobs.store.db.batch import among
 from jobs.store.db.schema import attempt_is_active, attempt_is_waiting, attempts

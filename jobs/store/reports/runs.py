@@ -8,9 +8,9 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, bindparam, func, select
 
 from jobs.model.base import Notice, Page
-from jobs.model.overlap import Activity
 from jobs.model.queries import RunQuery
 from jobs.model.run import Attempt, Run, Status
+from jobs.rules.overlap import Activity
 from jobs.store.db.batch import among
 from jobs.store.db.paging import fetch_page
 from jobs.store.db.schema import attempts, run_is_active, run_is_scheduled, runs

@@ -7,10 +7,10 @@ from typing import Any
 from sqlalchemy import Row, case, select
 
 from jobs.messages import Message
-from jobs.model import reasons
 from jobs.model.definition import EVERY_NODE
 from jobs.model.node import Node, Pool
-from jobs.model.placement import able_to_run
+from jobs.rules import reasons
+from jobs.rules.placement import able_to_run
 from jobs.store.catalog import nodes, pools, versions
 from jobs.store.db.batch import among
 from jobs.store.db.schema import attempt_is_active, attempts, runs

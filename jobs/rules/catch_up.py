@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from jobs.model import limits
 from jobs.model.calendars import Blackouts, blackout_at
 from jobs.model.policies import CatchUp
-from jobs.model.rules import Rules
+from jobs.rules.job_rules import Rules
 from jobs.schedule.triggers import TICK, Schedule
 
 MERELY_LATE = timedelta(seconds=60)

@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from jobs.messages import Message, message, plural
-from jobs.model import reasons
 from jobs.model.alerts import AlertKind, Alerts
-from jobs.model.events import CommitsLost, RunEnded
 from jobs.model.run import FAILURES, NOT_RUN, Status
+from jobs.rules import reasons
+from jobs.rules.events import CommitsLost, RunEnded
 
 _SKIPS_WORTH_AN_ALERT = 3
 _SKIPS_BY_A_FAULT = (reasons.BROKEN_SCHEDULE_CODE, reasons.UNREADABLE_CALENDAR_CODE)

@@ -10,11 +10,11 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails, from_json
 
 from jobs.messages import Message, message
-from jobs.model import reasons
 from jobs.model.definition import JobDefinition
 from jobs.model.fields import STORED
-from jobs.model.rules import Rules
 from jobs.model.validation import problems_of
+from jobs.rules import reasons
+from jobs.rules.job_rules import Rules
 
 NOT_JSON = message("not_valid_json", "This is not valid JSON.")
 

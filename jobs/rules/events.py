@@ -5,8 +5,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from jobs.messages import Message
-from jobs.model.lifecycle import AttemptState
 from jobs.model.run import Status
+from jobs.rules.run_state import AttemptState
 
 
 class Signal(StrEnum):

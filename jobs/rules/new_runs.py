@@ -6,11 +6,11 @@ from datetime import datetime
 from typing import NamedTuple
 
 from jobs.messages import Message
-from jobs.model.catch_up import Stretch
-from jobs.model.overlap import Activity, admit
 from jobs.model.policies import Overlap
-from jobs.model.rules import Rules
 from jobs.model.run import Status, Trigger
+from jobs.rules.catch_up import Stretch
+from jobs.rules.job_rules import Rules
+from jobs.rules.overlap import Activity, admit
 
 
 class NotRun(NamedTuple):

@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from jobs.messages import Message
-from jobs.model import reasons
 from jobs.model.definition import JobDefinition
 from jobs.model.policies import OnShutdown
 from jobs.model.run import ACTIVE, FAILURES, Status
+from jobs.rules import reasons
 
 # A run takes the first of these that any of its tasks has. A task is skipped only on a node
 # where the job is still running, which says nothing against the others.

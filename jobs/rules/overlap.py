@@ -5,8 +5,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from jobs.messages import Message
-from jobs.model import limits, reasons
+from jobs.model import limits
 from jobs.model.policies import Overlap
+from jobs.rules import reasons
 
 
 class Activity(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from jobs.model.definition import JobDefinition
 from jobs.model.node import Node
-from jobs.model.unreadable import Unreadable
+from jobs.rules.unreadable import Unreadable
 
 
 def able_to_run(nodes: Iterable[Node], job: JobDefinition | Unreadable) -> list[Node]:
