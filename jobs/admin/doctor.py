@@ -20,9 +20,9 @@ from jobs.model import limits
 from jobs.model.job import StoredJob
 from jobs.model.node import Node
 from jobs.model.queries import JobQuery
+from jobs.processes.launcher import Launcher
 from jobs.rules import reasons
 from jobs.schedule.zone_data import zone_data_version
-from jobs.scripts.launcher import Launcher
 from jobs.scripts.registry import ScriptTypes
 from jobs.settings import Settings
 from jobs.store.catalog import calendars, jobs, nodes, secrets

@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 from jobs.model.definition import JobDefinition
-from jobs.scripts.supervisor.protocol import SourceFile
+from jobs.processes.protocol import SourceFile
 
 __all__ = ["Call", "Program", "ScriptType", "SourceFile", "calling"]
 

@@ -12,12 +12,8 @@ from jobs.log import log
 from jobs.messages import Message
 from jobs.model.definition import JobDefinition
 from jobs.model.run import Status
-from jobs.rules import reasons
-from jobs.rules.run_state import Outcome
-from jobs.scripts.launcher import Launcher
-from jobs.scripts.link import SupervisorLink
-from jobs.scripts.registry import ScriptTypes
-from jobs.scripts.supervisor.protocol import (
+from jobs.processes.launcher import Launcher
+from jobs.processes.protocol import (
     Ended,
     NotStarted,
     Printed,
@@ -26,7 +22,11 @@ from jobs.scripts.supervisor.protocol import (
     Started,
     Stop,
 )
-from jobs.scripts.verdict import Verdict, judge, not_started
+from jobs.processes.supervisor_process import SupervisorLink
+from jobs.processes.verdict import Verdict, judge, not_started
+from jobs.rules import reasons
+from jobs.rules.run_state import Outcome
+from jobs.scripts.registry import ScriptTypes
 from jobs.service.record import Recorder
 from jobs.settings import Settings
 from jobs.store.catalog.secrets import Vault

@@ -12,8 +12,8 @@ from jobs.errors import BadValueError, JobclockError
 from jobs.i18n import format_moment, reading_in
 from jobs.messages import Message, message, plural
 from jobs.model.alerts import AlertKind
+from jobs.processes.supervisor.capture import MASK
 from jobs.schedule.zones import find_zone
-from jobs.scripts.supervisor.capture import MASK
 from jobs.store.alerts.channels import SealedChannel
 from jobs.store.alerts.outbox import Letter
 from jobs.store.catalog.secrets import Vault

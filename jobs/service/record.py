@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from jobs.errors import UnavailableError
 from jobs.log import log
+from jobs.processes.protocol import Printed
+from jobs.processes.supervisor.capture import CappedOutput
 from jobs.rules.run_state import Outcome
-from jobs.scripts.supervisor.capture import CappedOutput
-from jobs.scripts.supervisor.protocol import Printed
 from jobs.store.db.database import Database
 from jobs.store.queue import output
 from jobs.store.queue import record as results

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from jobs.scripts.supervisor.capture import CappedOutput, Masker
+from jobs.processes.supervisor.capture import CappedOutput, Masker
 
 
 def pieces(data, rng):

@@ -2,7 +2,7 @@
 
 import time
 
-from jobs.scripts.supervisor.relay import PATIENCE_SECONDS, Relay
+from jobs.processes.supervisor.warm_calls import PATIENCE_SECONDS, Relay
 
 
 def relay_of(*calls):

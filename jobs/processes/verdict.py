@@ -11,8 +11,8 @@ from jobs.messages import Message, message
 from jobs.model import limits
 from jobs.model.definition import JobDefinition
 from jobs.model.run import Status
-from jobs.scripts.supervisor.capture import Masker
-from jobs.scripts.supervisor.protocol import Ended, NotStarted
+from jobs.processes.protocol import Ended, NotStarted
+from jobs.processes.supervisor.capture import Masker
 
 
 class Verdict(NamedTuple):

@@ -10,8 +10,8 @@ from pydantic_core import to_jsonable_python
 from jobs.errors import JobclockError
 from jobs.messages import message
 from jobs.model.definition import JobDefinition
+from jobs.processes.protocol import Account, Launch, Start
 from jobs.scripts.registry import ScriptTypes
-from jobs.scripts.supervisor.protocol import Account, Launch, Start
 from jobs.scripts.worker.call import encode_call
 
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from jobs.scripts.supervisor.protocol import Launch
+from jobs.processes.protocol import Launch
 
 CHANNEL_VARIABLE = "JOBCLOCK_CHANNEL"
 

@@ -11,10 +11,10 @@ import time
 from collections.abc import Callable
 from functools import cached_property
 
-from jobs.scripts.supervisor.capture import CappedOutput, Masker
-from jobs.scripts.supervisor.channel import Channel, read_some
-from jobs.scripts.supervisor.protocol import Ended, Printed, Report, Start, Started
-from jobs.scripts.supervisor.spawn import spawn
+from jobs.processes.protocol import Ended, Printed, Report, Start, Started
+from jobs.processes.supervisor.buffered_socket import Channel, read_some
+from jobs.processes.supervisor.capture import CappedOutput, Masker
+from jobs.processes.supervisor.spawn import spawn
 
 _LARGEST_PIPE_READS = 17  # A pipe holds 1 MiB at most, so this empties it of what is there now.
 _LONGEST_REPLY = 65536

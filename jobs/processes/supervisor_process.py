@@ -12,14 +12,14 @@ from contextlib import suppress
 from pathlib import Path
 
 import jobs
-from jobs.scripts.supervisor.protocol import Ended, Order, Report, Started, frame, unframe
+from jobs.processes.protocol import Ended, Order, Report, Started, frame, unframe
 
 _READ_SIZE = 262144
 # While scripts start one by one, waking for each report would take the processor from them.
 _TRICKLE_BYTES = 2048
 _GATHER_SECONDS = 0.008
 _BOOTSTRAP = (
-    "import sys; sys.path.append(sys.argv[1]); from jobs.scripts.supervisor.loop import main; "
+    "import sys; sys.path.append(sys.argv[1]); from jobs.processes.supervisor.loop import main; "
     "main(*map(int, sys.argv[2:]))"
 )
 

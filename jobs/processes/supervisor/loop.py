@@ -9,10 +9,10 @@ import time
 from collections import deque
 from contextlib import suppress
 
-from jobs.scripts.supervisor.channel import Channel
-from jobs.scripts.supervisor.child import Child
-from jobs.scripts.supervisor.protocol import Launch, NotStarted, Report, Start, Stop, frame, unframe
-from jobs.scripts.supervisor.relay import PATIENCE_SECONDS, Relay
+from jobs.processes.protocol import Launch, NotStarted, Report, Start, Stop, frame, unframe
+from jobs.processes.supervisor.buffered_socket import Channel
+from jobs.processes.supervisor.child import Child
+from jobs.processes.supervisor.warm_calls import PATIENCE_SECONDS, Relay
 from jobs.scripts.worker.call import adopt_orphans
 
 _TICK_SECONDS = 0.05

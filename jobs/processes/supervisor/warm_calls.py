@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from jobs.scripts.supervisor.protocol import Start
+from jobs.processes.protocol import Start
 
 PATIENCE_SECONDS = 0.001
 _LONGEST_RELAY_SECONDS = 0.02

@@ -1,0 +1,1 @@
+"""How a script runs: the order to start it, its supervisor, and the verdict on its end."""
