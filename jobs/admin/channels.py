@@ -18,7 +18,7 @@ from jobs.model.fields import normal_name
 from jobs.model.requests import KeyName
 from jobs.model.validation import validated
 from jobs.rules.links import Link
-from jobs.service import notify
+from jobs.service import notification as notify
 from jobs.store.access import audit
 from jobs.store.alerts import channels, outbox
 from jobs.store.alerts.channels import SealedChannel

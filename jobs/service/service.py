@@ -11,24 +11,24 @@ from jobs.log import log
 from jobs.messages import Message
 from jobs.model.node import Node, NodeState
 from jobs.rules.events import CommitsLost, Event, Signal
-from jobs.service.admit import Admitter
-from jobs.service.alarm import AlarmClock
-from jobs.service.backfill import Backfiller
+from jobs.service.alarm_clock import AlarmClock
 from jobs.service.boot import boot_id
-from jobs.service.check_jobs import JobChecker
-from jobs.service.deliver import Courier
-from jobs.service.dispatch import Dispatcher
-from jobs.service.execute import Executor
-from jobs.service.heartbeat import Heartbeat
-from jobs.service.lookout import Lookout
+from jobs.service.duties.allow_together import Admitter
+from jobs.service.duties.backfill import Backfiller
+from jobs.service.duties.check_jobs import JobChecker
+from jobs.service.duties.check_lateness import Lookout
+from jobs.service.duties.dispatch import Dispatcher
+from jobs.service.duties.heartbeat import Heartbeat
+from jobs.service.duties.ping import Pinger
+from jobs.service.duties.plan import Planner
+from jobs.service.duties.prune import Pruner
+from jobs.service.duties.record import Recorder
+from jobs.service.duties.rescue import Rescuer
+from jobs.service.duties.send_alerts import Courier
+from jobs.service.duties.stop import Stopper
+from jobs.service.executor import Executor
+from jobs.service.log_events import narrate
 from jobs.service.loop import Duty, Loop
-from jobs.service.narrate import narrate
-from jobs.service.ping import Pinger
-from jobs.service.plan import Planner
-from jobs.service.prune import Pruner
-from jobs.service.record import Recorder
-from jobs.service.rescue import Rescuer
-from jobs.service.stop import Stopper
 from jobs.settings import Settings
 from jobs.store import store as aftermath
 from jobs.store.catalog.secrets import Vault

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from jobs.errors import ConflictError, InvalidInputError
-from jobs.service.backfill import Backfiller
+from jobs.service.duties.backfill import Backfiller
 from tests.support.world import ADMIN, START
 
 DECEMBER = {"from": "2026-12-01", "to": "2026-12-31"}

@@ -6,7 +6,7 @@ from jobs.errors import ConflictError
 from jobs.model.definition import JobDefinition
 from jobs.model.node import NodeState
 from jobs.rules import features
-from jobs.service.check_jobs import JobChecker
+from jobs.service.duties.check_jobs import JobChecker
 from jobs.store.queue import plan as planning
 from tests.support.marks import on_postgres
 from tests.support.world import ADMIN, corrupt_jobs

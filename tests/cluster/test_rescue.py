@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from jobs.errors import UnavailableError
-from jobs.service.rescue import Rescuer
+from jobs.service.duties.rescue import Rescuer
 from jobs.store.db.database import Database
 from tests.support.marks import on_postgres
 from tests.support.waiting import wait_for

@@ -4,8 +4,8 @@ import pytest
 
 from jobs.model.run import Status
 from jobs.rules import reasons
-from jobs.service.execute import Work
-from jobs.service.gather import Gathering
+from jobs.service.executor import Work
+from jobs.service.reserved_slots import Gathering
 from jobs.store.queue import claim as claims
 from jobs.store.queue import together as gangs
 from tests.support.world import ADMIN

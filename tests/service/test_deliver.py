@@ -17,9 +17,9 @@ from aiosmtpd.controller import Controller
 from jobs.messages import verbatim
 from jobs.model.alerts import AlertQuery
 from jobs.model.run import Status
-from jobs.service import notify
-from jobs.service.deliver import Courier
-from jobs.service.ping import Pinger
+from jobs.service import notification as notify
+from jobs.service.duties.ping import Pinger
+from jobs.service.duties.send_alerts import Courier
 from jobs.store.alerts import outbox
 from jobs.store.catalog import nodes
 from jobs.store.db.database import Database

@@ -5,9 +5,9 @@ import time
 from datetime import timedelta
 
 from jobs.model.queries import RunQuery
-from jobs.service.alarm import AlarmClock
-from jobs.service.plan import HEAD_START, Planner
-from jobs.service.prune import Pruner
+from jobs.service.alarm_clock import AlarmClock
+from jobs.service.duties.plan import HEAD_START, Planner
+from jobs.service.duties.prune import Pruner
 from tests.support.world import ADMIN, corrupt_jobs
 
 

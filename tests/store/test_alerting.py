@@ -7,7 +7,7 @@ from jobs.errors import ConflictError, InvalidInputError
 from jobs.model.alerts import AlertQuery
 from jobs.model.run import Status
 from jobs.rules.run_state import Outcome
-from jobs.service.lookout import Lookout
+from jobs.service.duties.check_lateness import Lookout
 from jobs.store.queue import output, rescue
 from jobs.store.queue import record as results
 from tests.support.world import ADMIN

@@ -9,14 +9,14 @@ from jobs.admin.metrics import Metrics
 from jobs.model.forecast import ForecastQuery
 from jobs.model.queries import AuditQuery, JobQuery, PageQuery, RunQuery, WhyQuery
 from jobs.model.run import Status
-from jobs.service.admit import Admitter
-from jobs.service.backfill import Backfiller
-from jobs.service.check_jobs import JobChecker
-from jobs.service.deliver import Courier
-from jobs.service.lookout import Lookout
-from jobs.service.plan import Planner
-from jobs.service.prune import Pruner
-from jobs.service.rescue import Rescuer
+from jobs.service.duties.allow_together import Admitter
+from jobs.service.duties.backfill import Backfiller
+from jobs.service.duties.check_jobs import JobChecker
+from jobs.service.duties.check_lateness import Lookout
+from jobs.service.duties.plan import Planner
+from jobs.service.duties.prune import Pruner
+from jobs.service.duties.rescue import Rescuer
+from jobs.service.duties.send_alerts import Courier
 from jobs.store.db import schema
 from jobs.store.db.types import UtcTime
 from tests.support.waiting import wait_for

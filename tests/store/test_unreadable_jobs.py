@@ -7,8 +7,8 @@ from jobs.errors import ConflictError
 from jobs.model.access import Actor, Role
 from jobs.model.forecast import ForecastQuery
 from jobs.model.queries import JobQuery, WhyQuery
-from jobs.service.check_jobs import JobChecker
-from jobs.service.plan import Planner
+from jobs.service.duties.check_jobs import JobChecker
+from jobs.service.duties.plan import Planner
 from jobs.settings import Settings
 from jobs.store.db import schema
 from jobs.store.queue import follow_ups
@@ -215,7 +215,7 @@ def test_a_result_that_cannot_be_recorded_waits_alone_and_is_not_run_again(
         world.add(name)
         world.start(name)
     node = stepped_node()
-    monkeypatch.setattr("jobs.service.record._TRY_AGAIN_SECONDS", 0.01)
+    monkeypatch.setattr("jobs.service.duties.record._TRY_AGAIN_SECONDS", 0.01)
     with monkeypatch.context() as patch:
         patch.setattr(follow_ups, "start", fail_for_the_victim)
         node.dispatcher.step()

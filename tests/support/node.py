@@ -1,9 +1,9 @@
 """A node's real dispatcher, supervisor and recorder on a `World`, stepped by the test."""
 
-from jobs.service.dispatch import Dispatcher
-from jobs.service.execute import Executor
-from jobs.service.heartbeat import Heartbeat
-from jobs.service.record import Recorder
+from jobs.service.duties.dispatch import Dispatcher
+from jobs.service.duties.heartbeat import Heartbeat
+from jobs.service.duties.record import Recorder
+from jobs.service.executor import Executor
 from tests.support.waiting import wait_for
 
 

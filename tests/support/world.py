@@ -10,7 +10,7 @@ from jobs.model.alerts import AlertQuery
 from jobs.model.queries import RunQuery
 from jobs.model.run import Status
 from jobs.rules.run_state import Outcome
-from jobs.service.heartbeat import Heartbeat
+from jobs.service.duties.heartbeat import Heartbeat
 from jobs.settings import Settings
 from jobs.store.catalog.secrets import Vault
 from jobs.store.db import schema

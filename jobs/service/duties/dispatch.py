@@ -10,10 +10,10 @@ from jobs.rules import reasons
 from jobs.rules.placement import able_to_run
 from jobs.rules.run_state import Outcome
 from jobs.rules.unreadable import Unreadable
-from jobs.service.execute import Executor, Work
-from jobs.service.gather import Gathering
-from jobs.service.heartbeat import Heartbeat
-from jobs.service.record import Recorder
+from jobs.service.duties.heartbeat import Heartbeat
+from jobs.service.duties.record import Recorder
+from jobs.service.executor import Executor, Work
+from jobs.service.reserved_slots import Gathering
 from jobs.settings import Settings
 from jobs.store.catalog import nodes, secrets, versions
 from jobs.store.db.database import Database

@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from jobs.service.execute import Executor
-from jobs.service.heartbeat import Heartbeat
+from jobs.service.duties.heartbeat import Heartbeat
+from jobs.service.executor import Executor
 from jobs.store.db.database import Database
 from jobs.store.queue import stop as stops
 

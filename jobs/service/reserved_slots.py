@@ -5,7 +5,7 @@ import socket
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jobs.service.execute import Work
+from jobs.service.executor import Work
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue import together as gangs
 

@@ -27,7 +27,7 @@ from jobs.processes.verdict import Verdict, judge, not_started
 from jobs.rules import reasons
 from jobs.rules.run_state import Outcome
 from jobs.scripts.registry import ScriptTypes
-from jobs.service.record import Recorder
+from jobs.service.duties.record import Recorder
 from jobs.settings import Settings
 from jobs.store.catalog.secrets import Vault
 from jobs.store.db.database import Database

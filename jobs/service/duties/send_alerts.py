@@ -10,9 +10,9 @@ from jobs.log import log
 from jobs.messages import Message
 from jobs.model.alerts import AlertKind, channel_not_found
 from jobs.model.policies import Retry
-from jobs.service import notify
+from jobs.service import notification as notify
 from jobs.service.loop import IDLE_POLLS
-from jobs.service.notify import Parcel
+from jobs.service.notification import Parcel
 from jobs.store.alerts import channels, outbox
 from jobs.store.alerts.channels import SealedChannel
 from jobs.store.alerts.outbox import Lane, Letter

@@ -1,7 +1,7 @@
 """Gives up on silent nodes, and on runs for which no node came."""
 
 from jobs.log import log
-from jobs.service.heartbeat import Heartbeat
+from jobs.service.duties.heartbeat import Heartbeat
 from jobs.store.db.database import Database
 from jobs.store.queue import rescue
 
