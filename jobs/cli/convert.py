@@ -27,7 +27,7 @@ def convert(
 ) -> None:
     from jobs.formats.files import read_job_files
     from jobs.formats.job_file import JobFile, ReadOptions
-    from jobs.formats.yaml_writer import write_yaml
+    from jobs.formats.yaml.writer import write_yaml
     from jobs.model.definition import Timing
     from jobs.model.validation import validated
 

@@ -118,7 +118,7 @@ def _from_json(text: str, field: str) -> Any:
 
 
 def _edit_as_file(client: "Client", job: "Job") -> "Job":
-    from jobs.formats.yaml_writer import write_yaml
+    from jobs.formats.yaml.writer import write_yaml
 
     handle, name = tempfile.mkstemp(prefix="jobclock-", suffix=".yaml")
     os.close(handle)

@@ -23,8 +23,8 @@ def export(
     source: NameOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    from jobs.formats.crontab_writer import write_crontab
-    from jobs.formats.yaml_writer import write_yaml
+    from jobs.formats.crontab.writer import write_crontab
+    from jobs.formats.yaml.writer import write_yaml
 
     with connect() as client:
         stored = list(client.jobs(source=source))

@@ -32,7 +32,7 @@ def list_jobs(
 
 @commands.command(help=_("Show a job's state and definition."))
 def show(job: JobArgument, as_json: JsonOption = False) -> None:
-    from jobs.formats.yaml_writer import write_yaml
+    from jobs.formats.yaml.writer import write_yaml
 
     with connect() as client:
         found = client.job(job)

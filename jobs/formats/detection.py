@@ -4,10 +4,10 @@ import re
 from pathlib import PurePath
 
 from jobs.errors import BadValueError
-from jobs.formats.crontab_names import is_known_program
-from jobs.formats.crontab_syntax import LOGIN, commands_in, owner_by_place
+from jobs.formats.crontab.names import is_known_program
+from jobs.formats.crontab.syntax import LOGIN, commands_in, owner_by_place
 from jobs.formats.draft import Document
-from jobs.formats.fess_backup import is_backup
+from jobs.formats.fess.backup import is_backup
 from jobs.formats.format import Format
 from jobs.formats.job_file import ReadOptions
 from jobs.messages import message

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobs.formats.crontab_reader import AS_UNDER_CRON
-from jobs.formats.crontab_writer import write_crontab
+from jobs.formats.crontab.reader import AS_UNDER_CRON
+from jobs.formats.crontab.writer import write_crontab
 from jobs.formats.files import read_job_text
 from jobs.formats.format import Format
 from jobs.formats.job_file import ReadOptions

@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jobs.errors import InvalidInputError
-from jobs.formats.crontab_writer import write_crontab
+from jobs.formats.crontab.writer import write_crontab
 from jobs.formats.files import read_job_text
 from jobs.formats.format import Format
 from jobs.formats.job_file import ReadOptions
-from jobs.formats.yaml_writer import write_yaml
+from jobs.formats.yaml.writer import write_yaml
 from jobs.model.job_set import JobEntry
 from jobs.model.preview import PreviewRequest, preview
 from jobs.model.validation import validated

@@ -5,9 +5,9 @@ import pytest
 import yaml
 
 from jobs.errors import InvalidInputError, Problem
-from jobs.formats import yaml_tree
 from jobs.formats.files import read_job_text
 from jobs.formats.job_file import ReadOptions
+from jobs.formats.yaml import tree as yaml_tree
 from jobs.messages import verbatim
 from jobs.model import limits
 

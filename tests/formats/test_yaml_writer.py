@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from jobs.formats.files import read_job_text
 from jobs.formats.job_file import ReadOptions
-from jobs.formats.yaml_writer import write_yaml
+from jobs.formats.yaml.writer import write_yaml
 
 TRAPS = [
     *("", " ", "\n", "\r", "\t", "\x85", "\u2028", "\ufeff", "#", ": ", "- ", "---", "...", "<<"),

@@ -3,7 +3,7 @@
 import json
 from difflib import SequenceMatcher
 
-from jobs.formats.yaml_writer import write_yaml
+from jobs.formats.yaml.writer import write_yaml
 from jobs.model.job_set import FieldChange
 
 _CONTEXT = 3

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from jobs.errors import InvalidInputError, Problem
-from jobs.formats.yaml_writer import write_yaml
+from jobs.formats.yaml.writer import write_yaml
 from jobs.messages import message
 from jobs.model import refusals
 from jobs.model.definition import KINDS_OF_SCHEDULE, JobDefinition

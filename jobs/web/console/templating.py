@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from jobs import i18n
-from jobs.formats.yaml_writer import write_yaml
+from jobs.formats.yaml.writer import write_yaml
 from jobs.i18n import terms
 from jobs.model.access import Role
 from jobs.model.run import FAILURES

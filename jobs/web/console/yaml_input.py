@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from jobs.errors import BadValueError, InvalidInputError, Problem
-from jobs.formats.yaml_reader import job_fields
-from jobs.formats.yaml_tree import parse_yaml
+from jobs.formats.yaml.reader import job_fields
+from jobs.formats.yaml.tree import parse_yaml
 from jobs.model.validation import as_mapping
 from jobs.web.body_sizes import ONE_JOB, check_text
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Header, Request
 from pydantic import Field
 
-from jobs.formats.fess_job import FessRecord
+from jobs.formats.fess.job import FessRecord
 from jobs.model import limits
 from jobs.model.access import Actor
 from jobs.model.validation import LazyInput, as_mapping, validated

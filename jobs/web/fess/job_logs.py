@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 
 from jobs.admin.admin import Admin
 from jobs.errors import NotFoundError
-from jobs.formats.fess_job import to_fess_time
+from jobs.formats.fess.job import to_fess_time
 from jobs.messages import excerpt, message
 from jobs.model import limits
 from jobs.model.access import Actor

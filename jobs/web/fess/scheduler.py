@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 
 from jobs.admin.admin import Admin
 from jobs.errors import ConflictError, InvalidInputError, NotFoundError
-from jobs.formats.fess_job import CRAWLER_LIMIT, CRAWLER_POOL, FessJob, to_fess_time
+from jobs.formats.fess.job import CRAWLER_LIMIT, CRAWLER_POOL, FessJob, to_fess_time
 from jobs.messages import excerpt, message
 from jobs.model.access import Actor, Role
 from jobs.model.fields import Integer, Name

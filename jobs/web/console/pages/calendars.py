@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from jobs.formats.yaml_writer import write_yaml
+from jobs.formats.yaml.writer import write_yaml
 from jobs.model.calendars import Calendar
 from jobs.web.console.guards import SignedIn, WithCalendar
 from jobs.web.console.visit import MISTAKES

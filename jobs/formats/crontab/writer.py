@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 
 from jobs.errors import BadValueError, Problem
-from jobs.formats.crontab_command import command_of, shared_variables
-from jobs.formats.crontab_reader import AS_UNDER_CRON, mail_alerts
-from jobs.formats.crontab_syntax import LOGIN
+from jobs.formats.crontab.command import command_of, shared_variables
+from jobs.formats.crontab.reader import AS_UNDER_CRON, mail_alerts
+from jobs.formats.crontab.syntax import LOGIN
 from jobs.messages import Message, message
 from jobs.model.definition import EVERY_NODE, JobDefinition
 from jobs.schedule.cron import REBOOT, event_of

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from jobs.formats.yaml_mistakes import odd_space
+from jobs.formats.yaml.mistakes import odd_space
 
 # YAML 1.1 counts these as line ends, and only an escape keeps them as they are.
 _OTHER_LINE_ENDS = re.compile("[\x85\u2028\u2029]")

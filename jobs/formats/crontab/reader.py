@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from jobs.errors import BadValueError, Problem
-from jobs.formats.crontab_names import name_jobs, prefix_of
-from jobs.formats.crontab_syntax import (
+from jobs.formats.crontab.names import name_jobs, prefix_of
+from jobs.formats.crontab.syntax import (
     Entry,
     Variable,
     is_job,

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from jobs.errors import BadValueError
-from jobs.formats.fess_cron import from_cron4j, to_cron4j
+from jobs.formats.fess.cron import from_cron4j, to_cron4j
 from jobs.model import limits
 from jobs.model.definition import JobDefinition
 from jobs.model.fields import Integer, Line, Name, Script, when_new

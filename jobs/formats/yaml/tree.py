@@ -14,7 +14,7 @@ import yaml
 
 from jobs.errors import BadValueError, InvalidInputError, Problem
 from jobs.formats.sizes import check_expanded_size, check_job_count
-from jobs.formats.yaml_mistakes import explain, needs_quotes, not_a_mapping, odd_space, too_deep
+from jobs.formats.yaml.mistakes import explain, needs_quotes, not_a_mapping, odd_space, too_deep
 from jobs.messages import Message, excerpt, message
 from jobs.model import limits
 

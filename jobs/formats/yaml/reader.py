@@ -10,8 +10,8 @@ from jobs.errors import InvalidInputError, Problem
 from jobs.formats.draft import Document, Draft
 from jobs.formats.job_file import ReadOptions
 from jobs.formats.sizes import check_expanded_size
-from jobs.formats.yaml_mistakes import not_a_mapping
-from jobs.formats.yaml_tree import Node, parse_yaml
+from jobs.formats.yaml.mistakes import not_a_mapping
+from jobs.formats.yaml.tree import Node, parse_yaml
 from jobs.messages import excerpt, message
 from jobs.model.definition import KINDS_OF_SCHEDULE
 from jobs.model.validation import unknown_field

@@ -1,0 +1,1 @@
+"""Reads the backups of Fess, and translates its jobs to ours and back."""

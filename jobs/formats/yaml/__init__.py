@@ -1,0 +1,1 @@
+"""Reads and writes our own job files."""
