@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from tests.formats.test_fess_reader import CRAWL, backup
+from tests.formats.fess.test_reader import CRAWL, backup
 from tests.support.marks import on_sqlite
 from tests.support.served import TOKEN
 from tests.support.waiting import wait_for
