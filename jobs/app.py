@@ -26,10 +26,12 @@ from jobs.settings import Settings
 from jobs.store.catalog import secrets
 from jobs.store.catalog.secrets import Vault
 from jobs.store.db.backup import back_up_before_migration
-from jobs.store.db.database import Clock, Database
+from jobs.store.db.clock import Clock
+from jobs.store.db.database import Database
 from jobs.store.db.integrity import find_old_sqlite, find_read_only
 from jobs.store.db.migrate import migrate
 from jobs.store.db.service_lock import sole_service
+from jobs.store.store import Store
 
 ReadFiles = Callable[[], Sequence[JobFile]]
 
@@ -67,9 +69,7 @@ class Application:
         if not settings.admin_token:
             home.key(ADMIN_TOKEN)
         vault = open_vault(settings)
-        database = Database(
-            settings.database_url, clock=self._clock, patience=settings.node_timeout
-        )
+        database = Store(settings.database_url, clock=self._clock, idle_limit=settings.node_timeout)
         stack.enter_context(closing(database))
         if problem := find_old_sqlite(database) or find_read_only(database):
             raise SetupError(problem)
@@ -90,9 +90,9 @@ class Application:
 
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._on_signal)
-        self._service = Service(database, settings, vault)
-        if public_url := settings.public_url or (web and web.url):
-            self._service.executor.run_url = f"{public_url}/runs/"
+        public_url = settings.public_url or (web.url if web else None)
+        run_url = f"{public_url}/runs/" if public_url else None
+        self._service = Service(database, settings, vault, run_url)
         stack.callback(log.info, "service.stopped")
         stack.callback(self._service.stop, self._hurry)
         self._service.start()
@@ -183,7 +183,7 @@ class Application:
         if self._stopping:
             trouble["service"] = message("shutting_down", "The service is shutting down.")
         try:
-            self._admin.database.ping()
+            self._admin.store.ping()
         except UnavailableError as error:
             trouble["database"] = error.message
         return trouble

@@ -47,7 +47,7 @@ def database_url(request, tmp_path):
 @pytest.fixture
 def world(database_url, tmp_path):
     world = World(database_url, tmp_path)
-    with closing(world.database):
+    with closing(world.store):
         yield world
 
 

@@ -51,7 +51,7 @@ def test_doctor_names_each_job_that_cannot_run(serve):
 @on_sqlite
 def test_doctor_finds_a_damaged_file(world, tmp_path, database_url):
     world.add(script="x" * 100_000)
-    world.database.close()
+    world.store.close()
     with (tmp_path / "test.db").open("r+b") as file:
         file.seek(-8192, os.SEEK_END)
         file.write(b"\xff" * 8192)

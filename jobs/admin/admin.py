@@ -17,30 +17,28 @@ from jobs.admin.tokens import TokenAdmin
 from jobs.admin.users import UserAdmin
 from jobs.admin.why import Explainer
 from jobs.settings import Settings
-from jobs.store import store as aftermath
 from jobs.store.catalog.secrets import Vault
-from jobs.store.db.database import Database
+from jobs.store.store import Store
 
 
 class Admin:
-    def __init__(self, database: Database, settings: Settings, vault: Vault) -> None:
-        self.database = database
+    def __init__(self, store: Store, settings: Settings, vault: Vault) -> None:
+        self.store = store
         self.settings = settings
         self.vault = vault
-        self.jobs = JobAdmin(database, settings)
-        self.apply = Applier(database, settings).apply
-        self.why = Explainer(database).why
-        self.history = HistoryAdmin(database, self.jobs)
-        self.runs = RunAdmin(database)
-        self.cluster = ClusterAdmin(database)
-        self.tokens = TokenAdmin(database, settings)
-        self.secrets = SecretAdmin(database, vault)
-        self.channels = ChannelAdmin(database, vault, timezone=settings.timezone)
-        self.alerts = AlertAdmin(database)
-        self.calendars = CalendarAdmin(database)
-        self.backfills = BackfillAdmin(database)
-        self.forecast = Forecaster(database).forecast
-        self.users = UserAdmin(database, vault)
-        self.sign_ins = SignIns(database)
-        self.overview = OverviewAdmin(database)
-        aftermath.attend(database)
+        self.jobs = JobAdmin(store, settings)
+        self.apply = Applier(store, settings).apply
+        self.why = Explainer(store).why
+        self.history = HistoryAdmin(store, self.jobs)
+        self.runs = RunAdmin(store)
+        self.cluster = ClusterAdmin(store)
+        self.tokens = TokenAdmin(store, settings)
+        self.secrets = SecretAdmin(store, vault)
+        self.channels = ChannelAdmin(store, vault, timezone=settings.timezone)
+        self.alerts = AlertAdmin(store)
+        self.calendars = CalendarAdmin(store)
+        self.backfills = BackfillAdmin(store)
+        self.forecast = Forecaster(store).forecast
+        self.users = UserAdmin(store, vault)
+        self.sign_ins = SignIns(store)
+        self.overview = OverviewAdmin(store)

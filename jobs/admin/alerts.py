@@ -13,25 +13,24 @@ from jobs.model.job import Job
 from jobs.model.requests import SnoozeRequest
 from jobs.model.validation import validated
 from jobs.store.access import audit
-from jobs.store.alerts import alert_states as watches
-from jobs.store.alerts import outbox
-from jobs.store.db.database import Database
+from jobs.store.alerts import alert_states, outbox
 from jobs.store.db.transaction import Transaction
+from jobs.store.store import Store
 
 
 class AlertAdmin:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def page(self, actor: Actor, query: AlertQuery) -> Page[Alert]:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return outbox.page(tx, query)
 
     def snooze(self, actor: Actor, job: str, data: object) -> Job:
         actor.require(Role.OPERATOR)
         request = validated(SnoozeRequest, data)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             until = request.end(tx.now)
             if until is None:
                 raise InvalidInputError.at("until", refusals.REQUIRED)
@@ -39,17 +38,17 @@ class AlertAdmin:
 
     def unsnooze(self, actor: Actor, job: str) -> Job:
         actor.require(Role.OPERATOR)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             return _set_snooze(tx, actor, job, None)
 
 
 def _set_snooze(tx: Transaction, actor: Actor, job: str, until: datetime | None) -> Job:
     stored = find_job(tx, job, lock=True)
-    watch = watches.lock(tx, [stored.id])[stored.id]
+    watch = alert_states.lock(tx, [stored.id])[stored.id]
     if watch.snoozed_until and watch.success_due_at == watch.snoozed_until:
         watch.success_due_at = tx.now  # It was overdue, and waited only for the snooze to end.
     watch.snoozed_until = until
-    watches.save(tx, [watch])
+    alert_states.save(tx, [watch])
     if until:
         audit.note(tx, actor.name, "job.snoozed", stored.name, until=until.isoformat())
     else:

@@ -16,25 +16,25 @@ from jobs.model.access import Actor, Role
 from jobs.model.base import Notice
 from jobs.model.definition import in_zone
 from jobs.model.history import differences
-from jobs.model.job import Pause, StoredJob
 from jobs.model.job_set import Action, ApplyRequest, ApplyResult, FieldChange, JobChange, JobEntry
 from jobs.model.validation import MOST_PROBLEMS, validated
 from jobs.rules.links import Link
+from jobs.rules.stored_job import Pause, StoredJob
 from jobs.schedule.triggers import Schedule
 from jobs.schedule.zones import find_zone
 from jobs.settings import Settings
 from jobs.store.access import audit
 from jobs.store.catalog import jobs, pools, versions
-from jobs.store.db.database import Database
 from jobs.store.db.transaction import Transaction
+from jobs.store.store import Store
 
 _TIMES_SHOWN = 3
 _IMPORTED_FIELDS = ("id", "created_by", "created_at", "updated_by", "updated_at")
 
 
 class Applier:
-    def __init__(self, database: Database, settings: Settings) -> None:
-        self._database, self._settings = database, settings
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store, self._settings = store, settings
 
     def apply(self, actor: Actor, data: object, *, served: Collection[str] = ()) -> ApplyResult:
         """`served` names the sources that a service serves. They are pruned even when empty, and
@@ -44,7 +44,7 @@ class Applier:
         request = validated(ApplyRequest, data)
         _check_pruning(request)
         request.jobs[:] = [entry.with_zone(self._settings.timezone) for entry in request.jobs]
-        with self._database.read() if request.dry_run else self._database.write() as tx:
+        with self._store.read() if request.dry_run else self._store.write() as tx:
             if not request.dry_run:
                 jobs.lock_definitions(tx)
             plan = _Plan(tx, actor, request, served)

@@ -9,20 +9,20 @@ from jobs.model.run import Run
 from jobs.model.validation import validated
 from jobs.rules import reasons
 from jobs.store.access import audit
-from jobs.store.db.database import Database
 from jobs.store.queue import backfills
-from jobs.store.queue import stop as stops
+from jobs.store.queue.stop import stop_runs
+from jobs.store.store import Store
 
 
 class BackfillAdmin:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def start(self, actor: Actor, job: str, data: object) -> Backfill:
         """Like a manual start, it also runs a paused job, and heeds no blackout."""
         actor.require(Role.OPERATOR)
         request = validated(BackfillRequest, data)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             stored, now = find_job(tx, job), tx.now
         schedule = stored.rules.schedule
         times = request.times(schedule, now)
@@ -32,7 +32,7 @@ class BackfillAdmin:
         )
         if request.dry_run or not times:
             return plan
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             stored = find_job(tx, stored.id, lock=True)
             backfills.advance(tx, stored)  # Or one that has just been stopped would seem alive.
             if backfills.active_runs(tx, stored.id) or stored.id in backfills.waiting_jobs(tx):
@@ -50,11 +50,11 @@ class BackfillAdmin:
     def stop(self, actor: Actor, job: str) -> list[Run]:
         """Drops the times that are left. Returns the runs that were queued or running."""
         actor.require(Role.OPERATOR)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             stored = find_job(tx, job, lock=True)
             dropped = backfills.forget(tx, stored.id)
             active = backfills.active_runs(tx, stored.id)
-            stopped = stops.stop_runs(tx, active, reasons.stopped(actor.name))
+            stopped = stop_runs(tx, active, reasons.stopped(actor.name))
             if dropped or stopped:
                 audit.note(tx, actor.name, "backfill.stopped", stored.name)
             return [find_run(tx, run_id) for run_id in stopped]

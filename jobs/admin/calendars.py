@@ -11,18 +11,18 @@ from jobs.model.validation import as_mapping, validated
 from jobs.rules.links import Link
 from jobs.store.access import audit
 from jobs.store.catalog import calendars, jobs
-from jobs.store.db.database import Database
+from jobs.store.store import Store
 
 _READ_ONLY = Calendar.model_fields.keys() - Blackouts.model_fields.keys()
 
 
 class CalendarAdmin:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def listed(self, actor: Actor) -> list[Calendar]:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return list(calendars.by_name(tx).values())
 
     def put(self, actor: Actor, name: str, data: object) -> Calendar:
@@ -31,7 +31,7 @@ class CalendarAdmin:
         name = validated(KeyName, {"name": name}).name
         given = {key: value for key, value in as_mapping(data).items() if key not in _READ_ONLY}
         entries = validated(Blackouts, given).to_data()
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             calendar = Calendar(**entries, name=name, updated_by=actor.name, updated_at=tx.now)
             calendars.put(tx, calendar)
             audit.note(tx, actor.name, "calendar.set", name)
@@ -40,7 +40,7 @@ class CalendarAdmin:
     def delete(self, actor: Actor, name: str) -> None:
         actor.require(Role.ADMIN)
         name = normal_name(name)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             jobs.lock_definitions(tx)
             if not (is_storable(name) and calendars.remove(tx, name)):
                 raise NotFoundError(calendar_not_found(name))

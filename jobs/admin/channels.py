@@ -18,24 +18,24 @@ from jobs.model.fields import normal_name
 from jobs.model.requests import KeyName
 from jobs.model.validation import validated
 from jobs.rules.links import Link
-from jobs.service import notification as notify
+from jobs.service.notification import MAIL_SERVICE, Notification, send_notification, service_of
 from jobs.store.access import audit
 from jobs.store.alerts import channels, outbox
-from jobs.store.alerts.channels import SealedChannel
-from jobs.store.alerts.outbox import Letter
+from jobs.store.alerts.channels import StoredChannel
+from jobs.store.alerts.outbox import PendingAlert
 from jobs.store.catalog import jobs
 from jobs.store.catalog.secrets import Vault
-from jobs.store.db.database import Database
 from jobs.store.db.transaction import Transaction
+from jobs.store.store import Store
 
 
 class ChannelAdmin:
-    def __init__(self, database: Database, vault: Vault, *, timezone: str) -> None:
-        self._database, self._vault, self._timezone = database, vault, timezone
+    def __init__(self, store: Store, vault: Vault, *, timezone: str) -> None:
+        self._store, self._vault, self._timezone = store, vault, timezone
 
     def listed(self, actor: Actor) -> list[Channel]:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return channels.listed(tx)
 
     def put(self, actor: Actor, name: str, data: object) -> Channel:
@@ -45,13 +45,13 @@ class ChannelAdmin:
         given = (
             (_service(name, request.url), self._vault.seal(request.url)) if request.url else None
         )
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             old = channels.by_name(tx).get(name)
             address = given or (old and (old.service, old.sealed))
             if not address:
                 raise InvalidInputError.at("url", refusals.REQUIRED)
             zone = request.timezone or self._timezone
-            channel = SealedChannel(name, *address, request.language, zone, request.default)
+            channel = StoredChannel(name, *address, request.language, zone, request.default)
             channels.put(tx, channel, by=actor.name)
             outbox.hurry(tx, name)
             audit.note(tx, actor.name, "channel.set", name)
@@ -59,7 +59,7 @@ class ChannelAdmin:
 
     def delete(self, actor: Actor, name: str) -> None:
         actor.require(Role.ADMIN)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             jobs.lock_definitions(tx)
             name = _find(tx, name).name
             refuse_if_used(tx, Link.CHANNEL, name)
@@ -70,18 +70,18 @@ class ChannelAdmin:
     def test(self, actor: Actor, name: str) -> ChannelTest:
         """Sends a message at once, past the outbox, and says how that went."""
         actor.require(Role.ADMIN)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             channel, now = _find(tx, name), tx.now
         headline = message("alert_test", "This is a test of the channel “{name}”.", name=name)
-        letter = Letter(0, AlertKind.TEST, headline, None, None, now, 0)
-        error = notify.send(channel, self._vault, notify.Parcel([letter]))
-        with self._database.write() as tx:
+        letter = PendingAlert(0, AlertKind.TEST, headline, None, None, now, 0)
+        error = send_notification(channel, self._vault, Notification([letter]))
+        with self._store.write() as tx:
             channels.note_try(tx, channel.name, error)
             audit.note(tx, actor.name, "channel.tested", channel.name)
         return ChannelTest(sent=error is None, error=Notice.maybe(error))
 
 
-def _find(tx: Transaction, name: str) -> SealedChannel:
+def _find(tx: Transaction, name: str) -> StoredChannel:
     if channel := channels.by_name(tx).get(normal_name(name)):
         return channel
     raise NotFoundError(channel_not_found(name))
@@ -89,10 +89,10 @@ def _find(tx: Transaction, name: str) -> SealedChannel:
 
 def _service(name: str, url: str) -> str:
     try:
-        service = notify.service_of(url)
+        service = service_of(url)
     except BadValueError as error:
         raise InvalidInputError.at("url", error.message) from None
-    if name == MAIL_CHANNEL and service != notify.MAIL_SERVICE:
+    if name == MAIL_CHANNEL and service != MAIL_SERVICE:
         refusal = message(
             "mail_channel_needs_mail",
             "The channel “mail” serves the mail_to of jobs, so it needs a mailto:// or "

@@ -10,23 +10,23 @@ from jobs.model.requests import KeyName
 from jobs.model.validation import validated
 from jobs.store.access import audit
 from jobs.store.catalog import jobs, nodes, pools
-from jobs.store.db.database import Database
+from jobs.store.store import Store
 
 
 class ClusterAdmin:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def nodes(self, actor: Actor) -> list[Node]:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return nodes.current(tx)
 
     def drain(self, actor: Actor, node: str, *, draining: bool = True) -> list[Node]:
         """Keep the nodes of that name or id from claiming, until undone or restarted."""
         actor.require(Role.ADMIN)
         state = NodeState.DRAINING if draining else NodeState.LIVE
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             named = [
                 each for each in nodes.current(tx) if each.present and node in (each.name, each.id)
             ]
@@ -43,21 +43,21 @@ class ClusterAdmin:
 
     def pools(self, actor: Actor) -> list[Pool]:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return list(pools.by_name(tx).values())
 
     def put_pool(self, actor: Actor, name: str, data: object) -> Pool:
         actor.require(Role.ADMIN)
         name = validated(KeyName, {"name": name}).name
         limit = validated(PoolSetting, data).limit
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             pools.put(tx, name, limit)
             audit.note(tx, actor.name, "pool.set", name, limit=limit)
             return pools.by_name(tx)[name]
 
     def delete_pool(self, actor: Actor, name: str) -> None:
         actor.require(Role.ADMIN)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             jobs.lock_definitions(tx)
             pool = pools.by_name(tx).get(name)
             if pool is None:

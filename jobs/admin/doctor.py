@@ -17,11 +17,12 @@ from jobs.errors import JobclockError
 from jobs.home import SECRET_KEY
 from jobs.messages import Message, message, plural
 from jobs.model import limits
-from jobs.model.job import StoredJob
 from jobs.model.node import Node
 from jobs.model.queries import JobQuery
 from jobs.processes.launcher import Launcher
 from jobs.rules import reasons
+from jobs.rules.blackouts import UnreadableCalendar
+from jobs.rules.stored_job import StoredJob
 from jobs.schedule.zone_data import zone_data_version
 from jobs.scripts.registry import ScriptTypes
 from jobs.settings import Settings
@@ -132,9 +133,8 @@ def _database(database: Database, settings: Settings) -> Iterator[Finding]:
             yield from _lost_commits(tx)
             yield from _zone_data_of_nodes(tx)
             for calendar in calendars.by_name(tx).values():
-                if calendar.unreadable:
-                    cause = calendar.reason(calendar.name)
-                    yield Finding(f"calendar {calendar.name}", Level.ERROR, cause)
+                if isinstance(calendar, UnreadableCalendar):
+                    yield Finding(f"calendar {calendar.name}", Level.ERROR, calendar.cause)
             yield from _jobs(tx, settings)
 
 

@@ -8,37 +8,38 @@ from jobs.errors import InvalidInputError
 from jobs.messages import message
 from jobs.model import refusals
 from jobs.model.access import Actor, Role
-from jobs.model.forecast import Due, Forecast, ForecastItem, ForecastMinute, ForecastQuery, Walk
+from jobs.model.forecast import Forecast, ForecastItem, ForecastMinute, ForecastQuery
+from jobs.rules.forecast import Due, DueTimeWalk
 from jobs.store.catalog import calendars
-from jobs.store.db.database import Database
 from jobs.store.reports import forecast
+from jobs.store.store import Store
 
 _LONGEST = timedelta(days=366)
 
 
 class Forecaster:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def forecast(
         self, actor: Actor, query: ForecastQuery, *, once_a_minute: bool = False
     ) -> Forecast:
         """`once_a_minute` is for a caller that asks only in which minutes a job is due."""
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             since, until = _span(query, tx.now)
             selection = forecast.Selection(
                 until, query.job and find_job(tx, query.job).id, query.tag
             )
-            cohorts, blackouts = forecast.cohorts(tx, selection), calendars.by_name(tx)
-            walk = Walk(cohorts, blackouts, since, until, once_a_minute=once_a_minute)
+            groups, blackouts = forecast.groups(tx, selection), calendars.by_name(tx)
+            walk = DueTimeWalk(groups, blackouts, since, until, once_a_minute=once_a_minute)
             counts, earliest = _tally(walk, query.limit)
-            rules = {due.cohort.rules for due in earliest}
+            rules = {due.group.rules for due in earliest}
             members = forecast.members(tx, selection, rules, limit=query.limit)
         items = [
             ForecastItem(due_at=due.at, blackout=due.blackout, **member._asdict())
             for due in earliest
-            for member in members[due.cohort.rules]
+            for member in members[due.group.rules]
         ]
         return Forecast(
             since=since,
@@ -50,16 +51,16 @@ class Forecaster:
         )
 
 
-def _tally(walk: Walk, limit: int) -> tuple[Counter[datetime], list[Due]]:
+def _tally(walk: DueTimeWalk, limit: int) -> tuple[Counter[datetime], list[Due]]:
     """The runs of each minute, and the due times that hold the first `limit` runs."""
     counts: Counter[datetime] = Counter()
     earliest, listed = [], 0
     for due in walk:
         if not due.blackout:
-            counts[due.at.replace(second=0, microsecond=0)] += due.cohort.jobs
+            counts[due.at.replace(second=0, microsecond=0)] += due.group.jobs
         if listed < limit:
             earliest.append(due)
-            listed += due.cohort.jobs
+            listed += due.group.jobs
     return counts, earliest
 
 

@@ -8,35 +8,36 @@ from jobs.model import limits
 from jobs.model.access import Actor, AuditEntry, Role
 from jobs.model.base import Page
 from jobs.model.history import Difference, Version, differences
-from jobs.model.job import Job, StoredJob, StoredVersion
+from jobs.model.job import Job
 from jobs.model.queries import AuditQuery, PageQuery
 from jobs.model.requests import RollbackRequest
 from jobs.model.validation import validated
+from jobs.rules.stored_job import StoredJob, StoredVersion
 from jobs.store.access import audit
 from jobs.store.catalog import versions
-from jobs.store.db.database import Database
 from jobs.store.db.transaction import Transaction
+from jobs.store.store import Store
 
 
 class HistoryAdmin:
-    def __init__(self, database: Database, jobs: JobAdmin) -> None:
-        self._database = database
+    def __init__(self, store: Store, jobs: JobAdmin) -> None:
+        self._store = store
         self._jobs = jobs
 
     def versions(self, actor: Actor, job: str, query: PageQuery) -> Page[Version]:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             found, cursor = versions.page(tx, find_job_id(tx, job), query)
             return Page(items=[_with_changes(tx, each) for each in found], next_cursor=cursor)
 
     def version(self, actor: Actor, job: str, number: int) -> Version:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return _with_changes(tx, _find_version(tx, find_job_id(tx, job), number))
 
     def difference(self, actor: Actor, job: str, *, before: int, after: int) -> Difference:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             job_id = find_job_id(tx, job)
             old, new = (_find_version(tx, job_id, number).definition for number in (before, after))
         return Difference(before=before, after=after, changes=differences(old, new))
@@ -59,7 +60,7 @@ class HistoryAdmin:
 
     def audit(self, actor: Actor, query: AuditQuery) -> Page[AuditEntry]:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return audit.page(tx, query)
 
 

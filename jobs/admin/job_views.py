@@ -7,14 +7,15 @@ from jobs.admin.references import missing_channels
 from jobs.errors import BadValueError
 from jobs.messages import Message
 from jobs.model.base import Notice
-from jobs.model.job import Job, PauseInfo, StoredJob
+from jobs.model.job import Job, PauseInfo
 from jobs.rules.overlap import Activity
+from jobs.rules.stored_job import StoredJob
 from jobs.schedule.description import describe
 from jobs.schedule.warnings import schedule_warnings
-from jobs.store.alerts import alert_states as watches
+from jobs.store.alerts import alert_states
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue import job_health as health
-from jobs.store.reports import runs
+from jobs.store.queue import job_health
+from jobs.store.queue.activity import activity_of
 
 
 def view(tx: Transaction, job: StoredJob) -> Job:
@@ -27,8 +28,8 @@ def view(tx: Transaction, job: StoredJob) -> Job:
 
 def views(tx: Transaction, stored: Sequence[StoredJob]) -> list[Job]:
     ids = [job.id for job in stored]
-    activity, results = runs.activity(tx, ids), health.of_jobs(tx, ids)
-    snoozes = watches.snoozes(tx, ids)
+    activity, results = activity_of(tx, ids), job_health.of_jobs(tx, ids)
+    snoozes = alert_states.snoozes(tx, ids)
     return [
         Job(
             **vars(job.definition),

@@ -12,50 +12,52 @@ from jobs.messages import message, verbatim
 from jobs.model.access import Actor, Role
 from jobs.model.base import Input, Page
 from jobs.model.definition import KINDS_OF_SCHEDULE, JobDefinition
-from jobs.model.job import READ_ONLY_FIELDS, Job, Pause, StoredJob
-from jobs.model.preview import Preview, PreviewRequest, preview
+from jobs.model.job import READ_ONLY_FIELDS, Job
+from jobs.model.preview import Preview, PreviewRequest
 from jobs.model.queries import JobQuery
 from jobs.model.requests import PauseRequest, Precondition
 from jobs.model.validation import as_mapping, validated
 from jobs.rules import reasons
+from jobs.rules.preview import preview
+from jobs.rules.stored_job import Pause, StoredJob
 from jobs.settings import Settings
 from jobs.store.catalog import calendars, jobs, pools
-from jobs.store.db.database import Database
 from jobs.store.db.transaction import Transaction
+from jobs.store.store import Store
 
 
 class JobAdmin:
-    def __init__(self, database: Database, settings: Settings) -> None:
-        self._database, self._settings = database, settings
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store, self._settings = store, settings
         self.timezone = settings.timezone
 
     def page(self, actor: Actor, query: JobQuery, *, skip: int = 0) -> Page[Job]:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             found, cursor = jobs.page(tx, query, skip=skip)
             return Page(items=views(tx, found), next_cursor=cursor)
 
     def count(self, actor: Actor, query: JobQuery) -> int:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return jobs.count(tx, query)
 
     def get(self, actor: Actor, job: str) -> Job:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return view(tx, find_job(tx, job))
 
     def preview(self, actor: Actor, data: object) -> Preview:
         actor.require(Role.VIEWER)
         request = validated(PreviewRequest, data)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             now, named = tx.now, calendars.by_name(tx, request.blackouts)
         return preview(request, now=now, default_zone=self.timezone, calendars=named)
 
     def create(self, actor: Actor, data: object) -> Job:
         actor.require(Role.ADMIN)
         definition = self.read_definition(_writable(data))
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             jobs.lock_definitions(tx)
             job = StoredJob.new(definition, by=actor.name, now=tx.now)
             self._check_and_save(tx, actor, Changes(created=[job]))
@@ -115,7 +117,7 @@ class JobAdmin:
 
     def delete(self, actor: Actor, job: str) -> None:
         actor.require(Role.ADMIN)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             jobs.lock_definitions(tx)
             self._check_and_save(tx, actor, Changes(removed=[find_job(tx, job, lock=True)]))
 
@@ -131,7 +133,7 @@ class JobAdmin:
         action: str = "job.updated",
     ) -> Job:
         """For callers in admin/ that have checked the permission. No change makes no version."""
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             jobs.lock_definitions(tx)
             old = find_job(tx, job, lock=True)
             tx.read_clock_again()

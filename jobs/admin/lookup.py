@@ -4,8 +4,8 @@ from jobs.errors import NotFoundError
 from jobs.messages import excerpt, message
 from jobs.model import refusals
 from jobs.model.fields import normal_name
-from jobs.model.job import StoredJob
 from jobs.model.run import Run
+from jobs.rules.stored_job import StoredJob
 from jobs.store.catalog import jobs, versions
 from jobs.store.db.transaction import Transaction
 from jobs.store.reports import runs

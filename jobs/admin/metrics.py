@@ -13,9 +13,9 @@ from jobs.model.run import ACTIVE, Status
 from jobs.rules.events import Event, RetryPlanned, RunEnded
 from jobs.store.alerts import channels
 from jobs.store.catalog import nodes, pools
-from jobs.store.db.database import Database
 from jobs.store.db.transaction import Transaction
 from jobs.store.reports import gauges
+from jobs.store.store import Store
 
 _LATENESS_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 1800)
 _DURATION_BUCKETS = (0.1, 0.5, 1, 5, 15, 60, 300, 900, 3600, 14_400, 86_400)
@@ -23,8 +23,8 @@ _MOST_UNSORTED = 50_000
 
 
 class Metrics:
-    def __init__(self, database: Database, *, most_jobs: int) -> None:
-        self._database, self._most_jobs = database, most_jobs
+    def __init__(self, store: Store, *, most_jobs: int) -> None:
+        self._store, self._most_jobs = store, most_jobs
         self._registry = registry = CollectorRegistry()
         runs = Counter(
             "jobclock_runs", "Runs that this node saw to their end.", ["status"], registry=registry
@@ -49,14 +49,14 @@ class Metrics:
         self._lock = threading.Lock()
         self._unsorted: dict[int, float] = {}
         """The lateness of runs that may be backfills or reruns, which are not late at all."""
-        database.subscribe(self._count)
+        store.subscribe(self._count)
 
     def exposition(self, actor: Actor) -> bytes:
         actor.require(Role.VIEWER)
         return generate_latest(self)
 
     def collect(self) -> list[Metric]:
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             self._sort_out_lateness(tx)
             cluster = list(_cluster_gauges(tx, self._most_jobs))
         return [*cluster, *self._registry.collect()]

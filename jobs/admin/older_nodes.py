@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 import jobs
 from jobs.errors import ConflictError
 from jobs.messages import message
-from jobs.model.job import StoredJob
 from jobs.model.node import Node
 from jobs.rules import features
+from jobs.rules.stored_job import StoredJob
 from jobs.settings import Settings
 from jobs.store.catalog import nodes
 from jobs.store.db.transaction import Transaction

@@ -2,9 +2,9 @@
 
 from jobs.i18n import _, format_number, ngettext
 from jobs.model.output import OutputPiece, OutputPosition, PieceRequest
-from jobs.store.db.database import Database
 from jobs.store.queue import output
 from jobs.store.queue.output import Source
+from jobs.store.store import Store
 
 _BYTES_PER_READ = 4 * 1024 * 1024
 
@@ -12,12 +12,12 @@ _BYTES_PER_READ = 4 * 1024 * 1024
 class OutputReader:
     """Where there are several tasks or attempts, a line says whose output follows."""
 
-    def __init__(self, database: Database, run_id: int, request: PieceRequest) -> None:
+    def __init__(self, store: Store, run_id: int, request: PieceRequest) -> None:
         self.caught_up = False
         """All that has been recorded so far has been read."""
         self.finished = False
         """And no more will come."""
-        self._database, self._run_id, self._request = database, run_id, request
+        self._store, self._run_id, self._request = store, run_id, request
         position = request.position
         self._offsets = dict(position.offsets)
         self._speaker, self._at_line_start = position.speaker, position.at_line_start
@@ -33,7 +33,7 @@ class OutputReader:
 
     def read(self) -> bytes:
         text = bytearray()
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             sources, active = output.sources(tx, self._run_id)
             wanted = [source for source in sources if self._wants(source)]
             for source in wanted:

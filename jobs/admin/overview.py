@@ -7,8 +7,8 @@ from jobs.model.access import Actor, Role
 from jobs.model.overview import Overview, Past, Result
 from jobs.model.queries import JobQuery
 from jobs.store.catalog import jobs
-from jobs.store.db.database import Database
 from jobs.store.reports import overview
+from jobs.store.store import Store
 
 _LATE_AFTER = timedelta(minutes=1)
 _ROWS = 8
@@ -16,16 +16,16 @@ _RESULTS = 12
 
 
 class OverviewAdmin:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def now(self) -> datetime:
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return tx.now
 
     def summary(self, actor: Actor) -> Overview:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             late = tx.now - _LATE_AFTER
             return Overview(
                 jobs=jobs.count(tx, JobQuery()),
@@ -38,12 +38,12 @@ class OverviewAdmin:
 
     def recent_results(self, actor: Actor, job_ids: Iterable[str]) -> dict[str, list[Result]]:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return overview.recent_results(tx, job_ids, limit=_RESULTS)
 
     def past(self, actor: Actor, job_ids: Collection[str], *, since: datetime) -> Past:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return Past(
                 overview.runs_by_minute(tx, since=since),
                 overview.stretches(tx, job_ids, since=since),

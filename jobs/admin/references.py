@@ -10,8 +10,8 @@ from jobs.model import refusals
 from jobs.model.alerts import MAIL_CHANNEL, channel_not_found
 from jobs.model.calendars import calendar_not_found
 from jobs.model.definition import JobDefinition
-from jobs.model.job import StoredJob
 from jobs.rules.links import FOLLOWING, Link, links_of
+from jobs.rules.stored_job import StoredJob
 from jobs.store.alerts import channels
 from jobs.store.catalog import calendars, jobs, links
 from jobs.store.db.transaction import Transaction

@@ -9,51 +9,51 @@ from jobs.errors import ConflictError, InvalidInputError, Problem
 from jobs.messages import excerpt, message
 from jobs.model.access import Actor, Role
 from jobs.model.base import Page
-from jobs.model.job import StoredJob
 from jobs.model.output import OutputPiece, PieceRequest
 from jobs.model.queries import OutputQuery, RunQuery
 from jobs.model.requests import IdempotencyKey, StartRequest
 from jobs.model.run import Run, Status, Trigger
 from jobs.model.validation import validated
 from jobs.rules import reasons
-from jobs.rules.new_runs import Origin, Request
+from jobs.rules.new_runs import JobRef, Origin, RunRequest
+from jobs.rules.stored_job import StoredJob
 from jobs.store.access import audit
 from jobs.store.catalog import versions
-from jobs.store.db.database import Database
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue import prune as pruning
-from jobs.store.queue import stop as stops
-from jobs.store.queue.enqueue import alone, enqueue
+from jobs.store.queue import prune
+from jobs.store.queue.enqueue import enqueue
+from jobs.store.queue.stop import stop_runs, stop_runs_of
 from jobs.store.reports import runs
+from jobs.store.store import Store
 
 
 class RunAdmin:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def page(self, actor: Actor, query: RunQuery, *, skip: int = 0) -> Page[Run]:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return runs.page(tx, query, job_id=query.job and find_job_id(tx, query.job), skip=skip)
 
     def count(self, actor: Actor, query: RunQuery) -> int:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return runs.count(tx, query, job_id=query.job and find_job_id(tx, query.job))
 
     def get(self, actor: Actor, run_id: int) -> Run:
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return find_run(tx, run_id)
 
     def output(self, actor: Actor, run_id: int, query: OutputQuery) -> OutputReader:
         self.get(actor, run_id)
         from_the_start = PieceRequest(task=query.task, attempt=query.attempt)
-        return OutputReader(self._database, run_id, from_the_start)
+        return OutputReader(self._store, run_id, from_the_start)
 
     def next_output(self, actor: Actor, run_id: int, data: object) -> OutputPiece:
         self.get(actor, run_id)
-        return OutputReader(self._database, run_id, validated(PieceRequest, data)).piece()
+        return OutputReader(self._store, run_id, validated(PieceRequest, data)).piece()
 
     def start(
         self, actor: Actor, job: str, data: object, *, idempotency_key: str | None = None
@@ -62,7 +62,7 @@ class RunAdmin:
         actor.require(Role.OPERATOR)
         given = validated(StartRequest, data).params
         key = validated(IdempotencyKey, {"Idempotency-Key": idempotency_key}).key
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             stored = find_job(tx, job, lock=True)
             if key and (first := runs.started_with_key(tx, stored.id, key)):
                 _check_same_request(tx, first, given)
@@ -74,7 +74,7 @@ class RunAdmin:
     def rerun(self, actor: Actor, run_id: int) -> Run:
         """Run the job, as it is now, with a past run's due time and parameters."""
         actor.require(Role.OPERATOR)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             past = find_run(tx, run_id)
             job = find_job(tx, past.job_id, lock=True)
             declared = job.definition.params
@@ -84,9 +84,9 @@ class RunAdmin:
 
     def stop(self, actor: Actor, run_id: int) -> Run:
         actor.require(Role.OPERATOR)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             run = find_run(tx, run_id)
-            if not stops.stop_runs(tx, [run.id], reasons.stopped(actor.name)):
+            if not stop_runs(tx, [run.id], reasons.stopped(actor.name)):
                 raise ConflictError(
                     message("run_finished", "Run {run} has finished already.", run=run.id)
                 )
@@ -96,9 +96,9 @@ class RunAdmin:
     def stop_all(self, actor: Actor, job: str) -> list[Run]:
         """Stop every run of a job that is queued or running."""
         actor.require(Role.OPERATOR)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             stored = find_job(tx, job, lock=True)
-            stopped = stops.stop_runs_of(tx, stored.id, reasons.stopped(actor.name))
+            stopped = stop_runs_of(tx, stored.id, reasons.stopped(actor.name))
             audit.note_all(
                 tx, actor.name, (("run.stopped", stored.name, {"run": id_}) for id_ in stopped)
             )
@@ -107,11 +107,11 @@ class RunAdmin:
     def delete(self, actor: Actor, run_id: int) -> None:
         """Forget a finished run, with its output."""
         actor.require(Role.ADMIN)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             run = find_run(tx, run_id)
             if run.active:
                 raise ConflictError(job_active(run.job))
-            pruning.remove_runs(tx, [run.id])
+            prune.remove_runs(tx, [run.id])
             audit.note(tx, actor.name, "run.deleted", run.job, run=run.id)
 
 
@@ -143,7 +143,7 @@ def _with_defaults(job: StoredJob, given: dict[str, str]) -> dict[str, str]:
 
 
 def _start(tx: Transaction, actor: Actor, job: StoredJob, due_at: datetime, origin: Origin) -> Run:
-    (run_id,) = enqueue(tx, [alone(job, Request(job.rules, [due_at], origin))])
+    (run_id,) = enqueue(tx, [RunRequest([JobRef.of(job)], job.rules, [due_at], origin)])
     run = find_run(tx, run_id)
     if run.status is Status.SKIPPED:
         # The error also takes back the record: nobody was promised this run.

@@ -10,15 +10,15 @@ from jobs.messages import Message, excerpt, message
 from jobs.model import refusals
 from jobs.model.definition import JobDefinition
 from jobs.model.history import differences
-from jobs.model.job import StoredJob
 from jobs.rules import reasons
+from jobs.rules.stored_job import StoredJob
 from jobs.settings import Settings
 from jobs.store.access import audit
 from jobs.store.catalog import jobs
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue import plan as planning
-from jobs.store.queue import stop as stops
-from jobs.store.reports import runs
+from jobs.store.queue.activity import activity_of
+from jobs.store.queue.plan import plan_before_change
+from jobs.store.queue.stop import skip_unstarted_runs
 
 
 class Revision(NamedTuple):
@@ -61,13 +61,13 @@ class Changes:
 
     def save(self, tx: Transaction, actor: str, *, action: str = "job.updated") -> None:
         removed = [job.id for job in self.removed]
-        stops.skip_unstarted_runs(tx, removed, reasons.JOB_REMOVED, only_scheduled=False)
+        skip_unstarted_runs(tx, removed, reasons.JOB_REMOVED, only_scheduled=False)
         jobs.remove(tx, removed)
         moved = [old.id for old, new in self.revised if not new.has_times_of(old)]
-        planning.plan_before_change(tx, moved)
+        plan_before_change(tx, moved)
         # Runs are locked before watches, which is the order that a result takes them in.
         paused = [revision.new.id for revision in self.revised if revision.pauses]
-        stops.skip_unstarted_runs(tx, paused, reasons.paused(actor), only_scheduled=True)
+        skip_unstarted_runs(tx, paused, reasons.paused(actor), only_scheduled=True)
         jobs.vacate_names(tx, [old.id for old, new in self.revised if old.name != new.name])
         jobs.replace(tx, [revision.new for revision in self.revised])
         jobs.add(tx, self.created)
@@ -102,7 +102,7 @@ def pool_not_found(name: str) -> Message:
 
 
 def _refuse_if_active(tx: Transaction, doomed: Sequence[StoredJob]) -> None:
-    active = runs.activity(tx, [job.id for job in doomed])
+    active = activity_of(tx, [job.id for job in doomed])
     for job in doomed:
         if job.id in active:
             raise ConflictError(job_active(job.name))

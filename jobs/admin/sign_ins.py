@@ -14,8 +14,8 @@ from jobs.model.fields import normal_name
 from jobs.model.user import PasswordChange
 from jobs.model.validation import validated
 from jobs.store.access import audit, users
-from jobs.store.db.database import Database
 from jobs.store.db.transaction import Transaction
+from jobs.store.store import Store
 
 _WRONG = message("wrong_password", "The name or the password is wrong.")
 
@@ -25,23 +25,23 @@ class TooManyGuessesError(JobclockError):
 
 
 class SignIns:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def sign_in(self, name: str, password: str) -> str:
         """The secret for the browser's cookie."""
         name = normal_name(name.strip())
         checked = self._check(name, password)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             return _admit(tx, name, checked)
 
     def actor_of(self, secret: str) -> Actor | None:
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             user = users.signed_in(tx, secret)
         return Actor(user.name, user.role) if user else None
 
     def sign_out(self, secret: str) -> None:
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             users.remove_sign_in(tx, secret)
 
     def change_password(self, actor: Actor, data: object) -> str:
@@ -52,7 +52,7 @@ class SignIns:
         except UnauthorizedError:
             raise InvalidInputError.at("current_password", _WRONG) from None
         password_hash = passwords.hash_password(change.password)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             _lock_unchanged(tx, actor.name, checked)
             users.set_password(tx, actor.name, password_hash)
             audit.note(tx, actor.name, "user.password_set", actor.name)
@@ -60,7 +60,7 @@ class SignIns:
 
     def _check(self, name: str, password: str) -> str:
         """The hash that the password matches."""
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             users.lock(tx)
             wrong = users.guesses_at(tx, name)
             if wrong.next_allowed_at > max(tx.now, wrong.last_at):  # `now` predates the lock.

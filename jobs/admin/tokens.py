@@ -13,15 +13,15 @@ from jobs.model.requests import TokenRequest
 from jobs.model.validation import validated
 from jobs.settings import Settings
 from jobs.store.access import audit, tokens
-from jobs.store.db.database import Database
+from jobs.store.store import Store
 
 MACHINE_ADMIN = Actor("admin", Role.ADMIN)
 """Whoever has the admin token from the settings or the data folder."""
 
 
 class TokenAdmin:
-    def __init__(self, database: Database, settings: Settings) -> None:
-        self._database = database
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
         self._settings = settings
 
     def authenticate(self, secret: str | None) -> Actor:
@@ -32,7 +32,7 @@ class TokenAdmin:
         own = self._admin_token()
         if own and hmac.compare_digest(tokens.digest(secret), tokens.digest(own)):
             return MACHINE_ADMIN
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             token = tokens.find(tx, secret)
             if token is None:
                 raise UnauthorizedError(
@@ -46,14 +46,14 @@ class TokenAdmin:
 
     def listed(self, actor: Actor) -> list[Token]:
         actor.require(Role.ADMIN)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return tokens.listed(tx)
 
     def create(self, actor: Actor, data: object) -> NewToken:
         actor.require(Role.ADMIN)
         request = validated(TokenRequest, data)
         secret = new_key()
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             token = Token(
                 name=request.name,
                 role=request.role,
@@ -68,7 +68,7 @@ class TokenAdmin:
 
     def revoke(self, actor: Actor, name: str) -> None:
         actor.require(Role.ADMIN)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             if not (is_storable(name) and tokens.remove(tx, name)):
                 raise NotFoundError(
                     message("token_not_found", "There is no token “{name}”.", name=excerpt(name))

@@ -13,20 +13,20 @@ from jobs.model.user import Credentials, NewUser, User, UserChange
 from jobs.model.validation import validated
 from jobs.store.access import audit, users
 from jobs.store.catalog.secrets import Vault
-from jobs.store.db.database import Database
 from jobs.store.db.transaction import Transaction
+from jobs.store.store import Store
 
 _INVITATION = "create the first admin"
 _USED_LINK = message("used_link", "This link is wrong, or has been used already.")
 
 
 class UserAdmin:
-    def __init__(self, database: Database, vault: Vault) -> None:
-        self._database = database
+    def __init__(self, store: Store, vault: Vault) -> None:
+        self._store = store
         self._vault = vault
 
     def exist(self) -> bool:
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return users.count_admins(tx) > 0
 
     def invitation(self) -> str | None:
@@ -44,7 +44,7 @@ class UserAdmin:
         self.check_invitation(key)
         request = validated(Credentials, data)
         password_hash = hash_password(request.password)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             users.lock(tx)
             if users.count_admins(tx):
                 raise ForbiddenError(_USED_LINK)
@@ -55,7 +55,7 @@ class UserAdmin:
         actor.require(Role.ADMIN)
         request = validated(Credentials, data)
         password_hash = hash_password(request.password)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             users.lock(tx)
             if users.password_hash(tx, request.name):
                 _change(tx, actor.name, request.name, Role.ADMIN, password_hash)
@@ -64,14 +64,14 @@ class UserAdmin:
 
     def listed(self, actor: Actor) -> list[User]:
         actor.require(Role.ADMIN)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             return users.listed(tx)
 
     def create(self, actor: Actor, data: object) -> User:
         actor.require(Role.ADMIN)
         request = validated(NewUser, data)
         password_hash = hash_password(request.password)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             users.lock(tx)
             return _add(tx, actor.name, request.name, request.role, password_hash)
 
@@ -79,14 +79,14 @@ class UserAdmin:
         actor.require(Role.ADMIN)
         change = validated(UserChange, data)
         password_hash = change.password and hash_password(change.password)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             _lock_existing(tx, name)
             _change(tx, actor.name, name, change.role, password_hash)
             _keep_an_admin(tx)
 
     def delete(self, actor: Actor, name: str) -> None:
         actor.require(Role.ADMIN)
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             _lock_existing(tx, name)
             users.remove(tx, name)
             _keep_an_admin(tx)

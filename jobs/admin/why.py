@@ -6,29 +6,29 @@ from jobs.admin.lookup import find_job
 from jobs.errors import BadValueError
 from jobs.messages import Message, Param, message, verbatim
 from jobs.model.access import Actor, Role
-from jobs.model.calendars import blackout_at
 from jobs.model.definition import in_zone
-from jobs.model.job import Pause, StoredJob, StoredVersion
 from jobs.model.queries import RunQuery, WhyQuery
 from jobs.model.run import NOT_RUN, Explanation, Run, Status
 from jobs.rules import reasons
+from jobs.rules.blackouts import JobBlackouts
+from jobs.rules.stored_job import Pause, StoredJob, StoredVersion
 from jobs.schedule.triggers import TICK
 from jobs.store.catalog import calendars, versions
-from jobs.store.db.database import Database
 from jobs.store.db.transaction import Transaction
 from jobs.store.reports import runs
+from jobs.store.store import Store
 
 _ON_DEMAND = message("why_on_demand", "The job has no schedule: it runs only when it is started.")
 
 
 class Explainer:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def why(self, actor: Actor, job: str, query: WhyQuery) -> Explanation:
         """Without a time, it is about the job's latest run or what holds it up now."""
         actor.require(Role.VIEWER)
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             stored = find_job(tx, job)
             try:
                 at = query.at and in_zone(query.at, stored.rules.schedule.zone)
@@ -164,13 +164,13 @@ def _not_due(job: StoredVersion, at: datetime) -> Message:
 
 def _coming(tx: Transaction, job: StoredVersion, at: datetime) -> Message:
     names = job.rules.blackouts
-    known = calendars.by_name(tx, names)
-    if name := blackout_at(at, job.rules.schedule.zone, names, known):
+    blackouts = JobBlackouts(job.rules.schedule, names, calendars.by_name(tx, names))
+    if reason := blackouts.reason_at(at):
         return message(
             "why_will_be_skipped",
             "The job will not run at {time}. {reason}",
             time=_local(job, at),
-            reason=known[name].reason(name),
+            reason=reason,
         )
     return message(
         "why_not_yet", "The job is due at {time}, which has not come yet.", time=_local(job, at)

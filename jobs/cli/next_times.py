@@ -32,8 +32,9 @@ def next_times(
 ) -> None:
     from babel.dates import format_date
 
-    from jobs.model.preview import PreviewRequest, preview
+    from jobs.model.preview import PreviewRequest
     from jobs.model.validation import validated
+    from jobs.rules.preview import preview
     from jobs.schedule.zones import local_zone_name
 
     request = validated(

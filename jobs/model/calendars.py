@@ -1,11 +1,10 @@
 """Blackout calendars: the times at which the jobs that name one do not start."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self, get_args
-from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
@@ -13,7 +12,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    InstanceOf,
     model_validator,
 )
 
@@ -23,7 +21,6 @@ from jobs.model import limits
 from jobs.model.base import Input, Notice, Output
 from jobs.model.fields import Moment, Prose, Several, Timestamp, as_list, is_bare_date, parse_moment
 from jobs.model.validation import BrokenRulesError
-from jobs.rules import reasons
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
@@ -160,10 +157,6 @@ class Blackouts(Input):
         zoned = (at.replace(tzinfo=at.tzinfo or local.tzinfo, fold=local.fold) for at in starts)
         return min(at.astimezone(UTC) for at in (local, *zoned))
 
-    def reason(self, name: str) -> Message:
-        """Why a time that it covers is skipped."""
-        return reasons.blackout(name)
-
     def to_data(self) -> dict[str, Any]:
         return self.model_dump(mode="json", include=set(Blackouts.model_fields))
 
@@ -176,33 +169,6 @@ class Calendar(Blackouts, Output):
     updated_at: Timestamp
     unreadable: Notice | None = None
     """Why the stored calendar cannot be read. It then blacks out every time."""
-
-
-class UnreadableCalendar(Calendar):
-    """Nobody knows which times it was to black out, so none is safe."""
-
-    cause: InstanceOf[Message] = Field(exclude=True)
-
-    def covers(self, local: datetime) -> bool:
-        return True
-
-    def began(self, local: datetime) -> datetime:
-        return datetime(limits.FIRST_YEAR, 1, 1, tzinfo=UTC)
-
-    def reason(self, name: str) -> Message:
-        return self.cause
-
-
-def blackout_at(
-    time: datetime, zone: ZoneInfo, names: Iterable[str], calendars: Mapping[str, Blackouts]
-) -> str | None:
-    """The first of the named calendars that covers `time`."""
-    covering = (
-        name
-        for name in names
-        if name in calendars and calendars[name].covers(time.astimezone(zone))
-    )
-    return next(covering, None)
 
 
 def calendar_not_found(name: str) -> Message:

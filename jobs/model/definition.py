@@ -44,11 +44,12 @@ from jobs.model.fields import (
     when_new,
 )
 from jobs.model.policies import CatchUp, CronDays, OnShutdown, Overlap, Retry, RunOn
-from jobs.model.script_syntax import parse_function, parse_http_request
 from jobs.model.validation import BrokenRulesError
 from jobs.schedule.cron import event_of, parse_cron, uses_hash
 from jobs.schedule.triggers import Schedule
 from jobs.schedule.zones import find_zone, first_instant
+from jobs.scripts.built_in import BUILT_IN
+from jobs.scripts.callable import parse_function
 
 EVERY_NODE = "all"
 KINDS_OF_SCHEDULE = ("cron", "every", "at")
@@ -56,16 +57,9 @@ KINDS_OF_SCHEDULE = ("cron", "every", "at")
 # Jobs with equal times get one object, and with it the expressions that it has parsed.
 _shared_schedule = lru_cache(maxsize=4096)(Schedule)
 
-_SCRIPT_GRAMMARS = {"callable": parse_function, "http": parse_http_request}
-_BUILT_IN_TYPES = {"shell", "python", "callable", "http", "sql", "celery"}
-_FIELDS_OF_SOME_TYPES = {
-    "python": {"python", "callable"},
-    "setup": {"callable"},
-    "reuse_process": {"callable"},
-    "args": {"callable", "celery"},
-    "kwargs": {"callable", "celery"},
-    "queue": {"celery"},
-}
+_FIELDS_OF_SOME_TYPES = dict.fromkeys(
+    name for each in BUILT_IN.values() for name in each.own_fields
+)
 
 
 def _cron_shape(value: object) -> str | list[str]:
@@ -277,12 +271,12 @@ class JobDefinition(Timing, _Identity):
     @field_validator("script")
     @classmethod
     def _script_fits_its_type(cls, script: str, info: ValidationInfo) -> str:
-        script_type = info.data.get("script_type")
-        if info.context is NEW_INPUT and script_type in _BUILT_IN_TYPES:
+        if info.context is NEW_INPUT and (
+            built_in := BUILT_IN.get(info.data.get("script_type", ""))
+        ):
             if not script.strip():
                 raise BadValueError(refusals.EMPTY)
-            if grammar := _SCRIPT_GRAMMARS.get(script_type):
-                grammar(script)
+            built_in.check_script(script)
         return script
 
     def contradictions(self) -> Iterator[Problem]:
@@ -303,8 +297,9 @@ class JobDefinition(Timing, _Identity):
                 ),
                 "reuse_process",
             )
-        for field, script_types in _FIELDS_OF_SOME_TYPES.items():
-            if getattr(self, field) and self.script_type in _BUILT_IN_TYPES - script_types:
+        built_in = BUILT_IN.get(self.script_type)
+        for field in _FIELDS_OF_SOME_TYPES:
+            if built_in and getattr(self, field) and field not in built_in.own_fields:
                 yield Problem(
                     message(
                         "field_of_another_type",

@@ -1,12 +1,15 @@
 """A job's versions as people see them, and what differs between two."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from jobs.model.base import Notice, Output
 from jobs.model.definition import JobDefinition
 from jobs.model.fields import Timestamp
-from jobs.model.job import PauseInfo, StoredVersion
+from jobs.model.job import PauseInfo
 from jobs.model.job_set import FieldChange
+
+if TYPE_CHECKING:
+    from jobs.rules.stored_job import StoredVersion
 
 
 class Version(Output):
@@ -22,7 +25,7 @@ class Version(Output):
     """Why it cannot be read whole. `definition` then has what is left of it."""
 
     @classmethod
-    def of(cls, stored: StoredVersion, before: StoredVersion | None) -> Self:
+    def of(cls, stored: "StoredVersion", before: "StoredVersion | None") -> Self:
         return cls(
             version=stored.version,
             updated_by=stored.updated_by,

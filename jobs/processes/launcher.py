@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from jobs.errors import JobclockError
 from jobs.messages import message
 from jobs.model.definition import JobDefinition
-from jobs.processes.protocol import Account, Launch, Start
+from jobs.processes.protocol import Account, Launch, StartOrder
 from jobs.scripts.registry import ScriptTypes
 from jobs.scripts.worker.call import encode_call
 
@@ -35,7 +35,7 @@ class Launcher:
         *,
         variables: dict[str, str],
         secrets: Mapping[str, str],
-    ) -> Start:
+    ) -> StartOrder:
         """`variables` are those that differ from one attempt to the next."""
         program = self._script_types.program(job)
         user_env, account = _assume(job.user) if job.user else (self._own_env, None)
@@ -50,10 +50,11 @@ class Launcher:
             arguments = to_jsonable_python([args, kwargs])
             call = encode_call(function, arguments, variables if warm else {}, ours=ours, warm=warm)
         workdir = _workdir(job, env["HOME"])
+        source = (program.source.name, program.source.text) if program.source else None
         launch = Launch(
-            tuple(program.argv), tuple(env.items()), workdir, account, program.source, job.stdin
+            tuple(program.argv), tuple(env.items()), workdir, account, source, job.stdin
         )
-        return Start(
+        return StartOrder(
             order_id,
             _shared(launch) if warm else launch,
             call,

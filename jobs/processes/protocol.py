@@ -8,13 +8,6 @@ from typing import Any, NamedTuple
 _LENGTH = struct.Struct("!I")
 
 
-class SourceFile(NamedTuple):
-    """Written to a private folder. Its path becomes the program's last argument."""
-
-    name: str
-    text: str
-
-
 class Account(NamedTuple):
     uid: int
     gid: int
@@ -28,11 +21,12 @@ class Launch(NamedTuple):
     env: tuple[tuple[str, str], ...]
     workdir: str | None
     account: Account | None
-    source: SourceFile | None
+    source: tuple[str, str] | None
+    """The name and the text of a file, whose path becomes the last argument."""
     stdin: str | None
 
 
-class Start(NamedTuple):
+class StartOrder(NamedTuple):
     order_id: int
     """The service counts its orders, and each report names the one that it is about."""
     launch: Launch
@@ -46,7 +40,7 @@ class Start(NamedTuple):
     secrets: tuple[str, ...]
 
 
-class Stop(NamedTuple):
+class StopOrder(NamedTuple):
     order_id: int
     at_once: bool = False
 
@@ -82,7 +76,7 @@ class Ended(NamedTuple):
     max_rss_bytes: int | None = None
 
 
-Order = Start | Stop
+Order = StartOrder | StopOrder
 Report = Started | Printed | NotStarted | Ended
 
 

@@ -24,7 +24,7 @@ _BOOTSTRAP = (
 )
 
 
-class SupervisorLink:
+class SupervisorProcess:
     """The callbacks run on a thread of the link's own. `on_death` is the last of them."""
 
     def __init__(

@@ -15,7 +15,7 @@ _SKIPS_WORTH_AN_ALERT = 3
 _SKIPS_BY_A_FAULT = (reasons.BROKEN_SCHEDULE_CODE, reasons.UNREADABLE_CALENDAR_CODE)
 
 
-class News(NamedTuple):
+class NewAlert(NamedTuple):
     kind: AlertKind
     headline: Message
     run_id: int | None = None
@@ -23,7 +23,7 @@ class News(NamedTuple):
 
 
 @dataclass
-class Watch:
+class AlertState:
     """One job's wishes, and what has been seen and told of it so far."""
 
     job_id: str
@@ -40,18 +40,18 @@ class Watch:
     """Why the stored job cannot be read, once people have been told."""
     paused: bool = False
 
-    def run_ended(self, run: RunEnded, *, printed: bool, now: datetime) -> list[News]:
+    def run_ended(self, run: RunEnded, *, printed: bool, now: datetime) -> list[NewAlert]:
         if run.reason and run.reason.code == reasons.UNREADABLE_JOB_CODE:
             return self._could_not_be_read(run, run.reason, now)
-        news = list(self._not_run(run, now) if run.status in NOT_RUN else self._ran(run, now))
-        if printed and self.alerts.on_output and not news:
+        raised = list(self._not_run(run, now) if run.status in NOT_RUN else self._ran(run, now))
+        if printed and self.alerts.on_output and not raised:
             headline = message("alert_output", "“{name}” printed output.", name=self.job)
-            news.append(News(AlertKind.OUTPUT, headline, run.run_id, run.reason))
+            raised.append(NewAlert(AlertKind.OUTPUT, headline, run.run_id, run.reason))
         if run.started_at:
-            news += self.run_lasted(run.run_id, run.started_at, until=run.finished_at)
-        return [] if self._snoozed(now) else news
+            raised += self.run_lasted(run.run_id, run.started_at, until=run.finished_at)
+        return [] if self._snoozed(now) else raised
 
-    def run_lasted(self, run_id: int, started_at: datetime, *, until: datetime) -> list[News]:
+    def run_lasted(self, run_id: int, started_at: datetime, *, until: datetime) -> list[NewAlert]:
         limit = self.alerts.longer_than
         if not limit or until - started_at <= limit:
             return []
@@ -61,9 +61,9 @@ class Watch:
         headline = message(
             "alert_slow", "“{name}” has run longer than {duration}.", name=self.job, duration=limit
         )
-        return [News(AlertKind.SLOW, headline, run_id)]
+        return [NewAlert(AlertKind.SLOW, headline, run_id)]
 
-    def time_passed(self, now: datetime) -> list[News]:
+    def time_passed(self, now: datetime) -> list[NewAlert]:
         if not self.success_due_at or self.success_due_at > now:
             return []
         self.success_due_at = self.snoozed_until if self._snoozed(now) else None
@@ -75,53 +75,53 @@ class Watch:
             name=self.job,
             duration=limit,
         )
-        return list(self._once(News(AlertKind.OVERDUE, headline), now))
+        return list(self._once(NewAlert(AlertKind.OVERDUE, headline), now))
 
     def found_unreadable(
         self, cause: Message, now: datetime, run_id: int | None = None
-    ) -> list[News]:
+    ) -> list[NewAlert]:
         if self.unreadable or self._snoozed(now):
             return []
         self.unreadable = cause
         headline = message("alert_unreadable", "“{name}” cannot be read.", name=self.job)
-        return [News(AlertKind.FAILING, headline, run_id, cause)]
+        return [NewAlert(AlertKind.FAILING, headline, run_id, cause)]
 
-    def _could_not_be_read(self, run: RunEnded, cause: Message, now: datetime) -> list[News]:
-        news = self.found_unreadable(cause, now, run.run_id)
+    def _could_not_be_read(self, run: RunEnded, cause: Message, now: datetime) -> list[NewAlert]:
+        raised = self.found_unreadable(cause, now, run.run_id)
         if self.unreadable and AlertKind.FAILING not in self.told:
             self.told = (*self.told, AlertKind.FAILING.value)  # Its next success is a recovery.
-        return news
+        return raised
 
-    def _ran(self, run: RunEnded, now: datetime) -> Iterator[News]:
+    def _ran(self, run: RunEnded, now: datetime) -> Iterator[NewAlert]:
         self.skips = 0
         if run.status is Status.SUCCEEDED:
             # Missed runs are over by the time that they are told.
             if set(self.told) - {AlertKind.MISSED}:
                 headline = message("alert_recovered", "“{name}” has recovered.", name=self.job)
-                yield News(AlertKind.RECOVERED, headline, run.run_id)
+                yield NewAlert(AlertKind.RECOVERED, headline, run.run_id)
             self.failures, self.told = 0, ()
             if self.alerts.no_success_for and not self.paused:
                 self.success_due_at = run.finished_at + self.alerts.no_success_for
         elif run.status in FAILURES:
             self.failures += 1
             if self.failures >= self.alerts.after_failures:
-                news = News(AlertKind.FAILING, self._failed(), run.run_id, run.reason)
-                yield from self._once(news, now)
+                raised = NewAlert(AlertKind.FAILING, self._failed(), run.run_id, run.reason)
+                yield from self._once(raised, now)
 
-    def _not_run(self, run: RunEnded, now: datetime) -> Iterator[News]:
+    def _not_run(self, run: RunEnded, now: datetime) -> Iterator[NewAlert]:
         code = run.reason.code if run.reason else None
         if code in reasons.OVERLAP_CODES:
             self.skips += 1
             if self.skips >= _SKIPS_WORTH_AN_ALERT:
                 headline = message("alert_blocked", "“{name}” keeps being skipped.", name=self.job)
                 yield from self._once(
-                    News(AlertKind.BLOCKED, headline, run.run_id, run.reason), now
+                    NewAlert(AlertKind.BLOCKED, headline, run.run_id, run.reason), now
                 )
         elif run.status is Status.MISSED or code in _SKIPS_BY_A_FAULT:
             headline = message(
                 "alert_missed", "“{name}” did not run at {time}.", name=self.job, time=run.due_at
             )
-            yield from self._once(News(AlertKind.MISSED, headline, run.run_id, run.reason), now)
+            yield from self._once(NewAlert(AlertKind.MISSED, headline, run.run_id, run.reason), now)
 
     def _failed(self) -> Message:
         if self.failures == 1:
@@ -134,24 +134,24 @@ class Watch:
             name=self.job,
         )
 
-    def _once(self, news: News, now: datetime) -> Iterator[News]:
+    def _once(self, raised: NewAlert, now: datetime) -> Iterator[NewAlert]:
         """Trouble that begins during a snooze stays untold, so it is news if it outlasts it."""
-        if news.kind not in self.told and not self._snoozed(now):
-            self.told = (*self.told, news.kind.value)
-            yield news
+        if raised.kind not in self.told and not self._snoozed(now):
+            self.told = (*self.told, raised.kind.value)
+            yield raised
 
     def _snoozed(self, now: datetime) -> bool:
         return self.snoozed_until is not None and now < self.snoozed_until
 
 
-def node_lost(name: str) -> News:
+def node_lost(name: str) -> NewAlert:
     headline = message("alert_node_lost", "The node {node} died or fell silent.", node=name)
-    return News(AlertKind.NODE_LOST, headline)
+    return NewAlert(AlertKind.NODE_LOST, headline)
 
 
-def database_lost_commits(loss: CommitsLost) -> News:
+def database_lost_commits(loss: CommitsLost) -> NewAlert:
     headline = message("alert_commits_lost", "The database has lost its latest changes.")
     # A node of release 0.1.0 could not deliver an alert of a kind that it does not know.
-    return News(
+    return NewAlert(
         AlertKind.NODE_LOST, headline, None, reasons.span_may_repeat(loss.since, loss.until)
     )

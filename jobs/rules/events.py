@@ -15,7 +15,7 @@ class Signal(StrEnum):
     SCHEDULES = "schedules"
     QUEUE = "queue"
     STOPS = "stops"
-    GANGS = "gangs"
+    TOGETHER = "gangs"  # Nodes of release 0.1.0 send and listen for this word.
     ALERTS = "alerts"
     BACKFILLS = "backfills"
 
@@ -37,7 +37,7 @@ class RetryPlanned(NamedTuple):
     ready_at: datetime
 
 
-class JobBroke(NamedTuple):
+class JobPausedByFault(NamedTuple):
     job: str
     reason: Message
 
@@ -60,4 +60,4 @@ class NodeLost(NamedTuple):
     name: str
 
 
-Event = Signal | RunEnded | RetryPlanned | JobBroke | JobUnreadable | CommitsLost | NodeLost
+Event = Signal | RunEnded | RetryPlanned | JobPausedByFault | JobUnreadable | CommitsLost | NodeLost

@@ -30,7 +30,7 @@ def _usable(schedule: Schedule) -> Schedule:
 
 @with_config(extra="forbid")  # To ignore the rule of a later release would be to plan wrongly.
 @dataclass(frozen=True)
-class Rules:
+class JobRules:
     """Stored beside each job, so that planning reads no scripts and treats equal jobs as one."""
 
     schedule: Annotated[Schedule, AfterValidator(_usable)]
@@ -46,7 +46,7 @@ class Rules:
     blackouts: tuple[str, ...] = ()
 
     @staticmethod
-    def of(job: JobDefinition, anchor: datetime | None) -> "Rules":
+    def of(job: JobDefinition, anchor: datetime | None) -> "JobRules":
         labels = target_labels(job.target)
         return _shared_rules(
             schedule=job.schedule(anchor=anchor),
@@ -76,16 +76,16 @@ class Rules:
         }
 
 
-_shared_rules = lru_cache(maxsize=4096)(Rules)
-_JSON = TypeAdapter(Rules)
+_shared_rules = lru_cache(maxsize=4096)(JobRules)
+_JSON = TypeAdapter(JobRules)
 
 
 @lru_cache(maxsize=4096)
-def write_rules(rules: Rules) -> str:
+def write_rules(rules: JobRules) -> str:
     return _JSON.dump_json(rules, exclude_defaults=True).decode()
 
 
 @lru_cache(maxsize=4096)
-def read_rules(text: str) -> Rules:
+def read_rules(text: str) -> JobRules:
     """Raises ValidationError if the text is damaged, or from a later release."""
     return _JSON.validate_json(text)

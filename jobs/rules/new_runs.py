@@ -1,22 +1,31 @@
-"""The runs and first attempts that a request for some due times comes to."""
+"""Turns a request for some due times into the runs and first attempts that record them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from jobs.messages import Message
 from jobs.model.policies import Overlap
 from jobs.model.run import Status, Trigger
-from jobs.rules.catch_up import Stretch
-from jobs.rules.job_rules import Rules
-from jobs.rules.overlap import Activity, admit
+from jobs.rules import overlap
+from jobs.rules.job_rules import JobRules
+from jobs.rules.overlap import Activity, TaskNodes
+from jobs.rules.stored_job import StoredJob
+from jobs.rules.stretch import NotRun, Stretch
 
 
-class NotRun(NamedTuple):
-    times: Stretch
-    status: Status
-    reason: Message | None
+class JobRef(NamedTuple):
+    """What a run copies from its job."""
+
+    id: str
+    name: str
+    version: int
+    sort_order: int
+
+    @classmethod
+    def of(cls, job: StoredJob) -> Self:
+        return cls(job.id, job.name, job.version, job.definition.sort_order)
 
 
 class Origin(NamedTuple):
@@ -30,82 +39,60 @@ class Origin(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Request:
-    """Due times that should run, oldest first. Jobs with equal rules can share one."""
+class RunRequest:
+    """Asks for a record of some due times. Jobs that have equal rules can share one request."""
 
-    rules: Rules
+    jobs: Sequence[JobRef]
+    rules: JobRules
     times: Sequence[datetime]
+    """These should run. They are oldest first."""
     origin: Origin = Origin()  # noqa: RUF009
-    backlog: bool = False
-    """All of them run, one at a time, whatever the rule for overlap."""
-    passed_over: Sequence[NotRun] = ()
-    """Other due times, which only need their records."""
+    not_run: Sequence[NotRun] = ()
+    """These have been missed or skipped already, and need only their records."""
+    catching_up_all: bool = False
     node: str | None = None
-    """The one node that may run them."""
+    """If it is given, only this node may run them."""
 
     @property
     def overlap(self) -> Overlap:
-        return Overlap.QUEUE if self.backlog else self.rules.overlap
-
-
-class NewRun(NamedTuple):
-    due_at: datetime
-    status: Status = Status.QUEUED
-    due_until: datetime | None = None
-    due_count: int | None = None
-    reason: Message | None = None
-    finished_at: datetime | None = None
+        return overlap.rule_in_force(
+            self.rules.overlap, self.origin.trigger, catching_up_all=self.catching_up_all
+        )
 
 
 class NewAttempt(NamedTuple):
     task: int
     task_count: int
     pinned_node: str | None
-    pool: str | None
-    labels: tuple[str, ...] | None
-    in_turn: bool | None
-    held: bool | None
-    status: Status = Status.QUEUED
-    error: Message | None = None
-    finished_at: datetime | None = None
+    waits_for_earlier_runs: bool
+    skip_reason: Message | None
 
 
-class Draft(NamedTuple):
-    run: NewRun
-    origin: Origin
+class NewRun(NamedTuple):
+    due_at: datetime
     attempts: Sequence[NewAttempt] = ()
+    runs_to_stop: Sequence[int] = ()
+    """It replaces these."""
+    not_run: NotRun | None = None
+    """If this is set, the run has ended already and has no attempts."""
 
 
-def draft_runs(
-    request: Request, places: Sequence[str | None], activity: Activity, *, now: datetime
-) -> list[Draft]:
-    """A record for each due time, oldest first. `places` has the node of each task, if any."""
-    admitted, skipped, reason = admit(request.overlap, request.times, activity)
-    not_run = list(request.passed_over)
-    if skipped:
-        not_run.append(NotRun(Stretch.of(skipped), Status.SKIPPED, reason))
-    attempts = [_first_attempt(request, places, task, activity, now) for task in range(len(places))]
-    drafts = [Draft(NewRun(due_at), request.origin, attempts) for due_at in admitted]
-    drafts += [
-        Draft(NewRun(times.first, status, times.last, times.size, why, now), request.origin)
-        for times, status, why in not_run
+def new_runs(request: RunRequest, nodes: TaskNodes, activity: Activity) -> list[NewRun]:
+    """Return what covers each due time of the request for one job, oldest first."""
+    decision = overlap.decide(request.overlap, request.times, nodes, activity)
+    not_run = list(request.not_run)
+    if decision.to_skip:
+        not_run.append(NotRun(Stretch.of(decision.to_skip), Status.SKIPPED, decision.skip_reason))
+    attempts = [
+        NewAttempt(
+            task=task,
+            task_count=len(nodes),
+            pinned_node=node,
+            waits_for_earlier_runs=decision.waits_for_earlier_runs,
+            skip_reason=decision.skipped_nodes.get(node) if node else None,
+        )
+        for task, node in enumerate(nodes)
     ]
-    return sorted(drafts, key=lambda draft: draft.run.due_at)
-
-
-def _first_attempt(
-    request: Request, places: Sequence[str | None], task: int, activity: Activity, now: datetime
-) -> NewAttempt:
-    rules, node = request.rules, places[task]
-    attempt = NewAttempt(
-        task,
-        len(places),
-        node,
-        rules.pool,
-        rules.labels or None,
-        in_turn=request.overlap in (Overlap.QUEUE, Overlap.REPLACE) or None,
-        held=rules.together or None,
-    )
-    if node and (error := activity.busy_nodes.get(node)):
-        return attempt._replace(status=Status.SKIPPED, error=error, finished_at=now)
-    return attempt
+    runs = [NewRun(due_at, attempts, decision.runs_to_stop) for due_at in decision.to_run]
+    runs += [NewRun(each.times.first, not_run=each) for each in not_run]
+    return sorted(runs, key=lambda run: run.due_at)

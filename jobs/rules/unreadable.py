@@ -14,7 +14,7 @@ from jobs.model.definition import JobDefinition
 from jobs.model.fields import STORED
 from jobs.model.validation import problems_of
 from jobs.rules import reasons
-from jobs.rules.job_rules import Rules
+from jobs.rules.job_rules import JobRules
 
 NOT_JSON = message("not_valid_json", "This is not valid JSON.")
 
@@ -26,7 +26,7 @@ class Unreadable:
     """The stored definition, if that is what cannot be read. Pausing the job keeps it."""
     features: frozenset[str] | None = None
     """What a node needs in order to read it. None means damage, which no release can read."""
-    rules: Rules | None = None
+    rules: JobRules | None = None
     """The job's stored rules, if those can still be read."""
 
     @classmethod

@@ -1,11 +1,17 @@
-"""`script_type: celery`: one task, handed to a Celery fleet."""
+"""`script_type: celery` hands one task to Celery's workers."""
+
+from __future__ import annotations
 
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from jobs.errors import JobclockError
 from jobs.messages import message
-from jobs.model.definition import JobDefinition
 from jobs.scripts.program import Call, Program, calling
+from jobs.scripts.script_type import BuiltInType
+
+if TYPE_CHECKING:
+    from jobs.model.definition import JobDefinition
 
 
 def is_installed() -> bool:
@@ -25,3 +31,6 @@ def program(job: JobDefinition) -> Program:
     timeout = job.timeout.total_seconds() if job.timeout else None
     task = [job.script.strip(), job.args, job.kwargs, job.queue, timeout]
     return calling(Call("jobs.scripts.worker.celery_task:run", task, ours=True))
+
+
+TYPE = BuiltInType(program, own_fields=("args", "kwargs", "queue"), is_installed=is_installed)

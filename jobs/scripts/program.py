@@ -5,12 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from jobs.model.definition import JobDefinition
-from jobs.processes.protocol import SourceFile
+if TYPE_CHECKING:
+    from jobs.model.definition import JobDefinition
 
 __all__ = ["Call", "Program", "ScriptType", "SourceFile", "calling"]
+
+
+class SourceFile(NamedTuple):
+    """It is written to a private folder, and its path becomes the program's last argument."""
+
+    name: str
+    text: str
 
 
 class Call(NamedTuple):
@@ -32,7 +39,7 @@ class Program:
     call: Call | None = None
 
 
-ScriptType = Callable[[JobDefinition], Program]
+ScriptType = Callable[["JobDefinition"], Program]
 """It may raise a JobclockError, which fails the attempt with that error's message."""
 
 

@@ -1,12 +1,18 @@
-"""`script_type: python` runs source text, and `callable` calls a function."""
+"""`script_type: python` runs Python source text."""
+
+from __future__ import annotations
 
 import sys
+from typing import TYPE_CHECKING
 
-from jobs.model.definition import JobDefinition
-from jobs.scripts.program import Call, Program, SourceFile, calling
+from jobs.scripts.program import Program, SourceFile
+from jobs.scripts.script_type import BuiltInType
+
+if TYPE_CHECKING:
+    from jobs.model.definition import JobDefinition
 
 
-def source_program(job: JobDefinition) -> Program:
+def program(job: JobDefinition) -> Program:
     return Program(
         [job.python or sys.executable, "-u"],
         SourceFile("jobclock_script.py", job.script),
@@ -14,6 +20,4 @@ def source_program(job: JobDefinition) -> Program:
     )
 
 
-def callable_program(job: JobDefinition) -> Program:
-    call = Call(job.script.strip(), job.args, job.kwargs)
-    return calling(call, python=job.python, setup=job.setup)
+TYPE = BuiltInType(program, own_fields=("python",))

@@ -1,27 +1,24 @@
 """The script types that a node knows: ours, its interpreters, and those of plug-ins."""
 
+from __future__ import annotations
+
 import re
 import shlex
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
+from typing import TYPE_CHECKING
 
 from jobs.errors import JobclockError
 from jobs.messages import message
-from jobs.model.definition import JobDefinition
-from jobs.scripts import celery, http, python, shell, sql
+from jobs.scripts.built_in import BUILT_IN
 from jobs.scripts.program import Program, ScriptType, SourceFile
+
+if TYPE_CHECKING:
+    from jobs.model.definition import JobDefinition
 
 ENTRY_POINT = "jobclock.script_types"
 
-_BUILT_IN: dict[str, ScriptType] = {
-    "shell": shell.program,
-    "python": python.source_program,
-    "callable": python.callable_program,
-    "http": http.program,
-    "sql": sql.program,
-    "celery": celery.program,
-}
 # Some interpreters judge a file by its ending.
 _SUFFIXES = {"node": "js", "javascript": "js", "ruby": "rb", "perl": "pl", "powershell": "ps1"}
 
@@ -29,7 +26,8 @@ _SUFFIXES = {"node": "js", "javascript": "js", "ruby": "rb", "perl": "pl", "powe
 class ScriptTypes:
     def __init__(self, interpreters: Mapping[str, str | Sequence[str]]) -> None:
         self._plugins = _plugins()
-        self._types = _BUILT_IN | {
+        self._types: dict[str, ScriptType] = {name: each.program for name, each in BUILT_IN.items()}
+        self._types |= {
             name.lower(): partial(_interpreted, command) for name, command in interpreters.items()
         }
 
@@ -37,9 +35,13 @@ class ScriptTypes:
         return list(dict.fromkeys([*self._types, *self._plugins]))
 
     def runnable_names(self) -> list[str]:
-        """Without `celery`, if its package is not installed."""
-        lacks_celery = self._types["celery"] is celery.program and not celery.is_installed()
-        return [name for name in self.names() if not (name == "celery" and lacks_celery)]
+        """A built-in type is left out if a package that it needs is not installed."""
+        lacking = {
+            name
+            for name, each in BUILT_IN.items()
+            if self._types[name] is each.program and not each.is_installed()
+        }
+        return [name for name in self.names() if name not in lacking]
 
     def program(self, job: JobDefinition) -> Program:
         name = job.script_type

@@ -1,7 +1,14 @@
-"""`script_type: shell`: a command or script, as cron would run it."""
+"""`script_type: shell` runs a command or a script, as cron would."""
 
-from jobs.model.definition import JobDefinition
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from jobs.scripts.program import Program, SourceFile
+from jobs.scripts.script_type import BuiltInType
+
+if TYPE_CHECKING:
+    from jobs.model.definition import JobDefinition
 
 _LONGEST_ARGUMENT = 100_000  # Linux refuses one of 128 KiB.
 
@@ -11,3 +18,6 @@ def program(job: JobDefinition) -> Program:
     if len(job.script.encode()) > _LONGEST_ARGUMENT:
         return Program([shell], SourceFile("script.sh", job.script))
     return Program([shell, "-c", job.script])
+
+
+TYPE = BuiltInType(program)

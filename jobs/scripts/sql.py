@@ -1,8 +1,18 @@
-"""`script_type: sql`: statements in one transaction on the job's DATABASE_URL."""
+"""`script_type: sql` runs statements in one transaction on the job's DATABASE_URL."""
 
-from jobs.model.definition import JobDefinition
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from jobs.scripts.program import Call, Program, calling
+from jobs.scripts.script_type import BuiltInType
+
+if TYPE_CHECKING:
+    from jobs.model.definition import JobDefinition
 
 
 def program(job: JobDefinition) -> Program:
     return calling(Call("jobs.scripts.worker.sql_statements:run", [job.script], ours=True))
+
+
+TYPE = BuiltInType(program)

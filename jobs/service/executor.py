@@ -1,16 +1,12 @@
-"""Holds this node's slots: sends claimed attempts to the supervisor and sees them to their end."""
+"""Sends claimed attempts to the supervisor, and passes its reports on to the recorder."""
 
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
-from itertools import count
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from jobs.errors import INTERNAL_ERROR, JobclockError
 from jobs.log import log
 from jobs.messages import Message
-from jobs.model.definition import JobDefinition
 from jobs.model.run import Status
 from jobs.processes.launcher import Launcher
 from jobs.processes.protocol import (
@@ -18,221 +14,205 @@ from jobs.processes.protocol import (
     NotStarted,
     Printed,
     Report,
-    Start,
     Started,
-    Stop,
+    StartOrder,
+    StopOrder,
 )
-from jobs.processes.supervisor_process import SupervisorLink
+from jobs.processes.supervisor_process import SupervisorProcess
 from jobs.processes.verdict import Verdict, judge, not_started
 from jobs.rules import reasons
-from jobs.rules.run_state import Outcome
 from jobs.scripts.registry import ScriptTypes
 from jobs.service.duties.record import Recorder
+from jobs.service.held_attempts import HeldAttempt, HeldAttempts, State
 from jobs.settings import Settings
 from jobs.store.catalog.secrets import Vault
-from jobs.store.db.database import Database
-from jobs.store.queue import record as results
-from jobs.store.queue.claim import Claim
-
-
-@dataclass(slots=True)
-class Work:
-    """A claimed attempt, with all that starting it needs from the database."""
-
-    claim: Claim
-    holder: str
-    """The id under which this node claimed it."""
-    job: JobDefinition
-    sealed_secrets: Mapping[str, str]
-    variables: dict[str, str] = field(default_factory=dict)
-    secrets: Sequence[str] = ()
-    started_at: datetime | None = None
-    lost_because: Message | None = None
+from jobs.store.queue.record import Outcome
+from jobs.store.store import Store
 
 
 class Executor:
     def __init__(
         self,
-        database: Database,
+        store: Store,
         settings: Settings,
         vault: Vault,
+        held: HeldAttempts,
         recorder: Recorder,
+        *,
         on_free_slot: Callable[[], None],
+        run_url: str | None,
     ) -> None:
-        self.run_url: str | None = None
-        """The address of a run's page, up to its id."""
-        self._database, self._settings, self._vault = database, settings, vault
-        self._recorder = recorder
-        self._on_free_slot = on_free_slot
+        """`run_url` is the address of a run's page, up to its id."""
+        self._store, self._settings, self._vault = store, settings, vault
+        self._held, self._recorder = held, recorder
+        self._on_free_slot, self._run_url = on_free_slot, run_url
         self._launcher = Launcher(ScriptTypes(settings.interpreters))
-        self._lock = threading.RLock()
-        self._running: dict[int, Work] = {}
-        """By the id of its order. A database that has lost commits gives out attempt ids again."""
-        self._order_ids = count(1)
-        self._holder: str | None = None
-        self._link: SupervisorLink | None = None
+        self._lock = threading.Lock()
+        """It keeps an attempt from starting while the node's id or its supervisor changes."""
+        self._node_id: str | None = None
+        self._supervisor: SupervisorProcess | None = None
 
     @property
-    def busy(self) -> int:
-        return len(self._running)
+    def running(self) -> list[HeldAttempt]:
+        return self._held.in_state(State.RUNNING)
 
-    def attempt_ids(self) -> set[int]:
+    def work_as(self, node_id: str) -> None:
+        """Kill what was claimed under any earlier id, since other nodes may be retrying it."""
         with self._lock:
-            return {work.claim.attempt_id for work in self._running.values()}
-
-    def work_for(self, holder: str) -> None:
-        """Kill what was claimed under any earlier id: other nodes may be retrying it."""
-        with self._lock:
-            self._holder = holder
-            stale = [id_ for id_, work in self._running.items() if work.holder != holder]
+            self._node_id = node_id
             if self._settings.slots:
-                self._supervisor()  # Started now, so that the first job does not wait for it.
-        self._stop_orders(stale, at_once=True)
+                self._start_supervisor()  # The first job then does not have to wait for it.
+        self._stop([each for each in self.running if each.node_id != node_id], at_once=True)
 
-    def start(self, claimed: Iterable[Work]) -> None:
-        prepared = [(work, order) for work in claimed if (order := self._prepare(work))]
+    def start(self, attempts: Iterable[HeldAttempt]) -> None:
+        orders = {each: order for each in attempts if (order := self._order_or_fail(each))}
         with self._lock:
-            prepared = [(work, order) for work, order in prepared if work.holder == self._holder]
-            if not prepared:
+            for stale in [each for each in orders if each.node_id != self._node_id]:
+                del orders[stale]
+                self._held.remove([stale])
+            if not orders:
                 return
-            link = self._supervisor()
-            self._running.update((order.order_id, work) for work, order in prepared)
-        link.send([order for _, order in prepared])
+            try:
+                supervisor = self._start_supervisor()
+            except OSError:
+                self._held.remove(orders)  # The dispatcher then puts them back in the queue.
+                raise
+            for attempt in orders:
+                attempt.state = State.RUNNING
+        supervisor.send(list(orders.values()))
 
     def stop(self, attempt_ids: Collection[int]) -> None:
-        with self._lock:
-            orders = [
-                id_ for id_, work in self._running.items() if work.claim.attempt_id in attempt_ids
-            ]
-        self._stop_orders(orders)
+        self._stop([each for each in self.running if each.claimed.attempt_id in attempt_ids])
 
     def shut_down(self) -> None:
         """End every attempt as lost, each with its own `stop_grace`."""
-        with self._lock:
-            for work in self._running.values():
-                work.lost_because = reasons.SHUTDOWN
-        self.stop(self.attempt_ids())
+        for attempt in (running := self.running):
+            attempt.lost_because = reasons.SHUTDOWN
+        self._stop(running)
 
     def close(self) -> None:
-        if link := self._link:
-            link.close()
+        if supervisor := self._supervisor:
+            supervisor.close()
 
-    def _stop_orders(self, order_ids: Collection[int], *, at_once: bool = False) -> None:
-        if order_ids and (link := self._link):
-            link.send([Stop(order_id, at_once) for order_id in order_ids])
+    def _stop(self, attempts: Sequence[HeldAttempt], *, at_once: bool = False) -> None:
+        if attempts and (supervisor := self._supervisor):
+            supervisor.send([StopOrder(attempt.key, at_once) for attempt in attempts])
 
-    def _give_up(self, work: Work, status: Status, error: Message | None) -> None:
-        """Record an attempt that has no process, or none any more."""
-        self._end(work, Verdict(status, error), time.time())
-
-    def _supervisor(self) -> SupervisorLink:
-        if self._link is None:
-            self._link = SupervisorLink(
+    def _start_supervisor(self) -> SupervisorProcess:
+        """Return the one that is running, if there is one."""
+        if self._supervisor is None:
+            self._supervisor = SupervisorProcess(
                 self._take_reports,
                 self._supervisor_died,
                 output_cap=self._settings.output_limit,
                 slots=self._settings.slots,
             )
-        return self._link
+        return self._supervisor
 
-    def _prepare(self, work: Work) -> Start | None:
-        claim, job = work.claim, work.job
-        if claim.stop_reason:
-            self._give_up(work, Status.STOPPED, claim.stop_reason)
+    def _order_or_fail(self, attempt: HeldAttempt) -> StartOrder | None:
+        claimed, job = attempt.claimed, attempt.job
+        if claimed.stop_reason or attempt.refusal:
+            status = Status.STOPPED if claimed.stop_reason else Status.FAILED
+            self._end_without_process(attempt, status, claimed.stop_reason or attempt.refusal)
             return None
-        variables = {
-            **job.params,
-            **(claim.params or {}),
-            **work.variables,
-            "JOB_NAME": job.name,
-            "JOB_RUN_ID": str(claim.run_id),
-            "JOB_DUE_AT": claim.due_at.isoformat(),
-            "JOB_ATTEMPT": str(claim.number),
-            "JOB_TASK_INDEX": str(claim.task),
-            "JOB_TASK_COUNT": str(claim.task_count),
-            "JOB_NODE": self._settings.node,
-        }
-        if self.run_url:
-            variables["JOB_RUN_URL"] = f"{self.run_url}{claim.run_id}"
         try:
             secrets = {
-                name: self._vault.unseal(name, work.sealed_secrets.get(name))
+                name: self._vault.unseal(name, attempt.sealed_secrets.get(name))
                 for name in job.secrets
             }
-            work.secrets = tuple(secrets.values())
-            return self._launcher.order(
-                next(self._order_ids), job, variables=variables, secrets=secrets
-            )
+            attempt.secrets = tuple(secrets.values())
+            variables = self._variables(attempt)
+            return self._launcher.order(attempt.key, job, variables=variables, secrets=secrets)
         except JobclockError as error:
-            self._give_up(work, Status.FAILED, error.message)
-        except Exception as error:  # A plug-in's mistake fails its own job only.
-            log.error("attempt.broken", job=job.name, run=claim.run_id, error=error)
-            self._give_up(work, Status.FAILED, INTERNAL_ERROR)
+            self._end_without_process(attempt, Status.FAILED, error.message)
+        except Exception as error:  # A plug-in's mistake fails only its own job.
+            log.error("attempt.broken", job=job.name, run=claimed.run_id, error=error)
+            self._end_without_process(attempt, Status.FAILED, INTERNAL_ERROR)
         return None
 
+    def _variables(self, attempt: HeldAttempt) -> dict[str, str]:
+        claimed, job = attempt.claimed, attempt.job
+        variables = {
+            **job.params,
+            **(claimed.params or {}),
+            **attempt.variables,
+            "JOB_NAME": job.name,
+            "JOB_RUN_ID": str(claimed.run_id),
+            "JOB_DUE_AT": claimed.due_at.isoformat(),
+            "JOB_ATTEMPT": str(claimed.number),
+            "JOB_TASK_INDEX": str(claimed.task),
+            "JOB_TASK_COUNT": str(claimed.task_count),
+            "JOB_NODE": self._settings.node,
+        }
+        if self._run_url:
+            variables["JOB_RUN_URL"] = f"{self._run_url}{claimed.run_id}"
+        return variables
+
     def _take_reports(self, reports: list[Report]) -> None:
+        freed_a_slot = False
         for report in reports:
-            if work := self._running.get(report.order_id):
-                is_last = isinstance(report, Ended | NotStarted)
-                try:
-                    self._take_report(work, report)
-                except Exception as error:  # It would end this thread, and every script with it.
-                    log.error(
-                        "attempt.broken", job=work.job.name, run=work.claim.run_id, error=error
-                    )
-                    if is_last:
-                        self._give_up(work, Status.FAILED, INTERNAL_ERROR)
-                if is_last:  # The recorder has it by now, so one of the two always knows it.
-                    with self._lock:
-                        del self._running[report.order_id]
-        if any(isinstance(report, Ended | NotStarted) for report in reports):
+            attempt = self._held.get(report.order_id)
+            if attempt is None or attempt.state is not State.RUNNING:
+                continue
+            is_last = isinstance(report, Ended | NotStarted)
+            freed_a_slot |= is_last
+            try:
+                self._take_report(attempt, report)
+            except Exception as error:  # It would end this thread, and every script with it.
+                run_id = attempt.claimed.run_id
+                log.error("attempt.broken", job=attempt.job.name, run=run_id, error=error)
+                if is_last:
+                    self._end_without_process(attempt, Status.FAILED, INTERNAL_ERROR)
+        if freed_a_slot:
             self._on_free_slot()
 
-    def _take_report(self, work: Work, report: Report) -> None:
+    def _take_report(self, attempt: HeldAttempt, report: Report) -> None:
         match report:
             case Started():
-                self._started(work, report)
+                self._started(attempt, report)
             case Printed():
-                self._recorder.printed(work.holder, work.claim.attempt_id, report)
+                self._recorder.printed(attempt, report)
             case NotStarted():
-                self._give_up(work, Status.FAILED, not_started(work.job, report))
+                self._end_without_process(attempt, Status.FAILED, not_started(attempt.job, report))
             case Ended():
-                self._end(work, judge(work.job, report, work.secrets), report.at)
+                self._end(attempt, judge(attempt.job, report, attempt.secrets), report.at)
 
-    def _started(self, work: Work, report: Started) -> None:
-        claim = work.claim
-        work.started_at = self._database.time_of(report.at)
-        self._recorder.started(
-            work.holder, results.Start(claim.attempt_id, claim.run_id, work.started_at)
-        )
+    def _started(self, attempt: HeldAttempt, report: Started) -> None:
+        claimed = attempt.claimed
+        attempt.started_at = self._store.time_of(report.at)
+        self._recorder.started(attempt, attempt.started_at)
         log.info(
             "run.started",
-            job=work.job.name,
-            run=claim.run_id,
-            due=claim.due_at,
-            task=claim.task if claim.task_count > 1 else None,
-            attempt=claim.number if claim.number > 1 else None,
+            job=attempt.job.name,
+            run=claimed.run_id,
+            due=claimed.due_at,
+            task=claimed.task if claimed.task_count > 1 else None,
+            attempt=claimed.number if claimed.number > 1 else None,
         )
 
-    def _end(self, work: Work, verdict: Verdict, at: float) -> None:
-        claim = work.claim
+    def _end(self, attempt: HeldAttempt, verdict: Verdict, at: float) -> None:
+        called_at = self._store.time_of(verdict.called_at) if verdict.called_at else None
         outcome = Outcome(
-            claim.attempt_id,
-            claim.run_id,
-            Status.LOST if work.lost_because else verdict.status,
-            self._database.time_of(at),
-            work.lost_because or verdict.explanation,
-            self._database.time_of(verdict.called_at) if verdict.called_at else work.started_at,
-            verdict.exit_code,
-            verdict.cpu_seconds,
-            verdict.max_rss_bytes,
+            attempt_id=attempt.claimed.attempt_id,
+            run_id=attempt.claimed.run_id,
+            status=Status.LOST if attempt.lost_because else verdict.status,
+            finished_at=self._store.time_of(at),
+            error=attempt.lost_because or verdict.explanation,
+            started_at=called_at or attempt.started_at,
+            exit_code=verdict.exit_code,
+            cpu_seconds=verdict.cpu_seconds,
+            max_rss_bytes=verdict.max_rss_bytes,
         )
-        self._recorder.ended(work.holder, outcome)
+        self._recorder.ended(attempt, outcome)
+
+    def _end_without_process(
+        self, attempt: HeldAttempt, status: Status, error: Message | None
+    ) -> None:
+        self._end(attempt, Verdict(status, error), time.time())
 
     def _supervisor_died(self) -> None:
         with self._lock:
-            self._link = None
-            for work in self._running.values():
-                self._give_up(work, Status.LOST, reasons.SUPERVISOR_DIED)
-            self._running.clear()
+            self._supervisor = None
+            for attempt in self.running:
+                self._end_without_process(attempt, Status.LOST, reasons.SUPERVISOR_DIED)
         self._on_free_slot()

@@ -2,13 +2,20 @@
 
 from jobs.log import log
 from jobs.model.run import FAILURES, NOT_RUN
-from jobs.rules.events import CommitsLost, Event, JobBroke, JobUnreadable, RetryPlanned, RunEnded
+from jobs.rules.events import (
+    CommitsLost,
+    Event,
+    JobPausedByFault,
+    JobUnreadable,
+    RetryPlanned,
+    RunEnded,
+)
 from jobs.rules.reasons import BLACKOUT_CODE, span_may_repeat
 
 _TROUBLE = FAILURES | NOT_RUN
 
 
-def narrate(event: Event) -> None:
+def log_event(event: Event) -> None:
     match event:
         case RunEnded(run_id, _, job, status, reason, due_at, started_at, finished_at):
             as_planned = reason is not None and reason.code == BLACKOUT_CODE
@@ -25,7 +32,7 @@ def narrate(event: Event) -> None:
                 at=ready_at.replace(microsecond=0),
                 detail=failed.error,
             )
-        case JobBroke(job, reason):
+        case JobPausedByFault(job, reason):
             log.error("job.paused", job=job, detail=reason)
         case JobUnreadable(job, cause):
             log.error("job.unreadable", job=job, detail=cause)

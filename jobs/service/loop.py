@@ -3,11 +3,14 @@
 import random
 import threading
 import time
+from collections.abc import Collection
+from datetime import timedelta
 from typing import Protocol
 
 from jobs.errors import INTERNAL_ERROR, UnavailableError
 from jobs.log import log
 from jobs.messages import Message
+from jobs.rules.events import Signal
 
 IDLE_POLLS = 10
 """How many polls a duty leaves out while it has no work, if a signal tells it of new work."""
@@ -28,16 +31,26 @@ class Duty(Protocol):
 class Loop:
     """Waits on a monotonic clock, and outlives any error of its duty."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(
+        self,
+        name: str,
+        duty: Duty,
+        woken_by: Collection[Signal] = (),
+        *,
+        woken_every: timedelta | None = None,
+        runs_while_draining: bool = False,
+    ) -> None:
+        self.name, self._duty = name, duty
+        self.woken_by, self.woken_every = woken_by, woken_every
+        self.runs_while_draining = runs_while_draining
         self.trouble: Message | None = None
         """Why the last step failed."""
         self._woken = threading.Event()
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
 
-    def start(self, duty: Duty) -> None:
-        self._thread = threading.Thread(target=self._run, args=[duty], name=self.name, daemon=True)
+    def start(self) -> None:
+        self._thread = threading.Thread(target=self._run, name=self.name, daemon=True)
         self._thread.start()
 
     def wake(self) -> None:
@@ -52,14 +65,14 @@ class Loop:
         if self._thread:
             self._thread.join(timeout)
 
-    def _run(self, duty: Duty) -> None:
+    def _run(self) -> None:
         failures = 0
         while True:
             self._woken.clear()
             if self._stopping.is_set():
                 return
             try:
-                pause = _watched_step(duty)
+                pause = _watched_step(self._duty)
             except Exception as error:
                 failures += 1
                 self._report(error)

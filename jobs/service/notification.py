@@ -14,8 +14,8 @@ from jobs.messages import Message, message, plural
 from jobs.model.alerts import AlertKind
 from jobs.processes.supervisor.capture import MASK
 from jobs.schedule.zones import find_zone
-from jobs.store.alerts.channels import SealedChannel
-from jobs.store.alerts.outbox import Letter
+from jobs.store.alerts.channels import StoredChannel
+from jobs.store.alerts.outbox import PendingAlert
 from jobs.store.catalog.secrets import Vault
 
 MAIL_SERVICE = "E-Mail"
@@ -37,10 +37,10 @@ _MENTION = re.compile(r"(?<!\w)@|@(?=everyone|here|room)")
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 
 
-class Parcel(NamedTuple):
+class Notification(NamedTuple):
     """What goes out as one message: an alert, or a digest of many."""
 
-    letters: Sequence[Letter]
+    letters: Sequence[PendingAlert]
     mail_to: Sequence[str] = ()
     output: str = ""
     link: str = ""
@@ -51,10 +51,10 @@ def service_of(url: str) -> str:
     return str(_open(url).service_name)
 
 
-def send(
-    channel: SealedChannel,
+def send_notification(
+    channel: StoredChannel,
     vault: Vault,
-    parcel: Parcel,
+    notification: Notification,
     on_mail_accepted: Callable[[], None] = lambda: None,
 ) -> Message | None:
     """Returns why it could not be sent, or not to all. Socket timeouts limit the wait."""
@@ -65,12 +65,12 @@ def send(
         return error.message
     is_mail = target.service_name == MAIL_SERVICE
     if is_mail:
-        _prepare_mail(target, parcel.mail_to, on_mail_accepted)
+        _prepare_mail(target, notification.mail_to, on_mail_accepted)
     with reading_in(channel.language, find_zone(channel.timezone)):
-        title, body = _in_words(parcel, room=target.body_maxlen)
+        title, body = _in_words(notification, room=target.body_maxlen)
     if target.service_name in _READ_MENTIONS:
         title, body = (_MENTION.sub("\N{FULLWIDTH COMMERCIAL AT}", text) for text in (title, body))
-    tone = _TONES.get(parcel.letters[-1].kind, "failure")
+    tone = _TONES.get(notification.letters[-1].kind, "failure")
     # What a mail server said is only in the debug lines. Those of other services quote too much.
     level = logging.DEBUG if is_mail else logging.WARNING
     sender = _apprise().Apprise(target)
@@ -103,29 +103,29 @@ def _prepare_mail(target: Any, addresses: Sequence[str], on_accepted: Callable[[
     target.mark_delivered = note_delivery
 
 
-def _in_words(parcel: Parcel, *, room: int) -> tuple[str, str]:
+def _in_words(notification: Notification, *, room: int) -> tuple[str, str]:
     """The title, and a body that fits the channel, if need be with less of the output."""
-    first, *others = parcel.letters
+    first, *others = notification.letters
     if others:
-        count = len(parcel.letters)
+        count = len(notification.letters)
         title = plural(
             "alert_digest",
             "{count} alert has come up.",
             "{count} alerts have come up.",
             count=count,
         )
-        lines = [str(letter.headline) for letter in parcel.letters[:_HEADLINES_IN_A_DIGEST]]
+        lines = [str(letter.headline) for letter in notification.letters[:_HEADLINES_IN_A_DIGEST]]
         lines += ["…"] * (count > len(lines))
         return str(title), "\n".join(lines)[: max(room - len(str(title)) - 2, 1)]
     title_text = str(first.headline)
     room -= len(title_text) + len("\r\n")
-    body = "\n".join(filter(None, [format_moment(first.created_at), parcel.link]))
+    body = "\n".join(filter(None, [format_moment(first.created_at), notification.link]))
     if first.reason:
         # Apprise passes on what is too long, and the service would refuse it at every try.
         reason, most = str(first.reason), max(room - len(body) - 1, 1)
         body = f"{reason if len(reason) <= most else reason[: most - 1] + '…'}\n{body}"
     left = room - len(body) - len("\n\n")
-    output = _TERMINAL_CODES.sub("", parcel.output).strip()
+    output = _TERMINAL_CODES.sub("", notification.output).strip()
     return title_text, f"{body}\n\n{output[-left:]}" if output and left > 0 else body
 
 

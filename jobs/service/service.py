@@ -1,8 +1,8 @@
-"""Starts a node's duties, routes signals to them, and winds them down in order."""
+"""Starts a node's duties, wakes them when there is work, and ends them in the right order."""
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 
@@ -13,10 +13,10 @@ from jobs.model.node import Node, NodeState
 from jobs.rules.events import CommitsLost, Event, Signal
 from jobs.service.alarm_clock import AlarmClock
 from jobs.service.boot import boot_id
-from jobs.service.duties.allow_together import Admitter
+from jobs.service.duties.allow_together import TogetherAllower
 from jobs.service.duties.backfill import Backfiller
 from jobs.service.duties.check_jobs import JobChecker
-from jobs.service.duties.check_lateness import Lookout
+from jobs.service.duties.check_lateness import LatenessChecker
 from jobs.service.duties.dispatch import Dispatcher
 from jobs.service.duties.heartbeat import Heartbeat
 from jobs.service.duties.ping import Pinger
@@ -24,155 +24,159 @@ from jobs.service.duties.plan import Planner
 from jobs.service.duties.prune import Pruner
 from jobs.service.duties.record import Recorder
 from jobs.service.duties.rescue import Rescuer
-from jobs.service.duties.send_alerts import Courier
+from jobs.service.duties.send_alerts import AlertSender
 from jobs.service.duties.stop import Stopper
 from jobs.service.executor import Executor
-from jobs.service.log_events import narrate
-from jobs.service.loop import Duty, Loop
+from jobs.service.held_attempts import HeldAttempts, State
+from jobs.service.log_events import log_event
+from jobs.service.loop import Loop
 from jobs.settings import Settings
-from jobs.store import store as aftermath
 from jobs.store.catalog.secrets import Vault
-from jobs.store.db.database import Database
 from jobs.store.db.listener import Listener
-from jobs.store.queue import plan as planning
 from jobs.store.queue import rescue
+from jobs.store.queue.plan import plan_start_jobs
+from jobs.store.store import Store
 
-_UPKEEP_INTERVAL = timedelta(hours=1)
-_LAST_SEND_SECONDS = 5  # Less than an alert's lease, after which another node would send it.
+_HOURLY = timedelta(hours=1)
 _STEP_SECONDS = 10
-_WOKEN_BY = {
-    Signal.SCHEDULES: ["plan"],
-    Signal.QUEUE: ["dispatch"],
-    Signal.STOPS: ["stop", "dispatch"],
-    Signal.GANGS: ["admit", "dispatch"],
-    Signal.ALERTS: ["deliver"],
-    Signal.BACKFILLS: ["backfill"],
-}
+_LAST_SEND_SECONDS = 5  # This is less than an alert's lease, after which another node sends it.
 
 
 class Service:
-    def __init__(self, database: Database, settings: Settings, vault: Vault) -> None:
-        """Joins the cluster. Nothing runs until `start`."""
-        self._database, self._settings, self._vault = database, settings, vault
-        self._loops: dict[str, Loop] = {}
-        self._alarm = AlarmClock()
-        self._courier: Courier | None = None
-        self._listener = Listener(database)
-        database.subscribe(narrate)
-        database.watch_for_lost_commits()
-        aftermath.attend(database)
-        if database.file:
-            with database.write() as tx:
+    def __init__(self, store: Store, settings: Settings, vault: Vault, run_url: str | None) -> None:
+        """Join the cluster. Nothing runs until `start`."""
+        self._store, self._settings = store, settings
+        store.subscribe(log_event)
+        store.watch_for_lost_commits()
+        if store.file:  # SQLite serves one node, so any other that it lists is dead.
+            with store.write() as tx:
                 rescue.give_up_all_nodes(tx)
                 rescue.lose_orphaned_attempts(tx)
 
+        self._alarm = AlarmClock()
+        self._listener = Listener(store)
+        self._held = HeldAttempts()
         self._recorder = Recorder(
-            database, self._loop("record").wake, output_cap=settings.output_limit
+            store, self._held, self._waker("record"), output_cap=settings.output_limit
         )
-        self.executor = Executor(
-            database, settings, vault, self._recorder, self._loop("dispatch").wake
+        self._executor = Executor(
+            store,
+            settings,
+            vault,
+            self._held,
+            self._recorder,
+            on_free_slot=self._waker("dispatch"),
+            run_url=run_url,
         )
-        self._lifeline = database.reserved()
+        # Busy duties must not be able to keep the heartbeat from a connection.
+        self._heartbeat_store = store.with_own_connection()
         self._heartbeat = Heartbeat(
-            self._lifeline, settings, lambda node: self.executor.work_for(node.id)
+            self._heartbeat_store, settings, lambda node: self._executor.work_as(node.id)
         )
-        self._dispatcher = Dispatcher(
-            database, settings, self._heartbeat, self.executor, self._recorder
+        self._dispatcher = Dispatcher(store, settings, self._heartbeat, self._held, self._executor)
+        self._alert_sender = AlertSender(
+            store, vault, self._waker("send_alerts"), run_url=run_url, poll=settings.poll_interval
         )
+        self._loops = {loop.name: loop for loop in self._duties()}
 
     @property
     def node(self) -> Node:
         return self._heartbeat.node
 
     def trouble(self) -> dict[str, Message]:
-        """By duty, why its last step failed."""
+        """Say, for each duty whose last step failed, why it did."""
         return {name: trouble for name, loop in self._loops.items() if (trouble := loop.trouble)}
 
     def start(self) -> None:
-        database, poll = self._database, self._settings.poll_interval
-        self.executor.work_for(self.node.id)
-        with database.write() as tx:
-            planning.plan_start_jobs(tx, self.node, boot_id())
-        wake_planner = self._loop("plan").wake
-        self._courier = Courier(
-            database,
-            self._vault,
-            self._loop("deliver").wake,
-            run_url=self.executor.run_url,
-            poll=poll,
-        )
-        duties: dict[str, Duty] = {
-            "heartbeat": self._heartbeat,
-            "record": self._recorder,
-            "dispatch": self._dispatcher,
-            "plan": Planner(
-                database, lambda delay: self._alarm.ring_in(delay, wake_planner), poll=poll
-            ),
-            "stop": Stopper(database, self._heartbeat, self.executor, poll=poll),
-            "admit": Admitter(database, poll=poll),
-            "rescue": Rescuer(database, self._heartbeat),
-            "prune": Pruner(database, retention=self._settings.retention),
-            "backfill": Backfiller(database, poll=poll),
-            "lookout": Lookout(database, poll=poll),
-            "check_jobs": JobChecker(database),
-            "deliver": self._courier,
-            "listen": self._listener,
-        }
-        if url := self._settings.ping_url:
-            duties["ping"] = Pinger(
-                database,
-                url.get_secret_value(),
-                lambda: not self.trouble(),
-                every=self._settings.ping_interval,
-            )
-        loops = {self._loop(name): duty for name, duty in duties.items()}
-        database.subscribe(self._wake)
+        self._executor.work_as(self.node.id)
+        with self._store.write() as tx:
+            plan_start_jobs(tx, self.node, boot_id())
+        self._store.subscribe(self._wake)
         self._alarm.start()
-        for name in ("prune", "check_jobs"):
-            self._alarm.ring_every(_UPKEEP_INTERVAL, self._loop(name).wake)
-        for loop, duty in loops.items():
-            loop.start(duty)
+        for loop in self._loops.values():
+            if loop.woken_every:
+                self._alarm.ring_every(loop.woken_every, loop.wake)
+            loop.start()
 
     def stop(self, hurry: threading.Event) -> None:
         """Stop claiming, let attempts finish within the grace, and end the rest as lost."""
         grace = self._settings.shutdown_grace.total_seconds()
-        self._stop_loops("plan", "dispatch", "admit", "rescue", "prune", "backfill")
+        _stop_loops([loop for loop in self._loops.values() if not loop.runs_while_draining])
         self._alarm.stop()
         with suppress(UnavailableError):  # Without the database, other nodes will rescue.
             self._heartbeat.set_state(NodeState.DRAINING)
-            self._dispatcher.give_back_seats()
-        if self.executor.busy:
-            log.info("service.draining", attempts=self.executor.busy, seconds=grace)
-        _wait_until(lambda: hurry.is_set() or not self.executor.busy, grace)
+            self._dispatcher.free_reserved_slots()
+        if running := self._executor.running:
+            log.info("service.draining", attempts=len(running), seconds=grace)
+        _wait_until(lambda: hurry.is_set() or not self._executor.running, grace)
         hurry.clear()
-        self.executor.shut_down()
-        _wait_until(lambda: hurry.is_set() or not self.executor.busy, float("inf"))
-        self.executor.close()
-        _wait_until(lambda: not self._recorder.unrecorded(), _STEP_SECONDS)
-        self._stop_loops(*self._loops)
+        self._executor.shut_down()
+        _wait_until(lambda: hurry.is_set() or not self._executor.running, float("inf"))
+        self._executor.close()
+        _wait_until(lambda: not self._held.in_state(State.ENDED), _STEP_SECONDS)
+        _stop_loops(list(self._loops.values()))
         with suppress(UnavailableError):
             self._heartbeat.set_state(NodeState.STOPPED)
-            if courier := self._courier:
-                _wait_until(lambda: not courier.is_sending(), _LAST_SEND_SECONDS)
-                courier.finish()
+            _wait_until(lambda: not self._alert_sender.is_sending(), _LAST_SEND_SECONDS)
+            self._alert_sender.finish()
         self._listener.close()
-        self._lifeline.close()
+        self._heartbeat_store.close()
 
-    def _loop(self, name: str) -> Loop:
-        return self._loops.setdefault(name, Loop(name))
+    def _duties(self) -> list[Loop]:
+        """A new duty needs one entry here."""
+        store, settings, heartbeat = self._store, self._settings, self._heartbeat
+        poll = settings.poll_interval
+
+        def set_alarm(delay: timedelta) -> None:
+            self._alarm.ring_in(delay, self._waker("plan"))
+
+        loops = [
+            Loop("heartbeat", heartbeat, runs_while_draining=True),
+            Loop("record", self._recorder, runs_while_draining=True),
+            Loop("dispatch", self._dispatcher, [Signal.QUEUE, Signal.STOPS, Signal.TOGETHER]),
+            Loop("plan", Planner(store, set_alarm, poll=poll), [Signal.SCHEDULES]),
+            Loop(
+                "stop",
+                Stopper(store, heartbeat, self._executor, poll=poll),
+                [Signal.STOPS],
+                runs_while_draining=True,
+            ),
+            Loop("allow_together", TogetherAllower(store, poll=poll), [Signal.TOGETHER]),
+            Loop("rescue", Rescuer(store, heartbeat)),
+            Loop("prune", Pruner(store, retention=settings.retention), woken_every=_HOURLY),
+            Loop("backfill", Backfiller(store, poll=poll), [Signal.BACKFILLS]),
+            Loop("check_lateness", LatenessChecker(store, poll=poll), runs_while_draining=True),
+            Loop("check_jobs", JobChecker(store), woken_every=_HOURLY),
+            Loop("send_alerts", self._alert_sender, [Signal.ALERTS], runs_while_draining=True),
+            Loop("listen", self._listener, runs_while_draining=True),
+        ]
+        if url := settings.ping_url:
+            pinger = Pinger(
+                store,
+                url.get_secret_value(),
+                lambda: not self.trouble(),
+                every=settings.ping_interval,
+            )
+            loops.append(Loop("ping", pinger, runs_while_draining=True))
+        return loops
+
+    def _waker(self, duty: str) -> Callable[[], None]:
+        return lambda: self._loops[duty].wake()
 
     def _wake(self, event: Event) -> None:
         if isinstance(event, Signal):
-            for name in _WOKEN_BY[event]:
-                self._loops[name].wake()
+            for loop in self._loops.values():
+                if event in loop.woken_by:
+                    loop.wake()
         elif isinstance(event, CommitsLost):
             self._loops["heartbeat"].wake()
 
-    def _stop_loops(self, *names: str) -> None:
-        for name in names:
-            self._loop(name).stop()
-        for name in names:
-            self._loop(name).join(_STEP_SECONDS)
+
+def _stop_loops(loops: Sequence[Loop]) -> None:
+    for loop in loops:
+        loop.stop()
+    for loop in loops:
+        loop.join(_STEP_SECONDS)
 
 
 def _wait_until(condition: Callable[[], bool], seconds: float) -> None:

@@ -1,28 +1,28 @@
-"""What follows from the runs that a transaction has ended, by whichever path it ended them."""
+"""The database as the service and the admin use it: the end of a run has consequences."""
 
-from weakref import WeakSet
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from jobs.rules.events import NodeLost, RunEnded
-from jobs.store.alerts import raising as alerting
+from jobs.store.alerts.raising import alert_on_ended_runs, alert_on_lost_nodes
 from jobs.store.db.database import Database
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue import follow_ups
-
-_attended: WeakSet[Database] = WeakSet()
+from jobs.store.queue.follow_ups import start_follow_ups
 
 
-def attend(database: Database) -> None:
-    """For whatever can end a run. Asking twice does not make things follow twice."""
-    if database not in _attended:
-        _attended.add(database)
-        database.before_commit(_before_commit)
+class Store(Database):
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """Make a change, and commit it together with the follow-ups and alerts that it causes.
 
-
-def _before_commit(tx: Transaction) -> None:
-    follow_ups.start(tx, _ended(tx))
-    alerting.runs_ended(tx, _ended(tx))  # Now with the follow-ups that were skipped.
-    alerting.nodes_lost(tx, [event.name for event in tx.events if isinstance(event, NodeLost)])
-
-
-def _ended(tx: Transaction) -> list[RunEnded]:
-    return [event for event in tx.events if isinstance(event, RunEnded)]
+        A result, a stop, a pause and the planner can all end a run. Doing the rest here, once and
+        last, means that none of them can forget it or take its locks too early.
+        """
+        with super().write() as tx:
+            yield tx
+            if ended := tx.events_of(RunEnded):
+                start_follow_ups(tx, ended)
+                # A follow-up that was skipped has ended too, so the events are read again.
+                alert_on_ended_runs(tx, tx.events_of(RunEnded))
+            if lost := tx.events_of(NodeLost):
+                alert_on_lost_nodes(tx, lost)

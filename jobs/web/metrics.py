@@ -11,7 +11,7 @@ from jobs.web.dependencies import Caller
 
 def metrics_routes(admin: Admin) -> APIRouter:
     router = APIRouter(tags=["health"])
-    metrics = Metrics(admin.database, most_jobs=admin.settings.metrics_jobs)
+    metrics = Metrics(admin.store, most_jobs=admin.settings.metrics_jobs)
 
     @router.get("/metrics", response_class=PlainTextResponse, responses=errors(401, 503))
     def get_metrics(actor: Caller) -> PlainTextResponse:

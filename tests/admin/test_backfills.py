@@ -10,7 +10,7 @@ DECEMBER = {"from": "2026-12-01", "to": "2026-12-31"}
 
 
 def top_up(world):
-    Backfiller(world.database, poll=timedelta(0)).step()
+    Backfiller(world.store, poll=timedelta(0)).step()
 
 
 def test_it_counts_first_then_runs_each_time_in_order_one_at_a_time(world):

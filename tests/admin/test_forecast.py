@@ -3,11 +3,10 @@ from datetime import timedelta
 import pytest
 
 from jobs.errors import InvalidInputError
-from jobs.model import forecast
 from jobs.model.forecast import ForecastQuery
 from jobs.model.run import Status
-from jobs.rules.run_state import Outcome
-from jobs.store.queue import record as results
+from jobs.rules import forecast
+from jobs.store.queue.record import Outcome, record_results
 from tests.support.world import ADMIN, START
 
 
@@ -30,8 +29,8 @@ def test_it_counts_each_minute_and_lists_the_earliest_with_their_usual_durations
         world.start("a")
         ended = START + timedelta(seconds=seconds)
         outcome = Outcome(*world.claim()[0][:2], Status.SUCCEEDED, ended, started_at=START)
-        with world.database.write() as tx:
-            results.record(tx, world.heartbeat.node.id, outcomes=[outcome])
+        with world.store.write() as tx:
+            record_results(tx, world.heartbeat.node.id, outcomes=[outcome])
 
     answer = ask(world, until="2027-01-13 12:15", limit=2)
     assert minutes(answer) == {"10:45": 1, "11:00": 2, "11:30": 1, "12:00": 2}

@@ -24,12 +24,12 @@ def cheap_hashes(monkeypatch):
 
 @pytest.fixture
 def users(world):
-    return UserAdmin(world.database, world.admin.vault)
+    return UserAdmin(world.store, world.admin.vault)
 
 
 @pytest.fixture
 def sign_ins(world):
-    return SignIns(world.database)
+    return SignIns(world.store)
 
 
 def add(users, name, role="admin"):
@@ -120,7 +120,7 @@ def test_changing_a_password_needs_the_old_one_and_ends_other_sign_ins(world, us
     here = sign_ins.change_password(ADMIN, change | {"current_password": PASSWORD})
     assert (sign_ins.actor_of(here), sign_ins.actor_of(elsewhere)) == (ADMIN, None)
     assert outcome(sign_ins.sign_in, "root", PASSWORD) == "wrong_password"
-    with world.database.read() as tx:
+    with world.store.read() as tx:
         assert stored.password_hash(tx, "root").startswith("$argon2id$")
 
 

@@ -7,7 +7,7 @@ from jobs.model.definition import JobDefinition
 from jobs.model.node import NodeState
 from jobs.rules import features
 from jobs.service.duties.check_jobs import JobChecker
-from jobs.store.queue import plan as planning
+from jobs.store.queue.plan import plan_due_jobs
 from tests.support.marks import on_postgres
 from tests.support.world import ADMIN, corrupt_jobs
 
@@ -75,11 +75,11 @@ def test_a_job_of_a_later_release_is_left_to_its_node_for_as_long_as_there_is_on
 ):
     world.add_channel()
     world.add(description="x")
-    corrupt_jobs(world.database, '"description"', '"novel"')
+    corrupt_jobs(world.store, '"description"', '"novel"')
     later, ours = join_later_release(world), stepped_node()
     world.start()
     ours.work_off()
-    JobChecker(world.database).step()
+    JobChecker(world.store).step()
     assert (world.story(), world.alerts()) == (["queued:about_to_start"], [])
     with pytest.raises(ConflictError, match="cannot handle “novel”"):
         world.admin.jobs.update(ADMIN, "job", {"script": "false"})
@@ -95,11 +95,11 @@ def test_the_planner_leaves_the_rules_of_a_later_release_and_plans_the_jobs_behi
     for name in ("first", "second"):
         world.add(name, cron="* * * * *", overlap="queue")
     world.add("behind", cron="* * * * *", sort_order=1)
-    corrupt_jobs(world.database, '"overlap"', '"novel"')
+    corrupt_jobs(world.store, '"overlap"', '"novel"')
     join_later_release(world)
     world.advance(minutes=1)
-    with world.database.write() as tx:
-        assert planning.plan_due_jobs(tx, limit=2) == 1
+    with world.store.write() as tx:
+        assert plan_due_jobs(tx, limit=2) == 1
     assert (world.story("behind"), world.story("first")) == (["queued:about_to_start"], [])
     assert world.job("first").enabled
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from jobs.admin.admin import Admin
 from jobs.settings import Settings
 from jobs.store.catalog.secrets import Vault
-from jobs.store.db.database import Database
+from jobs.store.store import Store
 from tests.faults.checks import Span
 from tests.faults.servers import Servers
 from tests.faults.workload import DAMAGED, NODES, POOL, POOL_LIMIT
@@ -45,7 +45,7 @@ class Cluster:
 
     def apply(self, jobs):
         self._jobs = jobs
-        with closing(Database(self.servers.url)) as database:
+        with closing(Store(self.servers.url)) as database:
             admin = Admin(database, Settings(home=self._folder, timezone="UTC"), Vault("unused"))
             admin.cluster.put_pool(ADMIN, POOL, {"limit": POOL_LIMIT})
             admin.apply(ADMIN, {"jobs": jobs, "source": "faults"})

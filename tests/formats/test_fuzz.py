@@ -16,8 +16,9 @@ from jobs.formats.format import Format
 from jobs.formats.job_file import ReadOptions
 from jobs.formats.yaml.writer import write_yaml
 from jobs.model.job_set import JobEntry
-from jobs.model.preview import PreviewRequest, preview
+from jobs.model.preview import PreviewRequest
 from jobs.model.validation import validated
+from jobs.rules.preview import preview
 from tests.support.cases import CASES
 
 NOW = datetime(2027, 3, 1, tzinfo=UTC)

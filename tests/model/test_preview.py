@@ -2,8 +2,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from jobs.model.preview import PreviewRequest, preview
+from jobs.model.preview import PreviewRequest
 from jobs.model.validation import validated
+from jobs.rules.preview import preview
 from tests.support.cases import read_cases
 
 NOW = datetime(2027, 1, 13, 10, 7, tzinfo=UTC)

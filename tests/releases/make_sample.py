@@ -18,7 +18,7 @@ from jobs.rules import reasons
 from jobs.store.db import schema
 from jobs.store.db.migrate import VERSION_TABLE
 from jobs.store.queue import output
-from jobs.store.queue import plan as planning
+from jobs.store.queue.plan import plan_start_jobs
 from tests.support.world import ADMIN, World
 
 PASSWORD = "a sample password"
@@ -46,12 +46,12 @@ def fill(world):
     admin.tokens.create(ADMIN, {"name": "deploy", "role": "operator"})
     admin.calendars.put(ADMIN, "holidays", {"dates": ["2027-12-25"]})
     admin.channels.put(ADMIN, "ops", {"url": "json://127.0.0.1:9/", "language": "de"})
-    UserAdmin(world.database, admin.vault).create(
+    UserAdmin(world.store, admin.vault).create(
         ADMIN, {"name": "viewer", "password": PASSWORD, "role": "viewer"}
     )
-    SignIns(world.database).sign_in("viewer", PASSWORD)
+    SignIns(world.store).sign_in("viewer", PASSWORD)
     with suppress(JobclockError):
-        SignIns(world.database).sign_in("viewer", "a wrong guess")
+        SignIns(world.store).sign_in("viewer", "a wrong guess")
     jobs = [
         NIGHTLY,
         {"name": "clean-up", "script": "true", "after_failure": [NIGHTLY["name"]]},
@@ -63,14 +63,14 @@ def fill(world):
     world.plan(hours=3)
     for status in (Status.LOST, Status.FAILED):
         (claim,) = world.claim()
-        with world.database.write() as tx:
+        with world.store.write() as tx:
             chunks = [output.Chunk(claim.attempt_id, 3, b"hi\n")]
             output.append(tx, world.heartbeat.node.id, chunks, cap=1024)
         world.finish(claim, status, reasons.node_lost("one"))
         world.advance(seconds=15)
     admin.backfills.start(ADMIN, NIGHTLY["name"], {"since": "2027-01-01", "until": "2027-01-06"})
-    with world.database.write() as tx:
-        planning.plan_start_jobs(tx, world.heartbeat.node, "first boot")
+    with world.store.write() as tx:
+        plan_start_jobs(tx, world.heartbeat.node, "first boot")
         for table in (schema.nodes, schema.job_boots):
             tx.execute(update(table).values(host="sample"))
 
@@ -78,7 +78,7 @@ def fill(world):
 def write_sample(target_folder):
     with TemporaryDirectory() as folder:
         world = World(f"sqlite:///{folder}/sample.db", Path(folder))
-        with closing(world.database):
+        with closing(world.store):
             fill(world)
         with closing(sqlite3.connect(f"{folder}/sample.db")) as sample:
             (revision,) = sample.execute(f"SELECT * FROM {VERSION_TABLE}").fetchone()

@@ -59,7 +59,7 @@ def test_a_sample_opens_whole_and_its_jobs_go_on(sample, database_url, tmp_path)
                 assert tx.execute(counted).scalar() == rows, name
 
     world = World(database_url, tmp_path)
-    with closing(world.database):
+    with closing(world.store):
         nightly = world.job(NIGHTLY["name"])
         assert (nightly.cron, nightly.retry.attempts, nightly.alerts.to) == (
             "H * * * *",
@@ -71,9 +71,9 @@ def test_a_sample_opens_whole_and_its_jobs_go_on(sample, database_url, tmp_path)
         assert (missed.reason.code, missed.due_count) == ("service_down", 2)
         assert "The service on one died" in failed.attempts[0].error.detail
         assert world.admin.runs.output(ADMIN, failed.id, OutputQuery(attempt=2)).read() == b"hi\n"
-        with world.database.read() as tx:
+        with world.store.read() as tx:
             assert world.admin.vault.unseal("KEY", secrets.sealed(tx)["KEY"]) == "sample secret"
         world.now = nightly.next_run_at
-        assert SignIns(world.database).sign_in("viewer", PASSWORD)
+        assert SignIns(world.store).sign_in("viewer", PASSWORD)
         assert world.plan() == 1
         assert world.job(nightly.name).next_run_at == nightly.next_run_at + timedelta(hours=1)

@@ -15,6 +15,7 @@ from jobs.app import open_vault
 from jobs.settings import Settings
 from jobs.store.db.database import Database
 from jobs.store.db.migrate import VERSION_TABLE, migrate
+from jobs.store.store import Store
 from jobs.web.site import create_site
 from tests.releases.console import Console
 from tests.releases.records import NIGHTLY, SECRET, filled_service
@@ -133,7 +134,7 @@ def test_migrating_keeps_every_row(database_url):
 def test_every_answer_stays_the_same(written, database_url, tmp_path):
     """The site runs without the service's duties, which would move the runs on."""
     settings = Settings(home=tmp_path / "home", timezone="UTC", admin_token=TOKEN)
-    with closing(Database(database_url, clock=lambda: written.at)) as database:
+    with closing(Store(database_url, clock=lambda: written.at)) as database:
         migrate(database)
         site = create_site(Admin(database, settings, open_vault(settings)), lambda: None)
         client = TestClient(site, headers={"Authorization": f"Bearer {TOKEN}"})

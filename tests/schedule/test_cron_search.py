@@ -14,10 +14,12 @@ from jobs.model import forecast
 from jobs.model.backfill import BackfillRequest
 from jobs.model.calendars import Blackouts
 from jobs.model.policies import CatchUp
-from jobs.model.preview import PreviewRequest, preview
+from jobs.model.preview import PreviewRequest
 from jobs.model.validation import validated
+from jobs.rules.blackouts import JobBlackouts
 from jobs.rules.catch_up import due_times
-from jobs.rules.job_rules import Rules, write_rules
+from jobs.rules.job_rules import JobRules, write_rules
+from jobs.rules.preview import preview
 from jobs.schedule.cron import parse_cron, search_of
 from jobs.schedule.triggers import Schedule
 
@@ -87,13 +89,13 @@ def backfilling(cron):
 
 
 def planning_after_an_outage(cron):
-    rules = Rules(Schedule("America/New_York", cron), catch_up=CatchUp.ALL)
-    due_times(rules, NOW - 30 * DAY, now=NOW, calendars={})
+    rules = JobRules(Schedule("America/New_York", cron), catch_up=CatchUp.ALL)
+    due_times(rules, JobBlackouts(rules.schedule, (), {}), NOW - 30 * DAY, now=NOW)
 
 
 def forecasting(cron):
-    cohort = forecast.Cohort(write_rules(Rules(Schedule("America/New_York", cron))), 1, NOW)
-    list(forecast.Walk([cohort], {}, NOW, NOW + DAY / 24))
+    cohort = forecast.JobGroup(write_rules(JobRules(Schedule("America/New_York", cron))), 1, NOW)
+    list(forecast.DueTimeWalk([cohort], {}, NOW, NOW + DAY / 24))
 
 
 @pytest.mark.parametrize("work", [previewing, backfilling, planning_after_an_outage, forecasting])
@@ -109,16 +111,16 @@ def test_the_times_end_with_the_calendar():
 
 def test_a_forecast_pays_for_reading_long_schedules(monkeypatch):
     monkeypatch.setattr(forecast, "_BUDGET", 1000)
-    cohort = forecast.Cohort(write_rules(Rules(Schedule(cron=tuple(RARE)))), 1, NOW)
-    assert len(list(forecast.Walk([cohort] * 10, {}, NOW, NOW + DAY))) == 1
+    cohort = forecast.JobGroup(write_rules(JobRules(Schedule(cron=tuple(RARE)))), 1, NOW)
+    assert len(list(forecast.DueTimeWalk([cohort] * 10, {}, NOW, NOW + DAY))) == 1
 
 
 @pytest.mark.parametrize(
     "schedule", [Schedule(cron=("* * * * * *",)), Schedule(every=timedelta(seconds=7), anchor=NOW)]
 )
 def test_a_forecast_can_keep_to_one_time_a_minute(schedule):
-    cohort = forecast.Cohort(write_rules(Rules(schedule)), 1, NOW)
-    walk = forecast.Walk([cohort], {}, NOW, NOW + DAY / 24, once_a_minute=True)
+    cohort = forecast.JobGroup(write_rules(JobRules(schedule)), 1, NOW)
+    walk = forecast.DueTimeWalk([cohort], {}, NOW, NOW + DAY / 24, once_a_minute=True)
     assert [due.at.minute for due in walk] == list(range(60))
 
 

@@ -9,14 +9,14 @@ from jobs.admin.metrics import Metrics
 from jobs.model.forecast import ForecastQuery
 from jobs.model.queries import AuditQuery, JobQuery, PageQuery, RunQuery, WhyQuery
 from jobs.model.run import Status
-from jobs.service.duties.allow_together import Admitter
+from jobs.service.duties.allow_together import TogetherAllower
 from jobs.service.duties.backfill import Backfiller
 from jobs.service.duties.check_jobs import JobChecker
-from jobs.service.duties.check_lateness import Lookout
+from jobs.service.duties.check_lateness import LatenessChecker
 from jobs.service.duties.plan import Planner
 from jobs.service.duties.prune import Pruner
 from jobs.service.duties.rescue import Rescuer
-from jobs.service.duties.send_alerts import Courier
+from jobs.service.duties.send_alerts import AlertSender
 from jobs.store.db import schema
 from jobs.store.db.types import UtcTime
 from tests.support.waiting import wait_for
@@ -66,19 +66,19 @@ def add_victim(world, name, channel_url):
 
 
 def take_every_step(world, node):
-    database, poll = world.database, world.settings.poll_interval
+    database, poll = world.store, world.settings.poll_interval
     planner = Planner(database, lambda delay: None, poll=poll)
     wait_for(lambda: planner.step() != 0)
     node.work_off()
     for duty in (
         node.heartbeat,
         Rescuer(database, node.heartbeat),
-        Admitter(database, poll=poll),
+        TogetherAllower(database, poll=poll),
         Backfiller(database, poll=poll),
-        Lookout(database, poll=poll),
+        LatenessChecker(database, poll=poll),
         JobChecker(database),
         Pruner(database, retention=world.settings.retention),
-        Courier(database, world.admin.vault, lambda: None, run_url=None, poll=poll),
+        AlertSender(database, world.admin.vault, lambda: None, run_url=None, poll=poll),
     ):
         duty.step()
 
@@ -102,7 +102,7 @@ def read_every_list(world, job):
     ]
     assert all(answer.model_dump_json() for answer in answers)
     assert admin.overview.summary(ADMIN).jobs == 2
-    assert Metrics(world.database, most_jobs=10).exposition(ADMIN)
+    assert Metrics(world.store, most_jobs=10).exposition(ADMIN)
 
 
 @pytest.mark.parametrize("table", ROWS_OF_THE_VICTIM)
@@ -115,7 +115,7 @@ def test_a_damaged_value_stops_no_duty_no_list_and_no_other_job(
     deaf.bind(("127.0.0.1", 0))
     request.addfinalizer(deaf.close)
     url = f"json://127.0.0.1:{deaf.getsockname()[1]}/"
-    damages = list(columns_and_garbage(schema.metadata.tables[table], world.database.file))
+    damages = list(columns_and_garbage(schema.metadata.tables[table], world.store.file))
     for column, garbage in damages:
         print("Damaging", column)
         job, running, its_node = add_victim(world, f"victim-{column}", url)

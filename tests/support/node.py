@@ -4,26 +4,37 @@ from jobs.service.duties.dispatch import Dispatcher
 from jobs.service.duties.heartbeat import Heartbeat
 from jobs.service.duties.record import Recorder
 from jobs.service.executor import Executor
+from jobs.service.held_attempts import HeldAttempts
 from tests.support.waiting import wait_for
 
 
 class SteppedNode:
-    def __init__(self, world, name, database=None, **settings):
-        database = database or world.database
+    def __init__(self, world, name, store=None, **settings):
+        store, vault = store or world.store, world.admin.vault
         settings = world.settings.model_copy(update={"node": name, **settings})
-        self.recorder = Recorder(database, lambda: None, output_cap=1024)
-        self.executor = Executor(database, settings, world.admin.vault, self.recorder, lambda: None)
-        self.heartbeat = Heartbeat(database, settings, lambda node: self.executor.work_for(node.id))
-        self.dispatcher = Dispatcher(
-            database, settings, self.heartbeat, self.executor, self.recorder
+        self.held = HeldAttempts()
+        self.recorder = Recorder(store, self.held, lambda: None, output_cap=1024)
+        self.executor = Executor(
+            store,
+            settings,
+            vault,
+            self.held,
+            self.recorder,
+            on_free_slot=lambda: None,
+            run_url=None,
         )
-        self.executor.work_for(self.heartbeat.node.id)
+        self.heartbeat = Heartbeat(store, settings, lambda node: self.executor.work_as(node.id))
+        self.dispatcher = Dispatcher(store, settings, self.heartbeat, self.held, self.executor)
+        self.executor.work_as(self.heartbeat.node.id)
 
     def work_off(self):
         """Run whatever can be claimed, and record it."""
         while self.dispatcher.step() == 0:
             self.record()
 
+    def wait_until_idle(self):
+        wait_for(lambda: not self.executor.running)
+
     def record(self):
-        wait_for(lambda: not self.executor.busy)
+        self.wait_until_idle()
         wait_for(lambda: self.recorder.step() is None)

@@ -9,16 +9,15 @@ from jobs.model.access import Actor, Role
 from jobs.model.alerts import AlertQuery
 from jobs.model.queries import RunQuery
 from jobs.model.run import Status
-from jobs.rules.run_state import Outcome
 from jobs.service.duties.heartbeat import Heartbeat
 from jobs.settings import Settings
 from jobs.store.catalog.secrets import Vault
 from jobs.store.db import schema
-from jobs.store.db.database import Database
 from jobs.store.db.migrate import migrate
-from jobs.store.queue import claim as claims
-from jobs.store.queue import plan as planning
-from jobs.store.queue import record as results
+from jobs.store.queue.claim import Queue
+from jobs.store.queue.plan import plan_due_jobs
+from jobs.store.queue.record import AttemptStart, Outcome, record_results
+from jobs.store.store import Store
 
 ADMIN = Actor("root", Role.ADMIN)
 START = datetime(2027, 1, 13, 10, 0, 30, tzinfo=UTC)
@@ -28,9 +27,9 @@ class World:
     def __init__(self, database_url, home):
         self.now = START
         self.settings = Settings(home=home, timezone="UTC", admin_token="test-admin-token")
-        self.database = Database(database_url, clock=lambda: self.now)
-        migrate(self.database)
-        self.admin = Admin(self.database, self.settings, Vault("test key"))
+        self.store = Store(database_url, clock=lambda: self.now)
+        migrate(self.store)
+        self.admin = Admin(self.store, self.settings, Vault("test key"))
         self.heartbeat = self.join("one")
 
     def advance(self, **amount):
@@ -39,7 +38,7 @@ class World:
     def join(self, name, **settings):
         """A node, as its heartbeat."""
         settings = self.settings.model_copy(update={"node": name, **settings})
-        return Heartbeat(self.database, settings, on_rejoin=lambda node: None)
+        return Heartbeat(self.store, settings, on_rejoin=lambda node: None)
 
     def add(self, name="job", **fields):
         return self.admin.jobs.create(ADMIN, {"name": name, "script": "true", **fields})
@@ -52,22 +51,22 @@ class World:
 
     def plan(self, **advance):
         self.advance(**advance)
-        with self.database.write() as tx:
-            return planning.plan_due_jobs(tx, limit=500)
+        with self.store.write() as tx:
+            return plan_due_jobs(tx, limit=500)
 
     def claim(self, slots=32, on=None):
-        with self.database.write() as tx:
-            return claims.Queue((on or self.heartbeat).node).claim(tx, slots)
+        with self.store.write() as tx:
+            return Queue((on or self.heartbeat).node).claim(tx, slots)
 
     def begin(self, claim, on=None):
-        start = results.Start(claim.attempt_id, claim.run_id, self.now)
-        with self.database.write() as tx:
-            results.record(tx, (on or self.heartbeat).node.id, starts=[start])
+        start = AttemptStart(claim.attempt_id, claim.run_id, self.now)
+        with self.store.write() as tx:
+            record_results(tx, (on or self.heartbeat).node.id, starts=[start])
 
     def finish(self, claim, status=Status.SUCCEEDED, error=None, on=None):
         outcome = Outcome(claim.attempt_id, claim.run_id, status, self.now, error, self.now)
-        with self.database.write() as tx:
-            results.record(tx, (on or self.heartbeat).node.id, outcomes=[outcome])
+        with self.store.write() as tx:
+            record_results(tx, (on or self.heartbeat).node.id, outcomes=[outcome])
 
     def run(self, run_id):
         return self.admin.runs.get(ADMIN, run_id)
@@ -78,7 +77,7 @@ class World:
 
     def sql(self, statement, **values):
         """Change the database behind the service's back."""
-        with self.database.write() as tx:
+        with self.store.write() as tx:
             tx.execute(text(statement), values)
 
     def add_channel(self):

@@ -35,7 +35,7 @@ def samples(metrics):
 
 
 def test_series_per_job_are_capped_with_failing_jobs_first(world):
-    metrics = Metrics(world.database, most_jobs=2)
+    metrics = Metrics(world.store, most_jobs=2)
     odd = 'z "\\ ジョブ'
     for name, status in {"a": "succeeded", "b": "succeeded", odd: "failed"}.items():
         world.start(world.add(name).id)
@@ -50,7 +50,7 @@ def test_series_per_job_are_capped_with_failing_jobs_first(world):
 
 
 def test_a_backfill_is_not_late(world):
-    metrics = Metrics(world.database, most_jobs=0)
+    metrics = Metrics(world.store, most_jobs=0)
     world.add(cron="@daily")
     world.admin.backfills.start(ADMIN, "job", {"from": "2027-01-13"})
     world.finish(world.claim()[0])

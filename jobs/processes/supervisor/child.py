@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from functools import cached_property
 
-from jobs.processes.protocol import Ended, Printed, Report, Start, Started
+from jobs.processes.protocol import Ended, Printed, Report, Started, StartOrder
 from jobs.processes.supervisor.buffered_socket import Channel, read_some
 from jobs.processes.supervisor.capture import CappedOutput, Masker
 from jobs.processes.supervisor.spawn import spawn
@@ -28,7 +28,7 @@ _REUSABLE = b'{"reusable": true'
 
 
 class _Attempt:
-    def __init__(self, order: Start, cap: int) -> None:
+    def __init__(self, order: StartOrder, cap: int) -> None:
         self.order = order
         self.began_at = time.time()
         self.printed = False
@@ -49,7 +49,7 @@ class _Attempt:
 class Child:
     def __init__(
         self,
-        order: Start,
+        order: StartOrder,
         selector: selectors.BaseSelector,
         report: Callable[[Report], None],
         on_idle: Callable[["Child"], None],
@@ -77,7 +77,7 @@ class Child:
     def reusable(self) -> bool:
         return self._exit is None and self._kill_at is None
 
-    def begin(self, order: Start) -> None:
+    def begin(self, order: StartOrder) -> None:
         self.attempt = _Attempt(order, self._output_cap)
         self._report(Started(order.order_id, self.pid, self.attempt.began_at))
         if self._channel and order.call:

@@ -9,7 +9,15 @@ import time
 from collections import deque
 from contextlib import suppress
 
-from jobs.processes.protocol import Launch, NotStarted, Report, Start, Stop, frame, unframe
+from jobs.processes.protocol import (
+    Launch,
+    NotStarted,
+    Report,
+    StartOrder,
+    StopOrder,
+    frame,
+    unframe,
+)
 from jobs.processes.supervisor.buffered_socket import Channel
 from jobs.processes.supervisor.child import Child
 from jobs.processes.supervisor.warm_calls import PATIENCE_SECONDS, Relay
@@ -28,7 +36,7 @@ class Supervisor:
         self._children: dict[int, Child] = {}
         self._outlived: list[Child] = []
         self._idle: dict[Launch, list[Child]] = {}
-        self._unspawned: deque[Start] = deque()
+        self._unspawned: deque[StartOrder] = deque()
         self._relay = Relay(self._start)
 
         self._signals, wakeup = os.pipe()
@@ -74,7 +82,7 @@ class Supervisor:
 
     def _take_orders(self) -> None:
         for order in unframe(self._service.received):
-            if isinstance(order, Stop):
+            if isinstance(order, StopOrder):
                 self._stop(order)
             elif order.warm:
                 self._relay.add(order)
@@ -82,7 +90,7 @@ class Supervisor:
                 self._unspawned.append(order)
         self._relay.pass_on()
 
-    def _stop(self, order: Stop) -> None:
+    def _stop(self, order: StopOrder) -> None:
         self._relay.start_all()  # It may be for one of these.
         while self._unspawned:
             self._start(self._unspawned.popleft())
@@ -90,7 +98,7 @@ class Supervisor:
             if child.attempt and child.attempt.order.order_id == order.order_id:
                 child.stop(at_once=order.at_once)
 
-    def _start(self, order: Start) -> None:
+    def _start(self, order: StartOrder) -> None:
         if order.warm and (child := self._take_idle(order.launch)):
             child.begin(order)
             return

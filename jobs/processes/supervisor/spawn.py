@@ -41,8 +41,9 @@ def spawn(launch: Launch, *, with_channel: bool) -> Process:
         if launch.source:
             folder = tempfile.mkdtemp(prefix="jobclock-")
             on_failure.callback(shutil.rmtree, folder, ignore_errors=True)
-            script = Path(folder, launch.source.name)
-            script.write_text(launch.source.text, encoding="utf-8")
+            name, text = launch.source
+            script = Path(folder, name)
+            script.write_text(text, encoding="utf-8")
             argv.append(str(script))
             if account:
                 os.chown(script, account.uid, account.gid)

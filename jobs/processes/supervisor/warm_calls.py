@@ -8,19 +8,19 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from jobs.processes.protocol import Start
+from jobs.processes.protocol import StartOrder
 
 PATIENCE_SECONDS = 0.001
 _LONGEST_RELAY_SECONDS = 0.02
 
 
 class Relay:
-    def __init__(self, start: Callable[[Start], None]) -> None:
-        self.waiting: deque[Start] = deque()
+    def __init__(self, start: Callable[[StartOrder], None]) -> None:
+        self.waiting: deque[StartOrder] = deque()
         self._start = start
         self._next_by = self._all_by = 0.0
 
-    def add(self, order: Start) -> None:
+    def add(self, order: StartOrder) -> None:
         if not self.waiting:
             self._all_by = time.monotonic() + _LONGEST_RELAY_SECONDS
         self.waiting.append(order)

@@ -3,20 +3,20 @@
 from datetime import timedelta
 
 from jobs.service.loop import IDLE_POLLS
-from jobs.store.db.database import Database
-from jobs.store.queue import together as gangs
+from jobs.store.queue import together
+from jobs.store.store import Store
 
 
-class Admitter:
-    def __init__(self, database: Database, *, poll: timedelta) -> None:
-        self._database = database
+class TogetherAllower:
+    def __init__(self, store: Store, *, poll: timedelta) -> None:
+        self._store = store
         self._poll = poll.total_seconds()
 
     def step(self) -> float:
-        with self._database.read() as tx:
-            waiting = gangs.any_waiting(tx)
+        with self._store.read() as tx:
+            waiting = together.any_waiting(tx)
         if not waiting:
             return self._poll * IDLE_POLLS
-        with self._database.write() as tx:
-            gangs.admit(tx)
+        with self._store.write() as tx:
+            together.allow_reserving(tx)
         return self._poll

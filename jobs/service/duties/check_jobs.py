@@ -1,22 +1,22 @@
 """Reads every stored job, a small batch at a time, and raises an alert for each that it cannot."""
 
-from jobs.store.alerts import raising as alerting
+from jobs.store.alerts.raising import alert_on_unreadable_jobs
 from jobs.store.catalog import unreadable
-from jobs.store.db.database import Database
+from jobs.store.store import Store
 
 _PAUSE_SECONDS = 0.5  # Reading a batch takes about 10 ms, in which due jobs share the processor.
 
 
 class JobChecker:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._position = ""
 
     def step(self) -> float | None:
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             changes, position = unreadable.look_at_next_jobs(tx, after=self._position)
         if changes:
-            with self._database.write() as tx:
-                alerting.tell_unreadable(tx, changes)
+            with self._store.write() as tx:
+                alert_on_unreadable_jobs(tx, changes)
         self._position = position or ""
         return _PAUSE_SECONDS if position else None

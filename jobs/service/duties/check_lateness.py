@@ -2,19 +2,19 @@
 
 from datetime import timedelta
 
-from jobs.store.alerts import raising as alerting
-from jobs.store.db.database import Database
+from jobs.store.alerts.raising import alert_on_lateness, find_lateness
+from jobs.store.store import Store
 
 
-class Lookout:
-    def __init__(self, database: Database, *, poll: timedelta) -> None:
-        self._database = database
+class LatenessChecker:
+    def __init__(self, store: Store, *, poll: timedelta) -> None:
+        self._store = store
         self._poll = poll.total_seconds()
 
     def step(self) -> float:
-        with self._database.read() as tx:
-            late = alerting.find_lateness(tx)
+        with self._store.read() as tx:
+            late = find_lateness(tx)
         if late.overdue_jobs or late.slow_runs:
-            with self._database.write() as tx:
-                alerting.tell_lateness(tx, late)
+            with self._store.write() as tx:
+                alert_on_lateness(tx, late)
         return self._poll

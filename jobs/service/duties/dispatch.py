@@ -3,141 +3,140 @@
 import time
 from functools import cache, partial
 
-from jobs.messages import Message
 from jobs.model.definition import JobDefinition
-from jobs.model.run import Status
 from jobs.rules import reasons
 from jobs.rules.placement import able_to_run
-from jobs.rules.run_state import Outcome
-from jobs.rules.unreadable import Unreadable
+from jobs.rules.unreadable import Unreadable, readable_part
 from jobs.service.duties.heartbeat import Heartbeat
-from jobs.service.duties.record import Recorder
-from jobs.service.executor import Executor, Work
-from jobs.service.reserved_slots import Gathering
+from jobs.service.executor import Executor
+from jobs.service.held_attempts import HeldAttempt, HeldAttempts
+from jobs.service.reserved_slots import ReservedSlots
 from jobs.settings import Settings
 from jobs.store.catalog import nodes, secrets, versions
-from jobs.store.db.database import Database
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue import claim as claims
-from jobs.store.queue.claim import Claim
+from jobs.store.queue.claim import (
+    ClaimedAttempt,
+    Queue,
+    next_retry_time,
+    put_back_attempts,
+    put_back_unknown_attempts,
+)
+from jobs.store.store import Store
 
 _RECONCILE_SECONDS = 5
-_GATHERING_POLL_SECONDS = _REJOINING_POLL_SECONDS = 0.1
+_QUICK_POLL_SECONDS = 0.1
 # With a long queue, slots come free by the millisecond. Waiting for a few more shares one commit.
-_LINGER_SECONDS = 0.025
-_WORTH_A_CLAIM = 0.75
+_WAIT_FOR_MORE_SLOTS_SECONDS = 0.025
+_SHARE_WORTH_A_CLAIM = 0.75
 
 
 class Dispatcher:
     def __init__(
         self,
-        database: Database,
+        store: Store,
         settings: Settings,
         heartbeat: Heartbeat,
+        held: HeldAttempts,
         executor: Executor,
-        recorder: Recorder,
     ) -> None:
-        self._database, self._heartbeat = database, heartbeat
-        self._executor, self._recorder = executor, recorder
+        self._store, self._heartbeat = store, heartbeat
+        self._held, self._executor = held, executor
         self._slots = settings.slots
         self._poll = settings.poll_interval.total_seconds()
-        self._gathering = Gathering(settings.address)
-        self._queue = claims.Queue(heartbeat.node)
-        self._left_jobs: set[str] = set()
-        """The ids of jobs that only other nodes can run."""
-        self._reconcile_at = self._linger_until = 0.0
+        self._reserved = ReservedSlots(held, settings.address)
+        self._queue = Queue(heartbeat.node)
+        self._jobs_left_to_others: set[str] = set()
+        self._reconcile_at = self._wait_until = 0.0
 
     def step(self) -> float:
         if self._queue.node.id != self._heartbeat.node.id:
-            self._queue = claims.Queue(self._heartbeat.node)
+            self._queue = Queue(self._heartbeat.node)
         if time.monotonic() >= self._reconcile_at:
             self.reconcile()
-        self._start_gathered()
-        free = self._slots - self._executor.busy - len(self._gathering.attempt_ids())
-        linger = self._linger_until - time.monotonic()
-        if linger > 0 and 0 < free < self._slots * _WORTH_A_CLAIM:
-            return linger
+        self._start_reserved()
+        free = self._slots - self._held.slots_in_use
+        wait = self._wait_until - time.monotonic()
+        if wait > 0 and 0 < free < self._slots * _SHARE_WORTH_A_CLAIM:
+            return wait
         pause = self._claim(free) if free > 0 else self._poll
-        return min(pause, _GATHERING_POLL_SECONDS) if self._gathering.attempt_ids() else pause
+        return min(pause, _QUICK_POLL_SECONDS) if self._reserved else pause
 
     def reconcile(self) -> None:
-        """Put back whatever the database says that we have claimed, but we do not hold."""
-        # In the order in which an attempt passes through them, so that none slips between.
-        known = (
-            self._gathering.attempt_ids()
-            | self._executor.attempt_ids()
-            | self._recorder.unrecorded()
-        )
-        with self._database.write() as tx:
+        """Put back whatever the database says that this node has claimed, but it does not hold."""
+        known = self._held.attempt_ids()
+        with self._store.write() as tx:
             if self._heartbeat.may_claim_as(self._queue.node):
-                claims.release_unconfirmed(tx, self._queue.node.id, known)
-        self._left_jobs.clear()  # The nodes that they were left to may have gone.
+                put_back_unknown_attempts(tx, self._queue.node.id, known)
+        self._jobs_left_to_others.clear()  # The nodes that they were left to may have gone.
         self._reconcile_at = time.monotonic() + _RECONCILE_SECONDS
 
-    def give_back_seats(self) -> None:
-        with self._database.write() as tx:
-            self._gathering.call_off(tx)
-        self._start_gathered()
+    def free_reserved_slots(self) -> None:
+        with self._store.write() as tx:
+            self._reserved.cancel(tx)
+        self._start_reserved()
         self.reconcile()
 
     def _claim(self, free: int) -> float:
-        reconcile_at, self._reconcile_at = self._reconcile_at, 0  # In case the commit fails.
-        with self._database.write() as tx:
+        # A commit can go through although it seems to fail. The next step then reconciles at once.
+        reconcile_at, self._reconcile_at = self._reconcile_at, 0
+        with self._store.write() as tx:
             if not self._heartbeat.may_claim_as(self._queue.node):
-                return _REJOINING_POLL_SECONDS
-            taken = self._queue.claim(tx, free, except_jobs=self._left_jobs)
-            claimed, unreadable = self._work(tx, taken)
-            self._gathering.seat(tx, [work for work in claimed if work.job.together])
-            retry_at = None if taken else claims.next_retry_time(tx)
-        self._executor.start(work for work in claimed if not work.job.together)
-        for claim, cause in unreadable:
-            failed = Outcome(claim.attempt_id, claim.run_id, Status.FAILED, tx.now, cause)
-            self._recorder.ended(self._queue.node.id, failed)
+                return _QUICK_POLL_SECONDS
+            claimed = self._queue.claim(tx, free, except_jobs=self._jobs_left_to_others)
+            alone, together = self._hold(tx, claimed)
+            self._reserved.reserve(tx, together)
+            retry_at = None if claimed else next_retry_time(tx)
+        self._held.add(alone)
+        self._executor.start(alone)
         self._reconcile_at = reconcile_at
-        if len(taken) == free:
-            self._linger_until = time.monotonic() + _LINGER_SECONDS
-        if taken:
+        if len(claimed) == free:
+            self._wait_until = time.monotonic() + _WAIT_FOR_MORE_SLOTS_SECONDS
+        if claimed:
             return 0
         return min((retry_at - tx.now).total_seconds(), self._poll) if retry_at else self._poll
 
-    def _work(
-        self, tx: Transaction, taken: list[Claim]
-    ) -> tuple[list[Work], list[tuple[Claim, Message]]]:
-        """Also the claims that cannot be read, each with the cause. They fail alone."""
-        readable, unreadable = [], []
-        for claim, job in self._keep_unless_others_can(tx, taken):
+    def _hold(
+        self, tx: Transaction, claimed: list[ClaimedAttempt]
+    ) -> tuple[list[HeldAttempt], list[HeldAttempt]]:
+        """Return the attempts that start alone, and those that start together with other tasks."""
+        kept = self._keep_unless_others_can(tx, claimed)
+        names = {name for _, job in kept if isinstance(job, JobDefinition) for name in job.secrets}
+        sealed = secrets.sealed(tx, names)
+        alone: list[HeldAttempt] = []
+        together: list[HeldAttempt] = []
+        for each, job in kept:
+            refusal = None
             if isinstance(job, Unreadable):
-                unreadable.append((claim, job.cause))
-            elif column := claim.damaged_column:
-                unreadable.append((claim, reasons.unreadable_run(column)))
-            else:
-                readable.append((claim, job))
-        sealed = secrets.sealed(tx, {name for _, job in readable for name in job.secrets})
-        holder = self._queue.node.id
-        return [Work(claim, holder, job, sealed) for claim, job in readable], unreadable
+                refusal = job.cause
+                job = readable_part("", name=each.job_id, otherwise={})
+            elif column := each.damaged_column:
+                refusal = reasons.unreadable_run(column)
+            attempt = HeldAttempt(each, self._queue.node.id, job, sealed, refusal)
+            (together if job.together and not refusal else alone).append(attempt)
+        return alone, together
 
     def _keep_unless_others_can(
-        self, tx: Transaction, taken: list[Claim]
-    ) -> list[tuple[Claim, JobDefinition | Unreadable]]:
-        """Puts back what this node cannot read or run, if another node can."""
+        self, tx: Transaction, claimed: list[ClaimedAttempt]
+    ) -> list[tuple[ClaimedAttempt, JobDefinition | Unreadable]]:
+        """Put back what this node cannot read or run, if another node can."""
         cluster = cache(partial(nodes.current, tx))
         kept, left = [], []
-        for claim in taken:
-            job = versions.read_definition(claim.definition)
+        for each in claimed:
+            job = versions.read_definition(each.definition)
             is_ours = isinstance(job, JobDefinition) and self._queue.node.may_run(job.script_type)
             if not is_ours and able_to_run(
-                (node for node in cluster() if node.takes(claim.labels, claim.pinned_node)), job
+                (node for node in cluster() if node.takes(each.labels, each.pinned_node)), job
             ):
-                left.append(claim)
+                left.append(each)
             else:
-                kept.append((claim, job))
+                kept.append((each, job))
         if left:
-            claims.put_back(tx, self._queue.node.id, [claim.attempt_id for claim in left])
-            self._left_jobs.update(claim.job_id for claim in left)
+            put_back_attempts(tx, self._queue.node.id, [each.attempt_id for each in left])
+            self._jobs_left_to_others.update(each.job_id for each in left)
         return kept
 
-    def _start_gathered(self) -> None:
-        if self._gathering.attempt_ids():
-            with self._database.read() as tx:
-                complete = self._gathering.complete(tx, self._queue.node.id)
-            self._executor.start(complete)
+    def _start_reserved(self) -> None:
+        if self._reserved:
+            with self._store.read() as tx:
+                ready = self._reserved.take_ready(tx, self._queue.node.id)
+            self._executor.start(ready)

@@ -15,9 +15,9 @@ from jobs.schedule.zone_data import zone_data_version
 from jobs.scripts.registry import ScriptTypes
 from jobs.settings import Settings
 from jobs.store.catalog import nodes
-from jobs.store.db.database import Database
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue import lost_commits
+from jobs.store.store import Store
 
 _LONGEST_INTERVAL_SECONDS = 5
 # After an outage, another node may pause for 5 seconds before it tries the database again.
@@ -25,10 +25,8 @@ _TIME_TO_RECONNECT = timedelta(seconds=6)
 
 
 class Heartbeat:
-    def __init__(
-        self, database: Database, settings: Settings, on_rejoin: Callable[[Node], None]
-    ) -> None:
-        self._database = database
+    def __init__(self, store: Store, settings: Settings, on_rejoin: Callable[[Node], None]) -> None:
+        self._store = store
         self._settings = settings
         self._on_rejoin = on_rejoin
         self.timeout = settings.node_timeout
@@ -36,7 +34,7 @@ class Heartbeat:
         self._own_state: NodeState | None = None
         self._script_types = ScriptTypes(settings.interpreters).runnable_names()
         self._losses_handled = 0
-        with database.write() as tx:
+        with store.write() as tx:
             self.node = self._join(tx, NodeState.LIVE)
         self._steady = (self.node.heartbeat_at + self.timeout, self.node.heartbeat_at)
 
@@ -48,11 +46,11 @@ class Heartbeat:
 
     def may_claim_as(self, node: Node) -> bool:
         """Asked inside a write. After lost commits, ids that the old claim has come round again."""
-        return self._losses_handled == len(self._database.lost_commits) and node.id == self.node.id
+        return self._losses_handled == len(self._store.lost_commits) and node.id == self.node.id
 
     def step(self) -> float:
-        self._database.checkpoint()  # Here, since the next write pays for starting the log anew.
-        with self._database.write() as tx:
+        self._store.checkpoint()  # Here, since the next write pays for starting the log anew.
+        with self._store.write() as tx:
             state = nodes.beat(tx, self.node.id)
             if state and self._own_state and state is not self._own_state:
                 state = self._own_state
@@ -62,7 +60,7 @@ class Heartbeat:
         if not last_beat <= tx.now <= last_beat + self.timeout / 2:
             sure_at = tx.now + max(self.timeout, _TIME_TO_RECONNECT)
         self._steady = (sure_at, tx.now)
-        if losses := self._database.lost_commits[self._losses_handled :]:
+        if losses := self._store.lost_commits[self._losses_handled :]:
             self._rejoin(losses)
         elif state is None:
             detail = message(
@@ -79,11 +77,11 @@ class Heartbeat:
         """For shutting down. Each beat restores it, after an outage or an admin's undrain."""
         self._own_state = state
         self.node = self.node.model_copy(update={"state": state})
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             nodes.set_state(tx, self.node.id, state)
 
     def _rejoin(self, losses: Sequence[CommitsLost] = ()) -> None:
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             for loss in losses:
                 lost_commits.tell(tx, self.node, loss)
             if losses:

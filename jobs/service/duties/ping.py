@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from jobs.log import log
-from jobs.store.db.database import Database
+from jobs.store.store import Store
 
 _TIMEOUT_SECONDS = 5
 _LOOK_AGAIN_SECONDS = 1
@@ -13,13 +13,13 @@ _LOOK_AGAIN_SECONDS = 1
 
 class Pinger:
     def __init__(
-        self, database: Database, url: str, is_healthy: Callable[[], bool], *, every: timedelta
+        self, store: Store, url: str, is_healthy: Callable[[], bool], *, every: timedelta
     ) -> None:
-        self._database, self._url, self._is_healthy = database, url, is_healthy
+        self._store, self._url, self._is_healthy = store, url, is_healthy
         self._every = every.total_seconds()
 
     def step(self) -> float:
-        self._database.ping()
+        self._store.ping()
         if not self._is_healthy():
             # As just after an outage. A whole interval more could make the monitor complain.
             return min(self._every, _LOOK_AGAIN_SECONDS)

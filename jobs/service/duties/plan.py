@@ -7,13 +7,20 @@ from datetime import datetime, timedelta
 
 from jobs.errors import INTERNAL_ERROR, BadValueError, UnavailableError
 from jobs.log import log
-from jobs.model.job import SERVICE, Pause, StoredJob
+from jobs.model.job import SERVICE
 from jobs.rules import reasons
+from jobs.rules.stored_job import Pause, StoredJob
 from jobs.schedule.triggers import TICK
 from jobs.store.access import audit
 from jobs.store.catalog import jobs
-from jobs.store.db.database import Database
-from jobs.store.queue import plan as planning
+from jobs.store.queue.plan import (
+    due_job_ids,
+    earliest_times,
+    pause_unplannable_job,
+    plan_due_jobs,
+    plan_one_job,
+)
+from jobs.store.store import Store
 
 HEAD_START = timedelta(milliseconds=5)
 
@@ -24,9 +31,9 @@ _YIELD_SECONDS = 0.005  # Setting the next alarm would compete with starting the
 
 class Planner:
     def __init__(
-        self, database: Database, set_alarm: Callable[[timedelta], None], *, poll: timedelta
+        self, store: Store, set_alarm: Callable[[timedelta], None], *, poll: timedelta
     ) -> None:
-        self._database = database
+        self._store = store
         self._set_alarm = set_alarm
         self._poll = poll.total_seconds()
         self._due_at: datetime | None = None
@@ -40,8 +47,8 @@ class Planner:
             if planned:
                 self._due_at = None
                 return _YIELD_SECONDS
-        with self._database.read() as tx:
-            due_at, resume_at = planning.earliest_times(tx)
+        with self._store.read() as tx:
+            due_at, resume_at = earliest_times(tx)
             now = tx.now
         if resume_at and resume_at <= now:
             self._resume()
@@ -60,7 +67,7 @@ class Planner:
         return seconds if seconds < _GLANCE_SECONDS else self._poll
 
     def _now(self) -> datetime:
-        return self._database.time_of(time.time())
+        return self._store.time_of(time.time())
 
     def _plan(self, due_at: datetime) -> int:
         try:
@@ -73,34 +80,34 @@ class Planner:
 
     def _plan_one_by_one(self) -> int:
         """Finds the job that made a batch fail, and pauses it so that the others go on."""
-        with self._database.read() as tx:
-            job_ids = planning.due_job_ids(tx)
+        with self._store.read() as tx:
+            job_ids = due_job_ids(tx)
         for job_id in job_ids:
             try:
-                with self._database.write() as tx:
-                    planning.plan_one_job(tx, job_id)
+                with self._store.write() as tx:
+                    plan_one_job(tx, job_id)
             except UnavailableError:
                 raise
             except Exception:
                 reason = reasons.unreadable_job("rules", INTERNAL_ERROR)
-                with self._database.write() as tx:
-                    planning.pause_unplannable_job(tx, job_id, reason)
+                with self._store.write() as tx:
+                    pause_unplannable_job(tx, job_id, reason)
         return len(job_ids)
 
     def _plan_batch(self, due_at: datetime) -> int:
         """With a head start, it plans as of the due time, and commits once that has come."""
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             commit_at = time.monotonic()
             if tx.now < due_at <= tx.now + HEAD_START:
                 commit_at += (due_at - tx.now).total_seconds()
                 tx.now = due_at
-            planned = planning.plan_due_jobs(tx, limit=_BATCH)
+            planned = plan_due_jobs(tx, limit=_BATCH)
             if planned:
                 time.sleep(max(commit_at - time.monotonic(), 0))
         return planned
 
     def _resume(self) -> None:
-        with self._database.write() as tx:
+        with self._store.write() as tx:
             saved = [_after_its_pause(job, tx.now) for job in jobs.whose_pause_is_over(tx)]
             jobs.replace(tx, saved)
             resumed = [job.name for job in saved if not job.pause]

@@ -5,30 +5,30 @@ from datetime import timedelta
 from jobs.log import log
 from jobs.store.alerts import outbox
 from jobs.store.db import commit_marks
-from jobs.store.db.database import Database
-from jobs.store.queue import prune as pruning
+from jobs.store.queue import prune
+from jobs.store.store import Store
 
 _BREATH_SECONDS = 0.01
 _MARKS_KEPT = timedelta(days=30)  # A node that is cut off for longer would miss its own.
 
 
 class Pruner:
-    def __init__(self, database: Database, *, retention: timedelta) -> None:
-        self._database = database
+    def __init__(self, store: Store, *, retention: timedelta) -> None:
+        self._store = store
         self._retention = retention
         self._position = self._removed = 0
 
     def step(self) -> float | None:
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             cutoff = tx.now - self._retention
-            expired, position = pruning.find_expired_runs(tx, cutoff=cutoff, after=self._position)
-            forgotten = [] if position else pruning.find_forgotten_jobs(tx, cutoff=cutoff)
-        with self._database.write() as tx:
-            pruning.remove_runs(tx, expired)
+            expired, position = prune.find_expired_runs(tx, cutoff=cutoff, after=self._position)
+            forgotten = [] if position else prune.find_forgotten_jobs(tx, cutoff=cutoff)
+        with self._store.write() as tx:
+            prune.remove_runs(tx, expired)
             more_alerts = not position and outbox.remove_old(tx, cutoff=cutoff)
             if not position:
-                pruning.remove_versions(tx, forgotten)
-                pruning.remove_departed_nodes(tx, cutoff=tx.now - timedelta(days=1))
+                prune.remove_versions(tx, forgotten)
+                prune.remove_departed_nodes(tx, cutoff=tx.now - timedelta(days=1))
                 commit_marks.remove_old(tx, cutoff=tx.now - _MARKS_KEPT)
         self._removed += len(expired)
         self._position = position or self._position

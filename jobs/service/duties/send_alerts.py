@@ -10,16 +10,16 @@ from jobs.log import log
 from jobs.messages import Message
 from jobs.model.alerts import AlertKind, channel_not_found
 from jobs.model.policies import Retry
-from jobs.service import notification as notify
+from jobs.rules.alert_routing import Recipients
 from jobs.service.loop import IDLE_POLLS
-from jobs.service.notification import Parcel
+from jobs.service.notification import Notification, send_notification
 from jobs.store.alerts import channels, outbox
-from jobs.store.alerts.channels import SealedChannel
-from jobs.store.alerts.outbox import Lane, Letter
+from jobs.store.alerts.channels import StoredChannel
+from jobs.store.alerts.outbox import PendingAlert
 from jobs.store.catalog.secrets import Vault
-from jobs.store.db.database import Database
 from jobs.store.db.transaction import Transaction
 from jobs.store.reports.output_tail import tail_of
+from jobs.store.store import Store
 
 _LEASE = timedelta(seconds=10)
 """Renewed while a send lasts. If this node dies, another takes over after it."""
@@ -33,35 +33,35 @@ _WHOLE_OUTPUT_BYTES = 30_000
 
 @dataclass
 class _Sending:
-    channel: SealedChannel | None
-    parcel: Parcel
+    channel: StoredChannel | None
+    notification: Notification
     error: Message | None = None
     reached_someone: threading.Event = field(default_factory=threading.Event)
     done: threading.Event = field(default_factory=threading.Event)
 
 
-class Courier:
+class AlertSender:
     def __init__(
         self,
-        database: Database,
+        store: Store,
         vault: Vault,
         wake: Callable[[], None],
         *,
         run_url: str | None,
         poll: timedelta,
     ) -> None:
-        self._database, self._vault, self._wake, self._run_url = database, vault, wake, run_url
+        self._store, self._vault, self._wake, self._run_url = store, vault, wake, run_url
         self._poll = poll.total_seconds()
-        self._sending: dict[Lane, _Sending] = {}
+        self._sending: dict[Recipients, _Sending] = {}
 
     def step(self) -> float:
         self._mark_and_hold()
-        with self._database.read() as tx:
+        with self._store.read() as tx:
             if not (self._sending or outbox.any_pending(tx)):
                 return self._poll * IDLE_POLLS
             due = [each for each in outbox.due_lanes(tx).items() if each[0] not in self._sending]
         for lane, first in due[: _SENDS_AT_ONCE - len(self._sending)]:
-            with self._database.write() as tx:
+            with self._store.write() as tx:
                 letters = outbox.take(tx, lane, first, until=tx.now + _LEASE, limit=_LARGEST_DIGEST)
             if letters:
                 self._begin(lane, letters if len(letters) > _DIGEST_ABOVE else letters[:1])
@@ -78,39 +78,39 @@ class Courier:
         if not self._sending:
             return
         done = {lane: each for lane, each in self._sending.items() if each.done.is_set()}
-        with self._database.write() as tx:
-            firsts = [each.parcel.letters[0].id for each in self._sending.values()]
+        with self._store.write() as tx:
+            firsts = [each.notification.letters[0].id for each in self._sending.values()]
             outbox.hold(tx, firsts, until=tx.now + _LEASE)
             for lane in sorted(done):
                 _mark(tx, lane, done[lane])
         for lane, each in done.items():
             del self._sending[lane]
-            about = {"channel": lane.channel, "alert": each.parcel.letters[0].id}
+            about = {"channel": lane.channel, "alert": each.notification.letters[0].id}
             if each.error:
                 log.error("alert.failed", **about, detail=each.error)
             else:
-                log.info("alert.sent", **about, detail=each.parcel.letters[0].headline)
+                log.info("alert.sent", **about, detail=each.notification.letters[0].headline)
 
-    def _begin(self, lane: Lane, letters: list[Letter]) -> None:
-        parcel, first = Parcel(letters, lane.mail_to.split()), letters[0]
-        with self._database.read() as tx:
+    def _begin(self, lane: Recipients, letters: list[PendingAlert]) -> None:
+        notification, first = Notification(letters, lane.mail_to.split()), letters[0]
+        with self._store.read() as tx:
             channel = channels.by_name(tx).get(lane.channel)
             if first.run_id:
                 whole = first.kind is AlertKind.OUTPUT or lane.mail_to
-                parcel = parcel._replace(
+                notification = notification._replace(
                     output=tail_of(tx, first.run_id, _WHOLE_OUTPUT_BYTES if whole else _TAIL_BYTES),
                     link=f"{self._run_url}{first.run_id}" if self._run_url else "",
                 )
-        sending = _Sending(channel, parcel)
+        sending = _Sending(channel, notification)
         # A daemon, since a channel that hangs must not keep the service from exiting.
         threading.Thread(target=self._send, args=[lane, sending], name="send", daemon=True).start()
         self._sending[lane] = sending
 
-    def _send(self, lane: Lane, sending: _Sending) -> None:
+    def _send(self, lane: Recipients, sending: _Sending) -> None:
         try:
             if sending.channel:
-                sending.error = notify.send(
-                    sending.channel, self._vault, sending.parcel, sending.reached_someone.set
+                sending.error = send_notification(
+                    sending.channel, self._vault, sending.notification, sending.reached_someone.set
                 )
             else:
                 sending.error = channel_not_found(lane.channel)
@@ -122,8 +122,8 @@ class Courier:
         self._wake()
 
 
-def _mark(tx: Transaction, lane: Lane, sending: _Sending) -> None:
-    letters = sending.parcel.letters
+def _mark(tx: Transaction, lane: Recipients, sending: _Sending) -> None:
+    letters = sending.notification.letters
     ids = [letter.id for letter in letters]
     channels.note_try(tx, lane.channel, sending.error)
     # Another try for one refused address would repeat the mail to the others, for a whole day.

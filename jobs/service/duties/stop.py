@@ -4,20 +4,20 @@ from datetime import timedelta
 
 from jobs.service.duties.heartbeat import Heartbeat
 from jobs.service.executor import Executor
-from jobs.store.db.database import Database
-from jobs.store.queue import stop as stops
+from jobs.store.queue.stop import attempts_to_stop
+from jobs.store.store import Store
 
 
 class Stopper:
     def __init__(
-        self, database: Database, heartbeat: Heartbeat, executor: Executor, *, poll: timedelta
+        self, store: Store, heartbeat: Heartbeat, executor: Executor, *, poll: timedelta
     ) -> None:
-        self._database, self._heartbeat, self._executor = database, heartbeat, executor
+        self._store, self._heartbeat, self._executor = store, heartbeat, executor
         self._poll = poll.total_seconds()
 
     def step(self) -> float:
-        if self._executor.busy:
-            with self._database.read() as tx:
-                asked = stops.asked_of(tx, self._heartbeat.node.id)
+        if self._executor.running:
+            with self._store.read() as tx:
+                asked = attempts_to_stop(tx, self._heartbeat.node.id)
             self._executor.stop(set(asked))
         return self._poll

@@ -1,7 +1,8 @@
 """Who did what. Entries are written in the transaction of the change that they describe."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
@@ -13,7 +14,16 @@ from jobs.store.db.paging import fetch_page
 from jobs.store.db.schema import audit
 from jobs.store.db.transaction import Transaction
 
-_insert = Inserter(*audit.c["at", "actor", "action", "subject", "details"])
+
+class _Row(NamedTuple):
+    at: datetime
+    actor: str
+    action: str
+    subject: str
+    details: Mapping[str, Any] | None
+
+
+_insert = Inserter(_Row, audit)
 
 
 def note(tx: Transaction, actor: str, action: str, subject: str, **details: Any) -> None:
@@ -24,7 +34,11 @@ def note_all(
     tx: Transaction, actor: str, entries: Iterable[tuple[str, str, Mapping[str, Any]]]
 ) -> None:
     _insert(
-        tx, ((tx.now, actor, action, subject, more or None) for action, subject, more in entries)
+        tx,
+        (
+            _Row(at=tx.now, actor=actor, action=action, subject=subject, details=more or None)
+            for action, subject, more in entries
+        ),
     )
 
 

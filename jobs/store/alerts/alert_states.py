@@ -8,11 +8,11 @@ from pydantic import ValidationError
 from sqlalchemy import bindparam, delete, select, update
 
 from jobs.model.alerts import Alerts
-from jobs.model.job import StoredJob
-from jobs.rules.alert_state import Watch
-from jobs.store.catalog import versions
+from jobs.rules.alert_state import AlertState
+from jobs.rules.stored_job import StoredJob
+from jobs.rules.unreadable import readable_part
 from jobs.store.db.batch import among
-from jobs.store.db.schema import jobs, watches
+from jobs.store.db.schema import job_versions, jobs, watches
 from jobs.store.db.transaction import Transaction
 
 _STATE = (
@@ -40,8 +40,9 @@ def read_alerts(tx: Transaction, job_id: str, text: str | None) -> Alerts:
     try:
         return _parse_alerts(text)
     except ValidationError:
-        job = versions.current_at(tx, job_id, tx.now)
-        return (job and job.definition.alerts) or Alerts()
+        versions = select(job_versions.c.definition).filter_by(job_id=job_id)
+        newest = tx.execute(versions.order_by(job_versions.c.version.desc()).limit(1)).scalar()
+        return readable_part(newest or "", name=job_id, otherwise={}).alerts or Alerts()
 
 
 @lru_cache(maxsize=4096)
@@ -49,20 +50,22 @@ def _parse_alerts(text: str | None) -> Alerts:
     return Alerts.model_validate_json(text or "{}", extra="ignore")
 
 
-def lock(tx: Transaction, job_ids: Collection[str]) -> dict[str, Watch]:
+def lock(tx: Transaction, job_ids: Collection[str]) -> dict[str, AlertState]:
     blanks = [{"job_id": job_id, **_BLANK} for job_id in sorted(job_ids)]
     tx.execute_each(tx.insert(watches).on_conflict_do_nothing(), blanks)
     found = {}
     for row in tx.execute(_LOCK, {"job_ids": job_ids}):
         state = {name: getattr(row, name) for name in _STATE}
-        wishes = read_alerts(tx, row.job_id, row.alerts)
-        found[row.job_id] = Watch(row.job_id, row.name, wishes, **state, paused=not row.enabled)
+        wanted = read_alerts(tx, row.job_id, row.alerts)
+        found[row.job_id] = AlertState(
+            row.job_id, row.name, wanted, **state, paused=not row.enabled
+        )
     return found
 
 
-def save(tx: Transaction, locked: Iterable[Watch]) -> None:
+def save(tx: Transaction, locked: Iterable[AlertState]) -> None:
     rows = [
-        {"id": watch.job_id, **{name: getattr(watch, name) for name in _STATE}} for watch in locked
+        {"id": state.job_id, **{name: getattr(state, name) for name in _STATE}} for state in locked
     ]
     tx.execute_each(_SAVE, rows)
 
@@ -99,7 +102,7 @@ def expect_successes(tx: Transaction, saved: Sequence[StoredJob]) -> None:
 
 
 def forget_unreadable(tx: Transaction, job_ids: Collection[str]) -> None:
-    """For jobs that have been saved whole, so that new damage to one is news again."""
+    """For jobs that have been saved whole, so that new damage to one is raised again."""
     told = among(watches.c.job_id, job_ids) & watches.c.unreadable.is_not(None)
     tx.execute(update(watches).where(told).values(unreadable=None))
 

@@ -13,7 +13,7 @@ from jobs.store.db.transaction import Transaction
 _pending = select(func.count()).where(alert_is_pending, alerts.c.channel == channels.c.name)
 
 
-class SealedChannel(NamedTuple):
+class StoredChannel(NamedTuple):
     name: str
     service: str
     sealed: str
@@ -30,12 +30,12 @@ def listed(tx: Transaction) -> list[Channel]:
     ]
 
 
-def by_name(tx: Transaction) -> dict[str, SealedChannel]:
-    query = select(*channels.c[SealedChannel._fields])
-    return {row.name: SealedChannel(*row) for row in tx.execute(query)}
+def by_name(tx: Transaction) -> dict[str, StoredChannel]:
+    query = select(*channels.c[StoredChannel._fields])
+    return {row.name: StoredChannel(*row) for row in tx.execute(query)}
 
 
-def put(tx: Transaction, channel: SealedChannel, *, by: str) -> None:
+def put(tx: Transaction, channel: StoredChannel, *, by: str) -> None:
     tx.put(channels, **channel._asdict(), updated_by=by, updated_at=tx.now, error=None)
 
 

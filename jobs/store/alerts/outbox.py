@@ -9,6 +9,7 @@ from sqlalchemy import Row, bindparam, case, delete, exists, func, insert, selec
 from jobs.messages import Message
 from jobs.model.alerts import Alert, AlertKind, AlertQuery, Delivery
 from jobs.model.base import Notice, Page
+from jobs.rules.alert_routing import Recipients
 from jobs.rules.events import Signal
 from jobs.store.db.batch import among
 from jobs.store.db.paging import fetch_page
@@ -19,13 +20,7 @@ _GIVE_UP_AFTER = timedelta(hours=24)
 _PRUNE_BATCH = 500
 
 
-class Lane(NamedTuple):
-    channel: str
-    mail_to: str = ""
-    """Addresses between spaces, which replace the channel's own."""
-
-
-class Letter(NamedTuple):
+class PendingAlert(NamedTuple):
     id: int
     kind: AlertKind
     headline: Message
@@ -36,11 +31,11 @@ class Letter(NamedTuple):
 
 
 _FIRST_OF_EACH_LANE = (
-    select(func.min(alerts.c.id)).where(alert_is_pending).group_by(*alerts.c[Lane._fields])
+    select(func.min(alerts.c.id)).where(alert_is_pending).group_by(*alerts.c[Recipients._fields])
 )
 _ANY_PENDING = select(exists().where(alert_is_pending))
 _DUE_LANES = (
-    select(alerts.c.id, *alerts.c[Lane._fields])
+    select(alerts.c.id, *alerts.c[Recipients._fields])
     .where(alerts.c.id.in_(_FIRST_OF_EACH_LANE), alerts.c.next_try_at <= bindparam("now"))
     .order_by(alerts.c.next_try_at)
 )
@@ -62,19 +57,21 @@ def any_pending(tx: Transaction) -> bool:
     return bool(tx.execute(_ANY_PENDING).scalar())
 
 
-def due_lanes(tx: Transaction) -> dict[Lane, int]:
+def due_lanes(tx: Transaction) -> dict[Recipients, int]:
     """The id of each lane's first alert, if its time has come."""
-    return {Lane(*lane): id_ for id_, *lane in tx.execute(_DUE_LANES, {"now": tx.now})}
+    return {Recipients(*lane): id_ for id_, *lane in tx.execute(_DUE_LANES, {"now": tx.now})}
 
 
-def take(tx: Transaction, lane: Lane, first: int, *, until: datetime, limit: int) -> list[Letter]:
+def take(
+    tx: Transaction, lane: Recipients, first: int, *, until: datetime, limit: int
+) -> list[PendingAlert]:
     """Hold a lane by its first alert, and read it. Empty if another node was quicker."""
     free = update(alerts).where(alerts.c.id == first, alerts.c.next_try_at <= tx.now)
     if not tx.execute(free.values(next_try_at=until)).rowcount:
         return []
-    query = select(*alerts.c[Letter._fields]).filter_by(**lane._asdict())
+    query = select(*alerts.c[PendingAlert._fields]).filter_by(**lane._asdict())
     waiting = query.where(alert_is_pending, alerts.c.id >= first).order_by(alerts.c.id)
-    return [Letter(*row) for row in tx.execute(waiting.limit(limit))]
+    return [PendingAlert(*row) for row in tx.execute(waiting.limit(limit))]
 
 
 def hold(tx: Transaction, ids: Collection[int], *, until: datetime) -> None:

@@ -1,50 +1,46 @@
 """Puts alerts in the outbox, in the transaction that finds their cause."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, exists, select
 
 from jobs.messages import Message
-from jobs.model.alerts import MAIL_CHANNEL, AlertKind, Alerts
 from jobs.model.run import Status
-from jobs.rules.alert_state import News, Watch, database_lost_commits, node_lost
-from jobs.rules.events import CommitsLost, JobUnreadable, RunEnded
-from jobs.store.alerts import alert_states as watches
+from jobs.rules.alert_routing import recipients_for_cluster, recipients_for_job
+from jobs.rules.alert_state import AlertState, NewAlert, database_lost_commits, node_lost
+from jobs.rules.events import CommitsLost, JobUnreadable, NodeLost, RunEnded
+from jobs.store.alerts import alert_states, outbox
 from jobs.store.alerts import channels as channel_store
-from jobs.store.alerts import outbox
-from jobs.store.alerts.channels import SealedChannel
-from jobs.store.alerts.outbox import Lane
 from jobs.store.db.batch import among
-from jobs.store.db.schema import attempts, channels, jobs, output_chunks, runs
-from jobs.store.db.schema import watches as watch_table
+from jobs.store.db.schema import attempts, channels, jobs, output_chunks, runs, watches
 from jobs.store.db.transaction import Transaction
 
 _OVERDUE_BATCH = 500
 
 _has_history = exists().where(
-    watch_table.c.job_id == jobs.c.id,
-    (watch_table.c.failures + watch_table.c.skips > 0) | watch_table.c.told.is_not(None),
+    watches.c.job_id == jobs.c.id,
+    (watches.c.failures + watches.c.skips > 0) | watches.c.told.is_not(None),
 )
 _has_default = exists().where(channels.c.is_default)
 # The only statement that a batch of successful runs costs, unless a job of theirs has alerts.
-_WATCHED = select(jobs.c.id).where(
+_JOBS_TO_CONSIDER = select(jobs.c.id).where(
     among(jobs.c.id, bindparam("job_ids")),
     jobs.c.alerts.is_not(None)
     | _has_history
     | (among(jobs.c.id, bindparam("troubled")) & _has_default),
 )
 _OVERDUE = (
-    select(watch_table.c.job_id)
-    .where(watch_table.c.success_due_at <= bindparam("now"))
+    select(watches.c.job_id)
+    .where(watches.c.success_due_at <= bindparam("now"))
     .limit(_OVERDUE_BATCH)
 )
 _RUNNING = (
     select(runs.c.id, runs.c.job_id, runs.c.started_at, jobs.c.alerts)
-    .add_columns(watch_table.c.last_slow_run, watch_table.c.snoozed_until)
+    .add_columns(watches.c.last_slow_run, watches.c.snoozed_until)
     .join_from(runs, jobs, jobs.c.id == runs.c.job_id)
-    .outerjoin(watch_table, watch_table.c.job_id == runs.c.job_id)
+    .outerjoin(watches, watches.c.job_id == runs.c.job_id)
     .where(runs.c.status == Status.RUNNING, jobs.c.alerts.is_not(None))
     .order_by(runs.c.id)
 )
@@ -57,68 +53,67 @@ class Lateness(NamedTuple):
     slow_runs: Sequence[tuple[str, int, datetime]]
 
 
-def runs_ended(tx: Transaction, ended: Sequence[RunEnded]) -> None:
+def alert_on_ended_runs(tx: Transaction, ended: Sequence[RunEnded]) -> None:
     troubled = {run.job_id for run in ended if run.status is not Status.SUCCEEDED}
     wanted = {"job_ids": {run.job_id for run in ended}, "troubled": troubled}
-    job_ids = tx.execute(_WATCHED, wanted).scalars().all()
+    job_ids = tx.execute(_JOBS_TO_CONSIDER, wanted).scalars().all()
     if not job_ids:
         return
-    locked = watches.lock(tx, job_ids)
-    watched = sorted(
+    locked = alert_states.lock(tx, job_ids)
+    in_order = sorted(
         (run for run in ended if run.job_id in locked), key=lambda run: run.finished_at
     )
-    printed = _with_output(tx, [run for run in watched if locked[run.job_id].alerts.on_output])
-    news = [
+    printed = _with_output(tx, [run for run in in_order if locked[run.job_id].alerts.on_output])
+    raised = [
         (locked[run.job_id], each)
-        for run in watched
+        for run in in_order
         for each in locked[run.job_id].run_ended(run, printed=run.run_id in printed, now=tx.now)
     ]
-    watches.save(tx, locked.values())
-    _post(tx, news)
+    alert_states.save(tx, locked.values())
+    _add_to_outbox(tx, raised)
 
 
-def nodes_lost(tx: Transaction, names: Sequence[str]) -> None:
-    if names:
-        _post(tx, [(None, node_lost(name)) for name in names])
+def alert_on_lost_nodes(tx: Transaction, lost: Sequence[NodeLost]) -> None:
+    _add_to_outbox(tx, [(None, node_lost(node.name)) for node in lost])
 
 
-def commits_lost(tx: Transaction, loss: CommitsLost) -> None:
-    _post(tx, [(None, database_lost_commits(loss))])
+def alert_on_lost_commits(tx: Transaction, loss: CommitsLost) -> None:
+    _add_to_outbox(tx, [(None, database_lost_commits(loss))])
 
 
 def find_lateness(tx: Transaction) -> Lateness:
     slow = []
     for run_id, job_id, started_at, alerts, last_slow, snoozed_until in tx.execute(_RUNNING):
-        wishes = watches.read_alerts(tx, job_id, alerts)
-        glimpse = Watch(job_id, "", wishes, snoozed_until=snoozed_until)
-        glimpse.last_slow_run = last_slow or 0
-        if started_at and glimpse.run_lasted(run_id, started_at, until=tx.now):
+        wanted = alert_states.read_alerts(tx, job_id, alerts)
+        unlocked = AlertState(job_id, "", wanted, snoozed_until=snoozed_until)
+        unlocked.last_slow_run = last_slow or 0
+        if started_at and unlocked.run_lasted(run_id, started_at, until=tx.now):
             slow.append((job_id, run_id, started_at))
     return Lateness(tx.execute(_OVERDUE, {"now": tx.now}).scalars().all(), slow)
 
 
-def tell_lateness(tx: Transaction, late: Lateness) -> None:
-    locked = watches.lock(tx, {*late.overdue_jobs, *(job_id for job_id, *_ in late.slow_runs)})
-    news = [(watch, each) for watch in locked.values() for each in watch.time_passed(tx.now)]
+def alert_on_lateness(tx: Transaction, late: Lateness) -> None:
+    locked = alert_states.lock(tx, {*late.overdue_jobs, *(job_id for job_id, *_ in late.slow_runs)})
+    raised = [(state, each) for state in locked.values() for each in state.time_passed(tx.now)]
     for job_id, run_id, started_at in late.slow_runs:
-        if watch := locked.get(job_id):
-            news += [(watch, each) for each in watch.run_lasted(run_id, started_at, until=tx.now)]
-    watches.save(tx, locked.values())
-    _post(tx, news)
+        if state := locked.get(job_id):
+            raised += [(state, each) for each in state.run_lasted(run_id, started_at, until=tx.now)]
+    alert_states.save(tx, locked.values())
+    _add_to_outbox(tx, raised)
 
 
-def tell_unreadable(tx: Transaction, causes: Mapping[str, Message | None]) -> None:
+def alert_on_unreadable_jobs(tx: Transaction, causes: Mapping[str, Message | None]) -> None:
     """By job id, why each cannot be read, or None for one that can be read again."""
-    locked = watches.lock(tx, causes)
-    news = []
-    for job_id, watch in locked.items():
+    locked = alert_states.lock(tx, causes)
+    raised = []
+    for job_id, state in locked.items():
         if cause := causes[job_id]:
-            news += [(watch, each) for each in watch.found_unreadable(cause, tx.now)]
-            tx.events.append(JobUnreadable(watch.job, cause))
+            raised += [(state, each) for each in state.found_unreadable(cause, tx.now)]
+            tx.events.append(JobUnreadable(state.job, cause))
         else:
-            watch.unreadable = None
-    watches.save(tx, locked.values())
-    _post(tx, news)
+            state.unreadable = None
+    alert_states.save(tx, locked.values())
+    _add_to_outbox(tx, raised)
 
 
 def _with_output(tx: Transaction, ended: Sequence[RunEnded]) -> set[int]:
@@ -129,29 +124,18 @@ def _with_output(tx: Transaction, ended: Sequence[RunEnded]) -> set[int]:
     return set(tx.execute(query).scalars()) if ended else set()
 
 
-def _post(tx: Transaction, news: Sequence[tuple[Watch | None, News]]) -> None:
-    if not news:
+def _add_to_outbox(tx: Transaction, raised: Sequence[tuple[AlertState | None, NewAlert]]) -> None:
+    """An alert that has no job's state is about the cluster."""
+    if not raised:
         return
-    known = channel_store.by_name(tx)
+    known = {name: channel.is_default for name, channel in channel_store.by_name(tx).items()}
     rows = [
-        {**lane._asdict(), **each._asdict(), "job": watch and watch.job}
-        for watch, each in news
-        for lane in _lanes(watch.alerts if watch else None, each.kind, known)
+        {**recipients._asdict(), **alert._asdict(), "job": state and state.job}
+        for state, alert in raised
+        for recipients in (
+            recipients_for_job(state.alerts, alert.kind, known)
+            if state
+            else recipients_for_cluster(known)
+        )
     ]
     outbox.add(tx, rows)
-
-
-def _lanes(
-    wishes: Alerts | None, kind: AlertKind, known: Mapping[str, SealedChannel]
-) -> Iterator[Lane]:
-    defaults = [name for name, channel in known.items() if channel.is_default]
-    if wishes is None:  # It is about the cluster, which concerns everyone.
-        yield from map(Lane, defaults or known)
-        return
-    if wishes.to is not None:
-        # Also a channel that does not exist, so that the failure to reach it shows.
-        yield from map(Lane, dict.fromkeys(wishes.to))
-    elif not (kind is AlertKind.OUTPUT and wishes.mail_to):
-        yield from map(Lane, defaults)
-    if wishes.mail_to and MAIL_CHANNEL in known:
-        yield Lane(MAIL_CHANNEL, " ".join(wishes.mail_to))

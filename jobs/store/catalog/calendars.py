@@ -7,8 +7,9 @@ from pydantic import ValidationError
 from sqlalchemy import Row, delete, select
 
 from jobs.model.base import Notice
-from jobs.model.calendars import Blackouts, Calendar, UnreadableCalendar
+from jobs.model.calendars import Blackouts, Calendar
 from jobs.rules import reasons
+from jobs.rules.blackouts import UnreadableCalendar
 from jobs.rules.unreadable import NOT_JSON, first_problem
 from jobs.store.db.batch import among
 from jobs.store.db.schema import calendars

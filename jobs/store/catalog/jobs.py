@@ -9,13 +9,13 @@ from pydantic import ValidationError
 from sqlalchemy import ColumnElement, Row, bindparam, delete, func, select, update
 
 from jobs.model import refusals
-from jobs.model.job import StoredJob
 from jobs.model.queries import JobQuery, JobState
 from jobs.rules import reasons
 from jobs.rules.events import Signal
-from jobs.rules.job_rules import Rules, read_rules, write_rules
+from jobs.rules.job_rules import JobRules, read_rules, write_rules
+from jobs.rules.stored_job import StoredJob
 from jobs.rules.unreadable import Unreadable
-from jobs.store.alerts import alert_states as watches
+from jobs.store.alerts import alert_states
 from jobs.store.catalog import links, versions
 from jobs.store.db.batch import Inserter, among
 from jobs.store.db.paging import fetch_page
@@ -27,8 +27,9 @@ _SEARCHED_SCRIPT_LENGTH = 500
 
 
 class _Row(NamedTuple):
-    """The columns that a new version can change."""
-
+    id: str
+    created_by: str
+    created_at: datetime
     name: str
     version: int
     source: str | None
@@ -45,7 +46,8 @@ class _Row(NamedTuple):
     search_text: str
 
 
-_insert = Inserter(*jobs.c["id", "created_by", "created_at", *_Row._fields])
+_insert = Inserter(_Row, jobs)
+_SET_AT_CREATION = ("id", "created_by", "created_at")
 # The join is an outer one, so that a job whose version is gone can be seen and deleted.
 _JOBS = select(
     jobs.c.id.label("job_id"),
@@ -113,7 +115,7 @@ def count(tx: Transaction, query: JobQuery) -> int:
 
 
 def add(tx: Transaction, new: Sequence[StoredJob]) -> None:
-    _insert(tx, ((job.id, job.created_by, job.created_at, *_to_row(job)) for job in new))
+    _insert(tx, map(_to_row, new))
     _add_versions(tx, new)
 
 
@@ -122,14 +124,14 @@ def replace(tx: Transaction, revised: Sequence[StoredJob]) -> None:
     if not revised:
         return
     whole = [job for job in revised if not job.unreadable]
-    tx.execute_each(_UPDATE, [{"job_id": job.id, **_to_row(job)._asdict()} for job in whole])
+    changing = [name for name in _Row._fields if name not in _SET_AT_CREATION]
+    tx.execute_each(_UPDATE, [_values(job, changing) for job in whole])
     # An unreadable job can only be paused or resumed, and keeps all else for its repair.
-    for job in revised:
-        if job.unreadable:
-            row = _to_row(job)._asdict()
-            tx.execute(_UPDATE, {"job_id": job.id} | {key: row[key] for key in _CHANGED_BY_A_PAUSE})
+    tx.execute_each(
+        _UPDATE, [_values(job, _CHANGED_BY_A_PAUSE) for job in revised if job.unreadable]
+    )
     links.remove(tx, [job.id for job in whole])
-    watches.forget_unreadable(tx, [job.id for job in whole])
+    alert_states.forget_unreadable(tx, [job.id for job in whole])
     _add_versions(tx, revised)
 
 
@@ -146,7 +148,7 @@ def remove(tx: Transaction, job_ids: Collection[str]) -> None:
     if job_ids:
         tx.execute(delete(jobs).where(among(jobs.c.id, job_ids)))
         tx.execute(delete(job_health).where(among(job_health.c.job_id, job_ids)))
-        watches.remove(tx, job_ids)
+        alert_states.remove(tx, job_ids)
 
 
 def has_tag(tag: str) -> ColumnElement[bool]:
@@ -156,7 +158,7 @@ def has_tag(tag: str) -> ColumnElement[bool]:
 def _add_versions(tx: Transaction, saved: Sequence[StoredJob]) -> None:
     versions.add(tx, saved)
     links.add(tx, [job for job in saved if not job.unreadable])
-    watches.expect_successes(tx, saved)
+    alert_states.expect_successes(tx, saved)
     if saved:
         tx.events.append(Signal.SCHEDULES)
 
@@ -182,6 +184,11 @@ def _conditions(query: JobQuery) -> list[ColumnElement[bool]]:
     return conditions
 
 
+def _values(job: StoredJob, columns: Sequence[str]) -> dict[str, object]:
+    row = _to_row(job)
+    return {"job_id": job.id} | {name: getattr(row, name) for name in columns}
+
+
 def _to_row(job: StoredJob) -> _Row:
     definition, alerts = job.definition, job.definition.alerts
     searched = (
@@ -189,6 +196,9 @@ def _to_row(job: StoredJob) -> _Row:
         definition.script[:_SEARCHED_SCRIPT_LENGTH],
     )
     return _Row(
+        id=job.id,
+        created_by=job.created_by,
+        created_at=job.created_at,
         name=definition.name,
         version=job.version,
         source=job.source,
@@ -226,7 +236,7 @@ def _from_row(row: Row[*tuple[Any, ...]]) -> StoredJob:
     )
 
 
-def _read_derived_columns(row: Row[*tuple[Any, ...]]) -> tuple[Rules | None, Unreadable | None]:
+def _read_derived_columns(row: Row[*tuple[Any, ...]]) -> tuple[JobRules | None, Unreadable | None]:
     try:
         rules = read_rules(row.rules)
     except ValidationError as error:

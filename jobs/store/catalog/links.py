@@ -1,20 +1,30 @@
 """Which jobs name which other jobs, calendars and channels. It follows from their definitions."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from sqlalchemy import delete, select
 
-from jobs.model.job import StoredJob
 from jobs.rules.links import FOLLOWING, Link, links_of
+from jobs.rules.stored_job import StoredJob
 from jobs.store.db.batch import Inserter, among
 from jobs.store.db.schema import job_links, jobs
 from jobs.store.db.transaction import Transaction
 
-_insert = Inserter(*job_links.c["job_id", "link", "name"])
+
+class _Row(NamedTuple):
+    job_id: str
+    link: Link
+    name: str
+
+
+_insert = Inserter(_Row, job_links)
 
 
 def add(tx: Transaction, saved: Sequence[StoredJob]) -> None:
-    _insert(tx, ((job.id, *link) for job in saved for link in links_of(job.definition)))
+    _insert(
+        tx, (_Row(job.id, link, name) for job in saved for link, name in links_of(job.definition))
+    )
 
 
 def remove(tx: Transaction, job_ids: Collection[str]) -> None:
@@ -22,7 +32,7 @@ def remove(tx: Transaction, job_ids: Collection[str]) -> None:
 
 
 def one_user_of(tx: Transaction, link: Link, name: str) -> str | None:
-    """The name of a job that refers to it."""
+    """Return the name of one job that refers to it, if any does."""
     query = select(jobs.c.name).join_from(job_links, jobs)
     naming = query.where(job_links.c.link == link, job_links.c.name == name)
     return tx.execute(naming.limit(1)).scalar()

@@ -7,10 +7,8 @@ from sqlalchemy import Row, delete, func, select, update
 from jobs.model.node import Node, NodeState
 from jobs.rules.events import Signal
 from jobs.rules.unreadable import Unreadable
-from jobs.store.db.schema import attempt_is_claimed, attempts, nodes
+from jobs.store.db.schema import attempt_is_claimed, attempts, node_is_present, nodes
 from jobs.store.db.transaction import Transaction
-
-is_present = nodes.c.state.in_([NodeState.LIVE, NodeState.DRAINING])
 
 _busy = select(func.count()).where(attempt_is_claimed, attempts.c.claim == nodes.c.id)
 _NODES = select(nodes, _busy.scalar_subquery().label("busy")).order_by(
@@ -30,20 +28,20 @@ def any_can_read(tx: Transaction, job: Unreadable) -> bool:
 
 
 def join(tx: Transaction, node: Node) -> None:
-    tx.execute(delete(nodes).where(nodes.c.name == node.name, ~is_present))
+    tx.execute(delete(nodes).where(nodes.c.name == node.name, ~node_is_present))
     tx.put(nodes, **node.model_dump(exclude={"busy"}))
-    tx.events.append(Signal.GANGS)  # A run may fit now that did not before.
+    tx.events.append(Signal.TOGETHER)  # A run may fit now that did not before.
 
 
 def beat(tx: Transaction, node_id: str) -> NodeState | None:
     """The node's state, or None if the others have given it up."""
-    alive = update(nodes).where(nodes.c.id == node_id, is_present).values(heartbeat_at=tx.now)
+    alive = update(nodes).where(nodes.c.id == node_id, node_is_present).values(heartbeat_at=tx.now)
     return tx.execute(alive.returning(nodes.c.state)).scalar()
 
 
 def set_state(tx: Transaction, node_id: str, state: NodeState) -> None:
-    tx.execute(update(nodes).where(nodes.c.id == node_id, is_present).values(state=state))
-    tx.events += [Signal.QUEUE, Signal.GANGS]
+    tx.execute(update(nodes).where(nodes.c.id == node_id, node_is_present).values(state=state))
+    tx.events += [Signal.QUEUE, Signal.TOGETHER]
 
 
 def _from_row(row: Row[*tuple[Any, ...]]) -> Node:

@@ -40,7 +40,7 @@ def by_name(tx: Transaction) -> dict[str, Pool]:
 
 def put(tx: Transaction, name: str, limit: int) -> None:
     tx.put(pools, name=name, limit=limit)
-    tx.events += [Signal.QUEUE, Signal.GANGS]
+    tx.events += [Signal.QUEUE, Signal.TOGETHER]
 
 
 def remove(tx: Transaction, name: str) -> None:

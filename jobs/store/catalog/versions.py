@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Row, func, select
 
+from jobs.messages import Message
 from jobs.model.definition import JobDefinition
 from jobs.model.fields import STORED
-from jobs.model.job import Pause, StoredVersion
 from jobs.model.queries import PageQuery
+from jobs.rules.stored_job import Pause, StoredVersion
 from jobs.rules.unreadable import Unreadable, readable_part, with_enabled
 from jobs.store.db.batch import Inserter, among
 from jobs.store.db.paging import fetch_page
@@ -18,11 +19,23 @@ from jobs.store.db.schema import job_versions
 from jobs.store.db.transaction import Transaction
 
 _DEFINITION = TypeAdapter(JobDefinition)
-_insert = Inserter(
-    *job_versions.c["job_id", "version", "name", "definition", "anchor"],
-    *job_versions.c["updated_by", "updated_at"],
-    *job_versions.c["paused_by", "paused_at", "pause_reason", "paused_until"],
-)
+
+
+class _Row(NamedTuple):
+    job_id: str
+    version: int
+    name: str
+    definition: str
+    anchor: datetime | None
+    updated_by: str
+    updated_at: datetime
+    paused_by: str | None
+    paused_at: datetime | None
+    pause_reason: Message | None
+    paused_until: datetime | None
+
+
+_insert = Inserter(_Row, job_versions)
 
 
 def add(tx: Transaction, versions: Sequence[StoredVersion]) -> None:
@@ -102,11 +115,21 @@ def fields_of(
     }
 
 
-def _to_row(job: StoredVersion) -> tuple[object, ...]:
+def _to_row(job: StoredVersion) -> _Row:
     definition = _DEFINITION.dump_json(job.definition, exclude_defaults=True).decode()
     if job.unreadable and job.unreadable.text is not None:
         definition = with_enabled(job.unreadable.text, job.definition.enabled)
     pause = job.pause
-    paused = (pause.by, pause.at, pause.reason, pause.until) if pause else (None,) * 4
-    changed = (job.updated_by, job.updated_at)
-    return job.id, job.version, job.name, definition, job.anchor, *changed, *paused
+    return _Row(
+        job_id=job.id,
+        version=job.version,
+        name=job.name,
+        definition=definition,
+        anchor=job.anchor,
+        updated_by=job.updated_by,
+        updated_at=job.updated_at,
+        paused_by=pause.by if pause else None,
+        paused_at=pause.at if pause else None,
+        pause_reason=pause.reason if pause else None,
+        paused_until=pause.until if pause else None,
+    )

@@ -7,7 +7,7 @@ other threads have the GIL.
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic_core import to_json
 from sqlalchemy import (
@@ -15,10 +15,13 @@ from sqlalchemy import (
     Column,
     ColumnElement,
     Dialect,
+    FromClause,
+    Insert,
     Select,
     Table,
     Text,
     TypeDecorator,
+    Update,
     bindparam,
     cast,
     insert,
@@ -27,61 +30,89 @@ from sqlalchemy import (
     select,
     true,
     type_coerce,
+    update,
 )
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
-from sqlalchemy.sql.elements import NamedColumn
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import TypeEngine
 
 from jobs.store.db.transaction import Transaction, upsert
 
-_ROWS_AT_ONCE = 2000  # So that a large apply never has all its rows in memory.
+_ROWS_AT_ONCE = 2000  # A large apply then never has all its rows in memory.
+
+
+Row = TypeVar("Row", bound=NamedTuple)
 
 
 class Batch:
-    """The parameter `rows`: tuples that have a value for each of these columns, in order."""
+    """The statement's parameter `rows`, which is a list of named tuples of one type.
 
-    def __init__(self, *columns: NamedColumn[Any]) -> None:
+    Each field is matched with the column of its name, so the order of the fields does not matter.
+    `renamed` gives the column of a field that has another name.
+    """
+
+    def __init__(self, row_type: type[NamedTuple], table: Table, **renamed: str) -> None:
+        self._table = table
+        columns = [table.c[renamed.get(name, name)] for name in row_type._fields]
         rows = bindparam("rows", type_=_JsonRows(tuple(column.type for column in columns)))
         row = _Rows(rows).table_valued("value").c.value
-        self.fields: dict[str, ColumnElement[Any]] = {
+        self.columns: dict[str, ColumnElement[Any]] = {
             column.name: cast(_Field(row, literal_column(str(place))), column.type)
             for place, column in enumerate(columns)
         }
 
-    def __getitem__(self, name: str) -> ColumnElement[Any]:
-        return self.fields[name]
+    def __getitem__(self, column: str) -> ColumnElement[Any]:
+        return self.columns[column]
 
-    def insert(self, table: Table, *, on_postgres: bool) -> postgresql.Insert | sqlite.Insert:
+    def insert(self) -> Insert:
+        return insert(self._table).from_select(list(self.columns), select(*self.columns.values()))
+
+    def upsert(self, *, on_postgres: bool) -> postgresql.Insert | sqlite.Insert:
+        """Return an INSERT that can take ON CONFLICT."""
         # SQLite needs a WHERE to tell an ON CONFLICT from the ON of a join.
-        rows = select(*self.fields.values()).where(true())
-        return upsert(table, on_postgres).from_select(list(self.fields), rows)
+        rows = select(*self.columns.values()).where(true())
+        return upsert(self._table, on_postgres).from_select(list(self.columns), rows)
+
+    def update(self) -> Update:
+        """Return an UPDATE of the row with each `id`, which sets all the other columns."""
+        values = {name: value for name, value in self.columns.items() if name != "id"}
+        return update(self._table).where(self._table.c.id == self["id"]).values(values)
 
 
-class Inserter:
-    """Inserts tuples into these columns of one table."""
+class Inserter(Generic[Row]):
+    """Inserts any number of named tuples into one table."""
 
-    def __init__(self, *columns: Column[Any]) -> None:
-        fields = Batch(*columns).fields
-        self._statement = insert(columns[0].table).from_select(columns, select(*fields.values()))
+    def __init__(self, row_type: type[Row], table: Table) -> None:
+        self._statement = Batch(row_type, table).insert()
 
-    def __call__(self, tx: Transaction, rows: Iterable[Sequence[Any]]) -> None:
+    def __call__(self, tx: Transaction, rows: Iterable[Row]) -> None:
         remaining = iter(rows)
         while batch := list(islice(remaining, _ROWS_AT_ONCE)):
             tx.execute(self._statement, {"rows": batch})
 
 
+def columns_for(
+    row_type: type[NamedTuple], table: FromClause, **others: ColumnElement[Any]
+) -> list[ColumnElement[Any]]:
+    """Return the column for each field of a named tuple, whose `_make` can then take the rows.
+
+    A field that is not among `others` gets the table's column of its name.
+    """
+    return [others[name] if name in others else table.c[name] for name in row_type._fields]
+
+
 def among(
     column: Column[Any], keys: Iterable[int | str] | BindParameter[Any] | Select[Any]
 ) -> ColumnElement[bool]:
-    """Like IN, and sure to use an index. A statement that is built once names a `bindparam`."""
+    """Test like IN, but always by an index. A prebuilt statement gives a `bindparam`."""
     if not isinstance(keys, Select):
         listed: ColumnElement[Any]
         if isinstance(keys, BindParameter):
             listed = type_coerce(keys, _JsonKeys)
-        else:  # As one string, since SQLAlchemy's cache keeps a statement's first values for good.
+        else:
+            # They go as one string, since SQLAlchemy's cache keeps a statement's first values.
             listed = literal(_as_json(keys), Text)
         keys = select(cast(_Keys(listed).table_valued("value").c.value, column.type))
     return _Among(column, keys.scalar_subquery()).as_comparison(1, 2)
@@ -106,7 +137,7 @@ class _JsonRows(TypeDecorator[Any]):
         ]
 
         def encode(rows: Iterable[Sequence[Any]]) -> str:
-            # By column, so that one which needs no encoding, or is all NULL, costs no Python.
+            # It goes by column, so that one which needs no encoding or is all NULL costs nothing.
             columns = [
                 map(encoder, values) if encoder and values.count(None) < len(values) else values
                 for encoder, values in zip(encoders, zip(*rows, strict=True), strict=False)

@@ -7,7 +7,7 @@ later one begins by checking that the marks are still there.
 """
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
@@ -37,7 +37,7 @@ _MARK = text(
         RETURNING 1
     )
     SELECT EXISTS (SELECT FROM marked),
-        CASE WHEN :notice <> '' THEN pg_notify(:channel, :notice) END
+        CASE WHEN :notice <> '' THEN pg_notify(:topic, :notice) END
     """
 )
 
@@ -50,11 +50,12 @@ class Mark(NamedTuple):
 
 
 class CommitMarks:
-    """The marks of one process."""
+    """Keeps the marks that one process has had confirmed."""
 
-    def __init__(self, writer: str) -> None:
+    def __init__(self, writer: str, on_loss: Callable[[CommitsLost], None]) -> None:
         self.writer = writer
         self.losses: list[CommitsLost] = []
+        self._on_loss = on_loss
         self._lock = threading.Lock()
         self._confirmed: frozenset[Mark] = frozenset()
         self._numbers, self._new_places = count(1), count()
@@ -63,7 +64,7 @@ class CommitMarks:
 
     @contextmanager
     def watching(self) -> Iterator["WatchedCommit"]:
-        """Encloses one transaction, from before its BEGIN until after its COMMIT."""
+        """Enclose one transaction, from before its BEGIN until after its COMMIT."""
         commit = WatchedCommit(self, self._confirmed)
         yield commit  # After an error its place stays taken, since the row may still be locked.
         with self._lock:
@@ -82,8 +83,7 @@ class CommitMarks:
             self._free_places.discard(place)
             return Mark(place, next(self._numbers), now)
 
-    def note_missing(self, tx: Transaction, missing: set[Mark]) -> CommitsLost | None:
-        """Returns None if another thread has noticed the same loss first."""
+    def note_missing(self, tx: Transaction, missing: set[Mark]) -> None:
         loss = CommitsLost(
             since=self._last_kept_write(tx),
             until=tx.now,
@@ -91,10 +91,10 @@ class CommitMarks:
         )
         with self._lock:
             if self._confirmed.isdisjoint(missing):
-                return None
+                return  # Another thread has noticed the same loss first.
             self._confirmed -= missing
             self.losses.append(loss)
-        return loss
+        self._on_loss(loss)
 
     def _last_kept_write(self, tx: Transaction) -> datetime:
         began = self._first_write_at or tx.now
@@ -111,20 +111,17 @@ class WatchedCommit:
         self.mark: Mark | None = None
         self._marks = marks
 
-    def check(self, tx: Transaction, stored: Mapping[str, int] | None) -> CommitsLost | None:
+    def check(self, tx: Transaction, stored: Mapping[str, int]) -> None:
         """`stored` is what STORED_MARKS gave as the transaction began."""
-        if stored is None:
-            return None
         missing = {mark for mark in self.earlier if stored.get(str(mark.place), 0) < mark.number}
-        return self._marks.note_missing(tx, missing) if missing else None
+        if missing:
+            self._marks.note_missing(tx, missing)
 
-    def write_mark(self, tx: Transaction, *, channel: str, notice: str) -> None:
+    def write_mark(self, tx: Transaction, *, topic: str, notice: str) -> None:
         mark = self._marks.take_place(tx.now, self.earlier)
         self.place = mark.place
         values = {"writer": self._marks.writer, "place": mark.place, "number": mark.number}
-        if tx.execute(
-            _MARK, {**values, "now": tx.now, "channel": channel, "notice": notice}
-        ).scalar():
+        if tx.execute(_MARK, {**values, "now": tx.now, "topic": topic, "notice": notice}).scalar():
             self.mark = mark
 
 

@@ -5,19 +5,18 @@ from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Table, Text, column, delete, func, insert, inspect, select, table
+from sqlalchemy import Table, Text, column, delete, func, insert, inspect, select, table, update
 from sqlalchemy.types import TypeEngine
 
 from jobs.errors import ConflictError, SetupError
 from jobs.messages import message
-from jobs.store.catalog import nodes
+from jobs.model.node import NodeState
 from jobs.store.db.database import Database
 from jobs.store.db.migrate import VERSION_TABLE, migrate, needs_migration
-from jobs.store.db.schema import metadata
+from jobs.store.db.schema import metadata, node_is_present, nodes
 from jobs.store.db.service_lock import sole_service
 from jobs.store.db.transaction import Transaction
 from jobs.store.db.types import JsonText, StoredMessage
-from jobs.store.queue import rescue
 
 _BATCH = 200  # A row of output can hold a megabyte.
 _sqlite_counters = table("sqlite_sequence", column("name"), column("seq"))
@@ -29,8 +28,10 @@ def move(source: Database, target: Database, *, node_timeout: timedelta) -> None
     with _kept_from_services(source):
         with source.read() as tx:
             _require_current(tx, source)
-            heard = [node.heartbeat_at for node in nodes.current(tx) if node.present]
-            if not source.file and heard and max(heard) + node_timeout > tx.now:
+            heard = tx.execute(
+                select(func.max(nodes.c.heartbeat_at)).where(node_is_present)
+            ).scalar()
+            if not source.file and heard and heard + node_timeout > tx.now:
                 raise _in_use(source)
         fill(target, source)
 
@@ -49,7 +50,8 @@ def fill(target: Database, source: Database) -> None:
                 _copy_rows(reading, writing, each)
                 if each.autoincrement_column is not None:
                     _set_last_id(writing, each, _last_id(reading, each))
-            rescue.give_up_all_nodes(writing)
+            # No node serves the copy, so the first one to do so rescues these nodes' attempts.
+            writing.execute(update(nodes).where(node_is_present).values(state=NodeState.LOST))
 
 
 def require_ours(database: Database) -> None:
@@ -122,7 +124,7 @@ def _plain_type(kind: TypeEngine[Any]) -> TypeEngine[Any]:
 
 
 def _last_id(tx: Transaction, each: Table) -> int:
-    """Of any row that there ever was: the id of a deleted run must not come back."""
+    """Return the highest id that was ever given out, since a deleted run's must not return."""
     (key,) = each.primary_key
     if tx.on_postgres:
         counter = select(func.pg_sequence_last_value(_sequence(each)))

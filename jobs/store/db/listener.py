@@ -4,8 +4,8 @@ import time
 from typing import Any
 
 from jobs.rules.events import Signal
-from jobs.store.db.database import CHANNEL, Database
-from jobs.store.db.engines import is_behind_pooler
+from jobs.store.db.database import Database
+from jobs.store.db.postgres import NOTIFY_TOPIC, Postgres, is_behind_pooler
 
 _WAIT_SECONDS = 0.5
 _CHECK_SECONDS = 2
@@ -18,8 +18,9 @@ class Listener:
         self._check_at = 0.0
 
     def step(self) -> float | None:
-        """Pass on the signals of the next moment. None if none can reach us on this database."""
-        if self._database.file:
+        """Pass on the signals of the next moment. Return None if none can ever reach us."""
+        dialect = self._database.dialect
+        if not isinstance(dialect, Postgres):
             return None
         try:
             with self._database.outages_reported():
@@ -29,7 +30,7 @@ class Listener:
                     return None
                 for notice in self._connection.notifies(timeout=_WAIT_SECONDS):
                     sender, *words = notice.payload.split() or [""]
-                    if sender != self._database.sender_id:
+                    if sender != dialect.process_id:
                         self._database.publish([signal for signal in Signal if signal in words])
         except BaseException:
             self.close()
@@ -57,6 +58,6 @@ class Listener:
             self.close()
             return False
         self._connection.autocommit = True  # No signal arrives inside a transaction.
-        self._connection.execute(f"LISTEN {CHANNEL}")
+        self._connection.execute(f"LISTEN {NOTIFY_TOPIC}")
         self._check_at = time.monotonic() + _CHECK_SECONDS
         return True

@@ -111,7 +111,7 @@ def _log_wait(database: Database, statement: str) -> None:
 
 @contextmanager
 def _changing_tables(database: Database) -> Iterator[Transaction]:
-    with closing(database.reserved()) as own:
+    with closing(database.with_own_connection()) as own:
         if own.file:
             # To alter a table, Alembic copies and drops it, which would delete its rows' children.
             event.listen(own.engine, "connect", lambda new, _: new.execute(_NO_FOREIGN_KEYS))

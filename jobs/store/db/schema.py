@@ -93,7 +93,7 @@ job_versions = Table(
     Column("updated_at", UtcTime, nullable=False),
 )
 
-# Apart from `jobs`, so that recording a result never waits for the planner's locks.
+# This is apart from `jobs`, so that recording a result never waits for the planner's locks.
 job_health = Table(
     "job_health",
     metadata,
@@ -115,7 +115,7 @@ job_links = Table(
     Index("job_links_by_name", "name", "link"),
 )
 
-# Like `job_health`, it has no foreign key, which would wait for the locks on a job.
+# This holds each job's alert state. It has no foreign key, which would wait for the job's lock.
 watches = Table(
     "watches",
     metadata,
@@ -191,7 +191,7 @@ _partial_index(
     unique=True,
 )
 
-# Both the queue and the history of executions.
+# This is both the queue and the history of executions.
 attempts = Table(
     "attempts",
     metadata,
@@ -200,7 +200,7 @@ attempts = Table(
     Column("task", Number, nullable=False),
     Column("number", Number, nullable=False),
     Column("status", Choice(Status), nullable=False),
-    # Its place in the queue, copied from the run and the job so that a claim joins nothing.
+    # These give its place in the queue. They are copies, so that a claim needs no join.
     Column("job_id", Text, nullable=False),
     Column("due_at", UtcTime, nullable=False),
     Column("sort_order", Number, nullable=False),
@@ -208,8 +208,9 @@ attempts = Table(
     Column("pool", Text),
     Column("labels", Words),
     Column("pinned_node", Text),
-    Column("in_turn", Boolean),  # It waits for the job's earlier runs.
-    Column("held", Boolean),  # It waits until all the run's tasks may gather slots.
+    # The conditions below the table say what these two mean.
+    Column("in_turn", Boolean),
+    Column("held", Boolean),
     Column("ready_at", UtcTime),
     # The id of the node that took it, which is new each time that node starts.
     Column("claim", Text),
@@ -228,6 +229,13 @@ attempts = Table(
 attempt_is_active = attempts.c.finished_at.is_(None)
 attempt_is_waiting = attempt_is_active & attempts.c.claim.is_(None)
 attempt_is_claimed = attempt_is_active & attempts.c.claim.is_not(None)
+attempt_waits_for_earlier_runs = attempts.c.in_turn.is_not(None)
+# The tasks of a run that start together are first held back. Once the run is allowed to reserve
+# slots, nodes claim its tasks, and start them when all have been claimed.
+HELD_BACK, MAY_RESERVE = True, False
+attempt_starts_alone = attempts.c.held.is_(None)
+attempt_starts_together = attempts.c.held.is_not(None)
+attempt_is_held_back = attempts.c.held.is_(HELD_BACK)
 QUEUE_ORDER = (attempts.c.due_at, attempts.c.sort_order, attempts.c.id)
 _partial_index(
     "attempts_waiting", *QUEUE_ORDER, where=attempt_is_waiting & attempts.c.pool.is_(None)
@@ -245,7 +253,7 @@ output_chunks = Table(
     "output_chunks",
     metadata,
     Column("attempt_id", ForeignKey("attempts.id", ondelete="CASCADE"), primary_key=True),
-    # Keyed by its end, which stays the same when the cap trims its start.
+    # A chunk is keyed by its end, which stays the same when the cap trims its start.
     Column("end_offset", BigNumber, primary_key=True),
     Column("data", LargeBinary, nullable=False),
 )
@@ -267,6 +275,7 @@ nodes = Table(
     Column("script_types", JsonText(list[str])),
     Column("zone_data", Text),
 )
+node_is_present = nodes.c.state.in_([NodeState.LIVE, NodeState.DRAINING])
 
 # The last commits of each service on PostgreSQL, by which it notices that a failover lost some.
 commit_marks = Table(
@@ -309,7 +318,7 @@ channels = Table(
     Column("updated_at", UtcTime, nullable=False),
 )
 
-# Both the outbox and the history of alerts.
+# This is both the outbox and the history of alerts.
 alerts = Table(
     "alerts",
     metadata,
@@ -360,7 +369,7 @@ sign_ins = Table(
     Column("expires_at", UtcTime, nullable=False),
 )
 
-# In the database, so that guessing is slowed across all nodes.
+# These are in the database, so that guessing is slowed across all nodes.
 wrong_guesses = Table(
     "wrong_guesses",
     metadata,

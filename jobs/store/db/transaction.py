@@ -4,33 +4,42 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, CursorResult, Executable, ScalarSelect, Table, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from jobs.rules.events import Event
+from jobs.rules.events import Event, Signal
+
+E = TypeVar("E")
 
 
 class Transaction:
-    def __init__(self, connection: Connection, clock: Callable[[Connection], datetime]) -> None:
+    def __init__(self, connection: Connection, read_clock: Callable[[], datetime]) -> None:
         self.connection = connection
         self.on_postgres = connection.dialect.name == "postgresql"
         self.events: list[Event] = []
-        """Published if the transaction commits."""
-        self._clock = clock
+        """They are published if the transaction commits."""
+        self._read_clock = read_clock
 
     @cached_property
     def now(self) -> datetime:
         """The database's time. It stays the same until `read_clock_again`."""
-        return self._clock(self.connection)
+        return self._read_clock()
 
     def read_clock_again(self) -> None:
-        """For a change to locked jobs, which the planner may have moved on while we waited."""
+        """Call this once jobs are locked, since the planner may have moved them on meanwhile."""
         if self.on_postgres:
-            self.now = self._clock(self.connection)
+            self.now = self._read_clock()
+
+    @property
+    def signals(self) -> set[Signal]:
+        return set(self.events_of(Signal))
+
+    def events_of(self, kind: type[E]) -> list[E]:
+        return [event for event in self.events if type(event) is kind]
 
     def execute(
         self, statement: Executable, parameters: Mapping[str, Any] | None = None
@@ -42,7 +51,7 @@ class Transaction:
             self.connection.execute(statement, rows)
 
     def pairs(self, query: Executable) -> dict[Any, Any]:
-        """A query's second column by its first."""
+        """Return a query's second column, keyed by its first."""
         return {row[0]: row[1] for row in self.execute(query)}
 
     def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
@@ -66,7 +75,7 @@ class Transaction:
 
 
 def upsert(table: Table, on_postgres: bool) -> postgresql.Insert | sqlite.Insert:
-    """An INSERT that can take ON CONFLICT."""
+    """Return an INSERT that can take ON CONFLICT."""
     return postgresql.insert(table) if on_postgres else sqlite.insert(table)
 
 

@@ -6,15 +6,15 @@ from datetime import datetime
 from sqlalchemy import delete, insert, select
 
 from jobs.model import limits
-from jobs.model.job import StoredJob
 from jobs.model.run import Trigger
 from jobs.rules.events import Signal
-from jobs.rules.new_runs import Origin, Request
+from jobs.rules.new_runs import JobRef, Origin, RunRequest
 from jobs.rules.overlap import Activity
+from jobs.rules.stored_job import StoredJob
 from jobs.store.db.schema import backfill_times, run_is_active, runs
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue.enqueue import alone, enqueue
-from jobs.store.reports import runs as run_store
+from jobs.store.queue.activity import activity_of
+from jobs.store.queue.enqueue import enqueue
 
 _QUEUED_AHEAD = 20
 _is_backfill = runs.c.trigger == Trigger.BACKFILL.value
@@ -30,7 +30,7 @@ def active_runs(tx: Transaction, job_id: str) -> Sequence[int]:
 
 
 def begin(tx: Transaction, job: StoredJob, times: Sequence[datetime], *, by: str) -> bool:
-    """For a locked job. Returns whether its queue had room for the first of them."""
+    """Start the backfill of a locked job, and say whether its queue had room for a first run."""
     rows = [{"job_id": job.id, "due_at": time, "started_by": by} for time in times]
     tx.execute_each(insert(backfill_times), rows)
     tx.events.append(Signal.BACKFILLS)
@@ -38,7 +38,7 @@ def begin(tx: Transaction, job: StoredJob, times: Sequence[datetime], *, by: str
 
 
 def advance(tx: Transaction, job: StoredJob) -> None:
-    """For a locked job. If its last queued time was stopped, as by "stop all", the rest is too."""
+    """Queue more of a locked job's backfill. If its last run was stopped, drop the rest instead."""
     latest = select(runs.c.stop_reason).where(runs.c.job_id == job.id, _is_backfill)
     if tx.execute(latest.order_by(runs.c.id.desc()).limit(1)).scalar():
         forget(tx, job.id)
@@ -47,19 +47,19 @@ def advance(tx: Transaction, job: StoredJob) -> None:
 
 
 def forget(tx: Transaction, job_id: str) -> int:
-    """Returns how many times were not queued yet."""
+    """Drop the times that are not queued yet, and return their number."""
     return tx.execute(delete(backfill_times).filter_by(job_id=job_id)).rowcount
 
 
 def _queue_next(tx: Transaction, job: StoredJob) -> bool:
-    waiting = run_store.activity(tx, [job.id]).get(job.id, Activity()).waiting
+    waiting = activity_of(tx, [job.id]).get(job.id, Activity()).waiting
     room = min(_QUEUED_AHEAD - len(active_runs(tx, job.id)), limits.WAITING_RUNS - waiting)
     query = select(backfill_times).filter_by(job_id=job.id).order_by(backfill_times.c.due_at)
     rows = tx.execute(query.limit(max(room, 0))).all()
     if not rows:
         return False
     times, origin = [row.due_at for row in rows], Origin(Trigger.BACKFILL, rows[0].started_by)
-    enqueue(tx, [alone(job, Request(job.rules, times, origin, backlog=True))])
+    enqueue(tx, [RunRequest([JobRef.of(job)], job.rules, times, origin)])
     queued = backfill_times.c.due_at <= times[-1]
     tx.execute(delete(backfill_times).filter_by(job_id=job.id).where(queued))
     return True

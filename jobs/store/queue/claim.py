@@ -22,11 +22,14 @@ from jobs.model.node import Node, NodeState
 from jobs.model.run import Status, Trigger
 from jobs.rules.events import Signal
 from jobs.store.catalog import pools
-from jobs.store.db.batch import among
+from jobs.store.db.batch import among, columns_for
 from jobs.store.db.schema import (
     QUEUE_ORDER,
     attempt_is_claimed,
+    attempt_is_held_back,
     attempt_is_waiting,
+    attempt_starts_alone,
+    attempt_waits_for_earlier_runs,
     attempts,
     job_versions,
     nodes,
@@ -34,10 +37,10 @@ from jobs.store.db.schema import (
 )
 from jobs.store.db.transaction import Lookup, Transaction
 from jobs.store.db.types import UNREADABLE_TIME, constant
-from jobs.store.queue import finish as settling
+from jobs.store.queue.finish import lock_runs
 
 
-class Claim(NamedTuple):
+class ClaimedAttempt(NamedTuple):
     attempt_id: int
     run_id: int
     task: int
@@ -54,7 +57,7 @@ class Claim(NamedTuple):
 
     @property
     def damaged_column(self) -> str | None:
-        """The script would be started with a wrong value from this one."""
+        """Name a column from which the script would get a wrong value, if there is one."""
         damaged = {
             "params": self.params is not None and not isinstance(self.params, dict),
             "due_at": self.due_at == UNREADABLE_TIME,
@@ -83,12 +86,12 @@ earlier_runs = select(_earlier.c.run_id).where(
     # Tasks that are tied to different nodes do not overlap.
     func.coalesce(_earlier.c.pinned_node == attempts.c.pinned_node, True),
 )
-"""The active runs that an attempt waits for, if it runs in turn."""
+"""The active runs that an attempt waits for, if its overlap rule makes it wait."""
 
-is_ready = (
+attempt_is_ready = (
     attempt_is_waiting
     & (attempts.c.ready_at.is_(None) | (attempts.c.ready_at <= bindparam("now")))
-    & (attempts.c.in_turn.is_(None) | ~earlier_runs.exists())
+    & (~attempt_waits_for_earlier_runs | ~earlier_runs.exists())
 )
 """Nothing holds the attempt back but, perhaps, a lack of room."""
 
@@ -96,11 +99,12 @@ _its_run = select(runs).where(runs.c.id == attempts.c.run_id).correlate(attempts
 _its_version = _its_run.where(
     job_versions.c.job_id == runs.c.job_id, job_versions.c.version == runs.c.job_version
 )
-_CLAIMED = (
-    *attempts.c["id", "run_id", "task", "task_count", "number", "due_at", "sort_order"],
-    *attempts.c["stop_reason", "job_id", "labels", "pinned_node"],
-    Lookup(_its_run.with_only_columns(runs.c.params)),
-    Lookup(_its_version.with_only_columns(job_versions.c.definition)),
+_CLAIMED = columns_for(
+    ClaimedAttempt,
+    attempts,
+    attempt_id=attempts.c.id,
+    params=Lookup(_its_run.with_only_columns(runs.c.params)),
+    definition=Lookup(_its_version.with_only_columns(job_versions.c.definition)),
 )
 _NEXT_RETRY = select(func.min(attempts.c.ready_at)).where(
     attempt_is_waiting, attempts.c.ready_at > bindparam("now")
@@ -108,10 +112,11 @@ _NEXT_RETRY = select(func.min(attempts.c.ready_at)).where(
 _in_queue_order = attrgetter("due_at", "sort_order", "attempt_id")
 
 
-# Tasks that are gathering slots keep them idle until all have one, so those wait for nobody.
-_is_alone = attempts.c.held.is_(None)
-_is_backfill = _is_alone & _its_run.where(runs.c.trigger == constant(Trigger.BACKFILL)).exists()
-_has_slot = _is_alone & exists().where(
+# Tasks that start together keep their slots idle until all have one, so they give way to nothing.
+_is_backfill = (
+    attempt_starts_alone & _its_run.where(runs.c.trigger == constant(Trigger.BACKFILL)).exists()
+)
+_has_slot = attempt_starts_alone & exists().where(
     _earlier.c.job_id == attempts.c.job_id,
     _earlier.c.finished_at.is_(None),
     func.coalesce(_earlier.c.pinned_node == attempts.c.pinned_node, True),
@@ -144,7 +149,7 @@ class Queue:
 
     def claim(
         self, tx: Transaction, slots: int, *, except_jobs: Collection[str] = ()
-    ) -> list[Claim]:
+    ) -> list[ClaimedAttempt]:
         """Take up to `slots` attempts. None may start until the transaction has committed."""
         wanted = {"now": tx.now, "except_jobs": except_jobs}
         candidates = []
@@ -156,20 +161,20 @@ class Queue:
             return []
         chosen = [each.id for each in sorted(candidates)[:slots]]
         taken = tx.execute(self._take, {"attempt_ids": chosen}).all()
-        return sorted(map(Claim._make, taken), key=_in_queue_order)
+        return sorted(map(ClaimedAttempt._make, taken), key=_in_queue_order)
 
     def _queries(self, in_pool: ColumnElement[bool]) -> list[Select[*tuple[Any, ...]]]:
-        """One for each tier."""
+        """Return one query for each tier."""
         node = self.node
         named = (
             attempts.c.labels.contains(f"\n{word}\n", autoescape=True) for word in node.known_as
         )
         oldest = (
-            select(_is_backfill, _has_slot, *QUEUE_ORDER)
+            select(*columns_for(_Candidate, attempts, is_backfill=_is_backfill, has_slot=_has_slot))
             .where(
-                is_ready,
+                attempt_is_ready,
                 in_pool,
-                attempts.c.held.is_not(True),
+                ~attempt_is_held_back,
                 or_(attempts.c.labels.is_(None), *named),
                 attempts.c.pinned_node.is_(None) | (attempts.c.pinned_node == node.name),
                 ~among(attempts.c.job_id, bindparam("except_jobs")),
@@ -206,24 +211,26 @@ def next_retry_time(tx: Transaction) -> datetime | None:
     return tx.execute(_NEXT_RETRY, {"now": tx.now}).scalar()
 
 
-def held_by(tx: Transaction, node_id: str) -> dict[int, int]:
-    """The run of each attempt that the database thinks this node has."""
+def attempts_claimed_by(tx: Transaction, node_id: str) -> dict[int, int]:
+    """Return the run's id for each attempt that the database says this node has."""
     query = select(attempts.c.id, attempts.c.run_id).where(
         attempt_is_claimed, attempts.c.claim == node_id
     )
     return tx.pairs(query)
 
 
-def release_unconfirmed(tx: Transaction, node_id: str, known: Collection[int]) -> None:
+def put_back_unknown_attempts(tx: Transaction, node_id: str, known: Collection[int]) -> None:
     """Put back the attempts of a claim that committed although its node saw it fail."""
-    unknown = {id_: run_id for id_, run_id in held_by(tx, node_id).items() if id_ not in known}
+    unknown = {
+        id_: run_id for id_, run_id in attempts_claimed_by(tx, node_id).items() if id_ not in known
+    }
     if unknown:
-        settling.lock_runs(tx, set(unknown.values()))
-        put_back(tx, node_id, unknown)
+        lock_runs(tx, set(unknown.values()))
+        put_back_attempts(tx, node_id, unknown)
 
 
-def put_back(tx: Transaction, node_id: str, attempt_ids: Collection[int]) -> None:
-    """For attempts that the node has claimed and has not started."""
+def put_back_attempts(tx: Transaction, node_id: str, attempt_ids: Collection[int]) -> None:
+    """Return attempts to the queue. The node has claimed them, and must not have started them."""
     ours = among(attempts.c.id, attempt_ids) & attempt_is_claimed & (attempts.c.claim == node_id)
     tx.execute(update(attempts).where(ours).values(claim=None, node=None, address=None))
     tx.events.append(Signal.QUEUE)

@@ -1,108 +1,125 @@
-"""Creates runs and their first attempts. The caller holds each job's row lock."""
+"""Inserts runs and their first attempts. The caller holds the lock on each job."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import Executable, func, select
+from sqlalchemy import Executable
 
 from jobs.messages import Message
-from jobs.model.job import StoredJob
-from jobs.model.policies import Overlap, RunOn
+from jobs.model.policies import RunOn
 from jobs.model.run import Status
-from jobs.rules import reasons
+from jobs.rules import overlap, reasons
 from jobs.rules.events import RunEnded, Signal
-from jobs.rules.new_runs import Draft, NewAttempt, NewRun, Origin, Request, draft_runs
-from jobs.rules.overlap import Activity
+from jobs.rules.new_runs import JobRef, NewAttempt, NewRun, RunRequest, new_runs
+from jobs.rules.overlap import Activity, TaskNodes
 from jobs.store.catalog import nodes
 from jobs.store.db.batch import Batch, Inserter
-from jobs.store.db.schema import attempt_is_active, attempts, runs
+from jobs.store.db.schema import HELD_BACK, attempts, runs
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue import stop as stops
-from jobs.store.reports import runs as run_store
-
-_new_runs = Batch(*runs.c["job_id", "job_name", "job_version", *NewRun._fields, *Origin._fields])
-_insert_attempts = Inserter(
-    *attempts.c["run_id", "number", "job_id", "sort_order", "due_at", *NewAttempt._fields]
-)
+from jobs.store.queue.activity import active_tasks, activity_of
+from jobs.store.queue.stop import stop_runs
 
 
-class QueuedJob(NamedTuple):
-    """What a run copies from its job."""
+class _RunRow(NamedTuple):
+    job_id: str
+    job_name: str
+    job_version: int
+    due_at: datetime
+    trigger: str
+    started_by: str | None
+    parent_id: int | None
+    params: object
+    idempotency_key: str | None
+    status: Status = Status.QUEUED
+    due_until: datetime | None = None
+    due_count: int | None = None
+    reason: Message | None = None
+    finished_at: datetime | None = None
 
-    id: str
-    name: str
-    version: int
+
+class _AttemptRow(NamedTuple):
+    run_id: int
+    job_id: str
     sort_order: int
+    due_at: datetime
+    task: int
+    task_count: int
+    pinned_node: str | None
+    pool: str | None
+    labels: tuple[str, ...] | None
+    in_turn: bool | None
+    held: bool | None
+    status: Status
+    error: Message | None
+    finished_at: datetime | None
+    number: int = 1
 
 
-JointRequest = tuple[Request, Sequence[QueuedJob]]
-"""A request, and the jobs that make it."""
+_insert_attempts = Inserter(_AttemptRow, attempts)
 
 
-def alone(job: StoredJob, request: Request) -> JointRequest:
-    return request, [QueuedJob(job.id, job.name, job.version, job.definition.sort_order)]
-
-
-def enqueue(tx: Transaction, joint_requests: Sequence[JointRequest]) -> list[int]:
-    """Apply each job's overlap rule and record every due time. Returns the new runs' ids."""
-    drafts, replaced = _drafts(tx, joint_requests)
-    if not drafts:
+def enqueue(tx: Transaction, requests: Sequence[RunRequest]) -> list[int]:
+    """Give each requested due time its record, and return the ids of the new runs."""
+    wanted = _apply_overlap_rules(tx, requests)
+    if not wanted:
         return []
-    rows = [(job.id, job.name, job.version, *run, *origin) for job, (run, origin, _) in drafts]
+    rows = [_run_row(tx, request, job, run) for request, job, run in wanted]
     inserted = tx.execute(_insert_runs(tx.on_postgres), {"rows": rows}).all()
     ids = {(job_id, due_at): run_id for job_id, due_at, run_id in inserted}
 
-    created, tasks = [], []
+    created, attempt_rows = [], []
     to_stop: list[int] = []
-    for job, (run, _, first_attempts) in drafts:
-        # A due time may have its run already: the clock went back, or an edit raced with it.
+    for request, job, run in wanted:
+        # A due time has its run already if the clock went back.
         if (run_id := ids.get((job.id, run.due_at))) is None:
             continue
         created.append(run_id)
-        tasks += [(run_id, 1, job.id, job.sort_order, run.due_at, *each) for each in first_attempts]
-        if run.finished_at:
-            ended = (run.status, run.reason, run.due_at, None, run.finished_at)
-            tx.events.append(RunEnded(run_id, job.id, job.name, *ended))
-        else:
-            to_stop += replaced.get(job.id, ())
+        to_stop += run.runs_to_stop
+        for attempt in run.attempts:
+            attempt_rows.append(_attempt_row(tx, request, job, run_id, run.due_at, attempt))
+        if run.not_run:
+            ended = RunEnded(
+                run_id=run_id,
+                job_id=job.id,
+                job=job.name,
+                status=run.not_run.status,
+                reason=run.not_run.reason,
+                due_at=run.due_at,
+                started_at=None,
+                finished_at=tx.now,
+            )
+            tx.events.append(ended)
     if to_stop:
-        stops.stop_runs(tx, to_stop, reasons.REPLACED)
-    if tasks:
-        _insert_attempts(tx, tasks)
+        stop_runs(tx, to_stop, reasons.REPLACED)
+    if attempt_rows:
+        _insert_attempts(tx, attempt_rows)
         tx.events.append(Signal.QUEUE)
-    if any(request.rules.together for request, _ in joint_requests):
-        tx.events.append(Signal.GANGS)
+    if any(request.rules.together for request in requests):
+        tx.events.append(Signal.TOGETHER)
     return created
 
 
-def _drafts(
-    tx: Transaction, joint_requests: Sequence[JointRequest]
-) -> tuple[list[tuple[QueuedJob, Draft]], dict[str, list[int]]]:
-    """Also, by job, the runs that a new one would replace."""
-    active = run_store.activity(tx, [job.id for _, jobs in joint_requests for job in jobs])
-    drafts, replaced = [], {}
-    for request, jobs in joint_requests:
-        places = _places(tx, request)
-        when_idle = draft_runs(request, places, Activity(), now=tx.now)
-        for job in jobs:
+def _apply_overlap_rules(
+    tx: Transaction, requests: Sequence[RunRequest]
+) -> list[tuple[RunRequest, JobRef, NewRun]]:
+    active = activity_of(tx, [job.id for request in requests for job in request.jobs])
+    wanted = []
+    for request in requests:
+        task_nodes = _task_nodes(tx, request)
+        when_idle = new_runs(request, task_nodes, Activity())  # Most jobs share this answer.
+        for job in request.jobs:
             own = when_idle
             if activity := active.get(job.id):
-                if request.overlap is Overlap.REPLACE:
-                    replaced[job.id] = [each.run_id for each in _in_the_way(tx, job.id, places)]
-                elif request.overlap is Overlap.SKIP and places[0]:
-                    busy_nodes = {
-                        each.node: each.reason for each in _in_the_way(tx, job.id, places)
-                    }
-                    if busy_nodes.keys() != set(places):
-                        activity = Activity(busy_nodes=busy_nodes)
-                own = draft_runs(request, places, activity, now=tx.now)
-            drafts += [(job, draft) for draft in own]
-    return drafts, replaced
+                if overlap.depends_on_tasks(request.overlap, task_nodes):
+                    activity = activity._replace(tasks=active_tasks(tx, job.id))
+                own = new_runs(request, task_nodes, activity)
+            wanted += [(request, job, run) for run in own]
+    return wanted
 
 
-def _places(tx: Transaction, request: Request) -> Sequence[str | None]:
-    """For each task, the node that it is tied to, if any."""
+def _task_nodes(tx: Transaction, request: RunRequest) -> TaskNodes:
     rules = request.rules
     if rules.run_on is RunOn.EACH and not request.node:
         matching = {node.name for node in nodes.current(tx) if node.takes(rules.labels)}
@@ -110,28 +127,57 @@ def _places(tx: Transaction, request: Request) -> Sequence[str | None]:
     return [request.node] * rules.tasks
 
 
-class _ActiveAttempt(NamedTuple):
-    node: str
-    run_id: int
-    status: Status
+def _run_row(tx: Transaction, request: RunRequest, job: JobRef, run: NewRun) -> _RunRow:
+    origin = request.origin
+    row = _RunRow(
+        job_id=job.id,
+        job_name=job.name,
+        job_version=job.version,
+        due_at=run.due_at,
+        trigger=origin.trigger,
+        started_by=origin.started_by,
+        parent_id=origin.parent_id,
+        params=origin.params,
+        idempotency_key=origin.idempotency_key,
+    )
+    if run.not_run is None:
+        return row
+    return row._replace(
+        status=run.not_run.status,
+        due_until=run.not_run.times.last,
+        due_count=run.not_run.times.size,
+        reason=run.not_run.reason,
+        finished_at=tx.now,
+    )
 
-    @property
-    def reason(self) -> Message:
-        running = self.status is Status.RUNNING
-        return (reasons.still_running if running else reasons.still_waiting)(self.run_id)
 
-
-def _in_the_way(tx: Transaction, job_id: str, places: Sequence[str | None]) -> list[_ActiveAttempt]:
-    """Tasks that are tied to nodes overlap only there."""
-    node = func.coalesce(attempts.c.node, attempts.c.pinned_node)
-    query = select(node, *attempts.c["run_id", "status"])
-    of_job = tx.execute(query.where(attempts.c.job_id == job_id, attempt_is_active))
-    return [
-        each for each in map(_ActiveAttempt._make, of_job) if each.node in places or not places[0]
-    ]
+def _attempt_row(
+    tx: Transaction,
+    request: RunRequest,
+    job: JobRef,
+    run_id: int,
+    due_at: datetime,
+    attempt: NewAttempt,
+) -> _AttemptRow:
+    return _AttemptRow(
+        run_id=run_id,
+        job_id=job.id,
+        sort_order=job.sort_order,
+        due_at=due_at,
+        task=attempt.task,
+        task_count=attempt.task_count,
+        pinned_node=attempt.pinned_node,
+        pool=request.rules.pool,
+        labels=request.rules.labels or None,
+        in_turn=attempt.waits_for_earlier_runs or None,
+        held=HELD_BACK if request.rules.together else None,
+        status=Status.SKIPPED if attempt.skip_reason else Status.QUEUED,
+        error=attempt.skip_reason,
+        finished_at=tx.now if attempt.skip_reason else None,
+    )
 
 
 @cache
 def _insert_runs(on_postgres: bool) -> Executable:
-    statement = _new_runs.insert(runs, on_postgres=on_postgres)
+    statement = Batch(_RunRow, runs).upsert(on_postgres=on_postgres)
     return statement.on_conflict_do_nothing().returning(*runs.c["job_id", "due_at", "id"])

@@ -7,20 +7,21 @@ from itertools import zip_longest
 from sqlalchemy import bindparam, select, update
 
 from jobs.errors import BadValueError
-from jobs.model.calendars import Blackouts, blackout_at
-from jobs.model.job import StoredJob
+from jobs.model.calendars import Blackouts
 from jobs.model.run import FAILURES, Status, Trigger
 from jobs.rules import reasons
-from jobs.rules.catch_up import Stretch
+from jobs.rules.blackouts import JobBlackouts
 from jobs.rules.events import RunEnded
 from jobs.rules.links import Link
-from jobs.rules.new_runs import NotRun, Origin, Request
+from jobs.rules.new_runs import JobRef, Origin, RunRequest
+from jobs.rules.stored_job import StoredJob
+from jobs.rules.stretch import NotRun, Stretch
 from jobs.store.catalog import calendars
 from jobs.store.catalog import jobs as job_store
 from jobs.store.db.batch import among
 from jobs.store.db.schema import job_links, jobs, runs
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue.enqueue import alone, enqueue
+from jobs.store.queue.enqueue import enqueue
 
 _LINK_OF = {Status.SUCCEEDED: Link.AFTER, **dict.fromkeys(FAILURES, Link.AFTER_FAILURE)}
 _FOLLOWERS = (
@@ -28,11 +29,11 @@ _FOLLOWERS = (
     .join_from(jobs, job_links, job_links.c.name == jobs.c.name)
     .where(among(jobs.c.id, bindparam("job_ids")))
 )
-_POINT_FORWARD = update(runs).where(runs.c.id == bindparam("run_id"))
+_SET_FOLLOW_UP_IDS = update(runs).where(runs.c.id == bindparam("run_id"))
 
 
-def start(tx: Transaction, ended: Sequence[RunEnded]) -> None:
-    """It locks jobs after runs, and a pause or a replacing start does so the other way round.
+def start_follow_ups(tx: Transaction, ended: Sequence[RunEnded]) -> None:
+    """This locks jobs after runs, while a pause or a replacing start locks runs after jobs.
 
     If both meet on one follower, PostgreSQL undoes one: a duty tries again, a request gets 503.
     """
@@ -42,19 +43,18 @@ def start(tx: Transaction, ended: Sequence[RunEnded]) -> None:
         for job in job_store.find_all(tx, "id", parents, lock=True)
         if job.definition.enabled and job.rules.schedule.is_open_at(tx.now)
     ]
-    blackouts = calendars.by_name(tx, {name for job in followers for name in job.rules.blackouts})
+    known = calendars.by_name(tx, {name for job in followers for name in job.rules.blackouts})
     requests = [
-        [alone(job, _request(tx, job, parent, blackouts)) for parent in parents[job.id]]
-        for job in followers
+        [_request(tx, job, parent, known) for parent in parents[job.id]] for job in followers
     ]
     children = defaultdict(list)
-    # One run of a job at a time, so that its overlap rule sees the one before.
+    # Each turn has one run of a job at most, so that its overlap rule sees the run before.
     for turn in zip_longest(*requests):
-        batch = [joint for joint in turn if joint]
-        for (request, _), run_id in zip(batch, enqueue(tx, batch), strict=True):
+        batch = [request for request in turn if request]
+        for request, run_id in zip(batch, enqueue(tx, batch), strict=True):
             children[request.origin.parent_id].append(run_id)
     tx.execute_each(
-        _POINT_FORWARD, [{"run_id": id_, "follow_up_ids": ids} for id_, ids in children.items()]
+        _SET_FOLLOW_UP_IDS, [{"run_id": id_, "follow_up_ids": ids} for id_, ids in children.items()]
     )
 
 
@@ -72,15 +72,14 @@ def _parents_by_follower(tx: Transaction, ended: Sequence[RunEnded]) -> dict[str
 
 
 def _request(
-    tx: Transaction, job: StoredJob, parent: RunEnded, blackouts: Mapping[str, Blackouts]
-) -> Request:
-    origin = Origin(Trigger.FOLLOW_UP, parent_id=parent.run_id)
+    tx: Transaction, job: StoredJob, parent: RunEnded, known: Mapping[str, Blackouts]
+) -> RunRequest:
     try:
-        name = blackout_at(tx.now, job.rules.schedule.zone, job.rules.blackouts, blackouts)
-        reason = blackouts[name].reason(name) if name else None
-    except BadValueError as error:  # It must not fail the transaction that holds the results.
+        to_run, skipped = JobBlackouts(job.rules.schedule, job.rules.blackouts, known).split(
+            [tx.now]
+        )
+    except BadValueError as error:  # This must not fail the transaction that holds the results.
         reason = reasons.broken_schedule(error.message)
-    if reason:
-        skipped = NotRun(Stretch.of([tx.now]), Status.SKIPPED, reason)
-        return Request(job.rules, [], origin, passed_over=[skipped])
-    return Request(job.rules, [tx.now], origin)
+        to_run, skipped = [], [NotRun(Stretch.of([tx.now]), Status.SKIPPED, reason)]
+    origin = Origin(Trigger.FOLLOW_UP, parent_id=parent.run_id)
+    return RunRequest([JobRef.of(job)], job.rules, to_run, origin, not_run=skipped)

@@ -25,11 +25,19 @@ class Health(NamedTuple):
     """How many runs have failed since the last success."""
 
 
-_results = Batch(*job_health.c[*Health._fields, "usual_seconds"])
+class _Result(NamedTuple):
+    """The row that a job gets for its first run. A later run is merged into that."""
+
+    job_id: str
+    last_status: Status
+    last_run_id: int
+    last_success_at: datetime | None
+    failures: int
+    usual_seconds: float | None
 
 
 def note_results(tx: Transaction, ended: Sequence[RunEnded]) -> None:
-    # In the order of their keys, so that two nodes cannot wait for each other's rows.
+    # They go in the order of their keys, so that two nodes cannot wait for each other's rows.
     ran = sorted(
         (run for run in ended if run.status not in NOT_RUN), key=attrgetter("job_id", "finished_at")
     )
@@ -39,16 +47,22 @@ def note_results(tx: Transaction, ended: Sequence[RunEnded]) -> None:
         tx.execute(_note(tx.on_postgres), {"rows": [_result(run) for run in turn if run]})
 
 
-def _result(run: RunEnded) -> tuple[object, ...]:
-    if run.status is not Status.SUCCEEDED:
-        return run.job_id, run.status, run.run_id, None, int(run.status in FAILURES), None
-    seconds = (run.finished_at - run.started_at).total_seconds() if run.started_at else None
-    return run.job_id, run.status, run.run_id, run.finished_at, 0, seconds
+def _result(run: RunEnded) -> _Result:
+    succeeded = run.status is Status.SUCCEEDED
+    took = run.finished_at - run.started_at if succeeded and run.started_at else None
+    return _Result(
+        job_id=run.job_id,
+        last_status=run.status,
+        last_run_id=run.run_id,
+        last_success_at=run.finished_at if succeeded else None,
+        failures=int(run.status in FAILURES),
+        usual_seconds=None if took is None else took.total_seconds(),
+    )
 
 
 @cache
 def _note(on_postgres: bool) -> Executable:
-    statement = _results.insert(job_health, on_postgres=on_postgres)
+    statement = Batch(_Result, job_health).upsert(on_postgres=on_postgres)
     new, old = statement.excluded, job_health.c
     changes = {
         "last_status": new.last_status,

@@ -9,14 +9,13 @@ from jobs.model.node import Node, NodeState
 from jobs.model.run import Status
 from jobs.rules import reasons
 from jobs.rules.events import CommitsLost
-from jobs.rules.run_state import Outcome
 from jobs.store.access import audit
-from jobs.store.alerts import raising as alerting
+from jobs.store.alerts.raising import alert_on_lost_commits
 from jobs.store.catalog import nodes
 from jobs.store.db.schema import audit as audit_table
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue import claim as claims
-from jobs.store.queue import record as results
+from jobs.store.queue.claim import attempts_claimed_by
+from jobs.store.queue.record import Outcome, record_results
 
 _ACTION = "database.commits_lost"
 
@@ -25,10 +24,10 @@ def leave(tx: Transaction, node: Node) -> None:
     """End the node's old claim. An attempt under it may have ended, with its result now lost."""
     outcomes = [
         Outcome(attempt_id, run_id, Status.LOST, tx.now, reasons.COMMITS_LOST)
-        for attempt_id, run_id in claims.held_by(tx, node.id).items()
+        for attempt_id, run_id in attempts_claimed_by(tx, node.id).items()
     ]
     nodes.set_state(tx, node.id, NodeState.STOPPED)
-    results.record(tx, node.id, outcomes=outcomes)
+    record_results(tx, node.id, outcomes=outcomes)
 
 
 def tell(tx: Transaction, node: Node, loss: CommitsLost) -> None:
@@ -38,7 +37,7 @@ def tell(tx: Transaction, node: Node, loss: CommitsLost) -> None:
         return
     span = {"since": loss.since.isoformat(), "until": loss.until.isoformat()}
     audit.note(tx, SERVICE, _ACTION, node.name, **span)
-    alerting.commits_lost(tx, loss)
+    alert_on_lost_commits(tx, loss)
 
 
 def spans(tx: Transaction, noticed_since: datetime) -> list[tuple[datetime, datetime]]:

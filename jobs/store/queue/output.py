@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Integer, bindparam, delete, func, select, update
 
-from jobs.store.db.batch import among
+from jobs.store.db.batch import among, columns_for
 from jobs.store.db.schema import attempt_is_active, attempts, output_chunks, run_is_active, runs
 from jobs.store.db.transaction import Transaction
 
@@ -31,31 +31,31 @@ _size = select(func.coalesce(func.max(output_chunks.c.end_offset), 0)).where(
     output_chunks.c.attempt_id == attempts.c.id
 )
 _SOURCES = (
-    select(*attempts.c["id", "task", "task_count", "number"], _size.scalar_subquery())
+    select(*columns_for(Source, attempts, attempt_id=attempts.c.id, size=_size.scalar_subquery()))
     .where(attempts.c.run_id == bindparam("run_id"), attempts.c.claim.is_not(None))
     .order_by(attempts.c.id)
 )
 _IS_ACTIVE = select(runs.c.id).where(runs.c.id == bindparam("run_id"), run_is_active)
-_HELD = select(attempts.c.id).where(
+_STILL_CLAIMED = select(attempts.c.id).where(
     among(attempts.c.id, bindparam("attempt_ids")),
-    attempts.c.claim == bindparam("holder"),
+    attempts.c.claim == bindparam("node_id"),
     attempt_is_active,
 )
 
 
 def sources(tx: Transaction, run_id: int) -> tuple[list[Source], bool]:
-    """Oldest first, and whether the run may print more."""
+    """Return the run's attempts, oldest first, and say whether the run may print more."""
     found = [Source(*row) for row in tx.execute(_SOURCES, {"run_id": run_id})]
     return found, tx.execute(_IS_ACTIVE, {"run_id": run_id}).first() is not None
 
 
-def append(tx: Transaction, claim: str, chunks: Sequence[Chunk], *, cap: int) -> None:
-    """Safe to repeat. The output of an attempt whose claim no longer holds is dropped."""
+def append(tx: Transaction, node_id: str, chunks: Sequence[Chunk], *, cap: int) -> None:
+    """This is safe to repeat. Output of an attempt that the node no longer has is dropped."""
     if not chunks:
         return
-    printing = {"holder": claim, "attempt_ids": {chunk.attempt_id for chunk in chunks}}
-    held = set(tx.execute(_HELD, printing).scalars())
-    kept = [chunk for chunk in chunks if chunk.attempt_id in held]
+    printing = {"node_id": node_id, "attempt_ids": {chunk.attempt_id for chunk in chunks}}
+    claimed = set(tx.execute(_STILL_CLAIMED, printing).scalars())
+    kept = [chunk for chunk in chunks if chunk.attempt_id in claimed]
     tx.execute_each(
         tx.insert(output_chunks).on_conflict_do_nothing(), [chunk._asdict() for chunk in kept]
     )

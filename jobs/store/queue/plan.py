@@ -1,56 +1,65 @@
-"""Turns due times into runs."""
+"""Turns the due times of jobs into runs, and moves each job on to its next due time."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from functools import cache, partial
-from itertools import groupby
-from typing import Any
+from typing import NamedTuple
 
 from pydantic import ValidationError
-from sqlalchemy import Row, bindparam, func, select, update
+from sqlalchemy import Select, bindparam, func, select
 
 from jobs.errors import BadValueError
 from jobs.messages import Message
-from jobs.model.calendars import Blackouts, blackout_at
-from jobs.model.job import SERVICE, Pause
+from jobs.model.job import SERVICE
 from jobs.model.node import Node
-from jobs.model.policies import Overlap
 from jobs.model.run import Status, Trigger
 from jobs.rules import reasons
-from jobs.rules.catch_up import DueTimes, Stretch, due_times
-from jobs.rules.events import JobBroke
-from jobs.rules.job_rules import Rules, read_rules
-from jobs.rules.new_runs import NotRun, Origin, Request
+from jobs.rules.blackouts import JobBlackouts
+from jobs.rules.catch_up import due_times
+from jobs.rules.events import JobPausedByFault
+from jobs.rules.job_rules import JobRules, read_rules
+from jobs.rules.new_runs import JobRef, Origin, RunRequest
+from jobs.rules.stored_job import Pause
+from jobs.rules.stretch import NotRun, Stretch
 from jobs.rules.unreadable import Unreadable
 from jobs.schedule.cron import START
 from jobs.schedule.triggers import Schedule
 from jobs.store.catalog import calendars, nodes
-from jobs.store.catalog import jobs as job_store
-from jobs.store.db.batch import Batch, among
+from jobs.store.catalog import jobs as stored_jobs
+from jobs.store.db.batch import Batch, among, columns_for
 from jobs.store.db.schema import job_boots, jobs
 from jobs.store.db.transaction import Transaction
 from jobs.store.db.types import UNREADABLE_TIME
-from jobs.store.queue.enqueue import QueuedJob, alone, enqueue
+from jobs.store.queue.enqueue import enqueue
 
-_DueRow = Row[*tuple[Any, ...]]
 
-_DUE = select(*jobs.c["id", "name", "version", "sort_order", "rules", "next_run_at"]).where(
-    jobs.c.next_run_at <= bindparam("now")
-)
+class _DueJob(NamedTuple):
+    id: str
+    name: str
+    version: int
+    sort_order: int
+    rules: str
+    next_run_at: datetime
+
+    @property
+    def ref(self) -> JobRef:
+        return JobRef(id=self.id, name=self.name, version=self.version, sort_order=self.sort_order)
+
+
+class _NextTime(NamedTuple):
+    id: str
+    next_run_at: datetime | None
+
+
+_DUE = select(*columns_for(_DueJob, jobs)).where(jobs.c.next_run_at <= bindparam("now"))
+_DUE_AND_FREE = _DUE.with_for_update(key_share=True, skip_locked=True)
 _NEXT_BATCH = (
-    _DUE.where(~among(jobs.c.id, bindparam("left")))
+    _DUE_AND_FREE.where(~among(jobs.c.id, bindparam("left")))
     .order_by(jobs.c.next_run_at, jobs.c.sort_order)
     .limit(bindparam("limit"))
-    .with_for_update(key_share=True, skip_locked=True)
 )
-_ONE_JOB = _DUE.where(jobs.c.id == bindparam("job_id")).with_for_update(
-    key_share=True, skip_locked=True
-)
-_advances = Batch(jobs.c.id, jobs.c.next_run_at)
-_ADVANCE = (
-    update(jobs).where(jobs.c.id == _advances["id"]).values(next_run_at=_advances["next_run_at"])
-)
+_MOVE_ON = Batch(_NextTime, jobs).update()
 _EARLIEST = select(
     select(func.min(jobs.c.next_run_at)).scalar_subquery(),
     select(func.min(jobs.c.paused_until)).where(jobs.c.paused_until.is_not(None)).scalar_subquery(),
@@ -58,7 +67,7 @@ _EARLIEST = select(
 
 
 def earliest_times(tx: Transaction) -> tuple[datetime | None, datetime | None]:
-    """The next due time of any job, and the next end of a pause."""
+    """Return the next due time of any job, and the next end of a pause."""
     due_at, resume_at = tx.execute(_EARLIEST).one()
     # SQLite sorts a damaged time after all others, so that job would never turn out to be due.
     return (
@@ -68,43 +77,43 @@ def earliest_times(tx: Transaction) -> tuple[datetime | None, datetime | None]:
 
 
 def plan_due_jobs(tx: Transaction, *, limit: int) -> int:
-    """Plan a batch of the jobs that no other node is planning. Returns how many."""
+    """Plan a batch of the due jobs that no other node is planning, and return their number."""
     left: list[str] = []
     while True:
-        due = tx.execute(_NEXT_BATCH, {"now": tx.now, "limit": limit, "left": left}).all()
+        due = _read(tx, _NEXT_BATCH, limit=limit, left=left)
         for_others = _plan_or_pause(tx, due)
         if len(for_others) < limit:
             return len(due) - len(for_others)
         left += for_others  # They fill the batch, and must not hide the jobs behind them.
 
 
-def due_job_ids(tx: Transaction) -> Sequence[str]:
-    return tx.execute(_DUE.with_only_columns(jobs.c.id), {"now": tx.now}).scalars().all()
+def due_job_ids(tx: Transaction) -> list[str]:
+    return [job.id for job in _read(tx, _DUE)]
 
 
 def plan_one_job(tx: Transaction, job_id: str) -> None:
-    _plan_or_pause(tx, tx.execute(_ONE_JOB, {"now": tx.now, "job_id": job_id}).all())
+    _plan_or_pause(tx, _read(tx, _DUE_AND_FREE.filter_by(id=job_id)))
 
 
 def pause_unplannable_job(tx: Transaction, job_id: str, reason: Message) -> None:
-    """For a due job that makes the planner fail in a way that nobody foresaw."""
-    due = tx.execute(_ONE_JOB, {"now": tx.now, "job_id": job_id}).all()
-    enqueue(tx, [(_skip(row.next_run_at, reason), [QueuedJob(*row[:4])]) for row in due])
-    _pause(tx, {row.id: reason for row in due})
+    """Skip the due time of a job that makes planning fail in an unforeseen way, and pause it."""
+    due = _read(tx, _DUE_AND_FREE.filter_by(id=job_id))
+    enqueue(tx, [_skip([job.ref], job.next_run_at, reason) for job in due])
+    _pause(tx, {job.id: reason for job in due})
 
 
 def plan_before_change(tx: Transaction, job_ids: Collection[str]) -> None:
-    """Account for the due times that locked jobs have had, before a change forgets them."""
+    """Record the due times that locked jobs have had, before a change of schedule forgets them."""
     if job_ids:
-        _plan(tx, tx.execute(_DUE.where(among(jobs.c.id, job_ids)), {"now": tx.now}).all())
+        _plan(tx, _read(tx, _DUE.where(among(jobs.c.id, job_ids))))
 
 
 def plan_start_jobs(tx: Transaction, node: Node, boot_id: str) -> None:
     """Queue the @start jobs for a node that is starting, and the @reboot jobs after a boot."""
     booted = select(job_boots.c.job_id).filter_by(host=node.host, boot_id=boot_id)
-    candidates = job_store.where(tx, jobs.c.runs_at_start & jobs.c.enabled, lock=True)
+    candidates = stored_jobs.where(tx, jobs.c.runs_at_start & jobs.c.enabled, lock=True)
     ran_in_this_boot = set(tx.execute(booted).scalars())
-    joint_requests = []
+    requests = []
     for job in candidates:
         schedule = job.rules.schedule
         if not node.takes(job.rules.labels) or not schedule.is_open_at(tx.now):
@@ -114,69 +123,70 @@ def plan_start_jobs(tx: Transaction, node: Node, boot_id: str) -> None:
             if job.id in ran_in_this_boot:
                 continue
             tx.put(job_boots, job_id=job.id, host=node.host, boot_id=boot_id)
-        # It waits rather than skips: after a crash, its last run looks active until the rescue.
-        waits = job.rules.overlap is Overlap.SKIP
-        request = Request(job.rules, [tx.now], Origin(trigger), backlog=waits, node=node.name)
-        joint_requests.append(alone(job, request))
-    enqueue(tx, joint_requests)
+        origin = Origin(trigger)
+        requests.append(RunRequest([JobRef.of(job)], job.rules, [tx.now], origin, node=node.name))
+    enqueue(tx, requests)
 
 
-def _plan_or_pause(tx: Transaction, due: Sequence[_DueRow]) -> list[str]:
-    """Returns the ids of the jobs that it has left to a node of a later release."""
-    suspects = [row.id for row in due if not _can_be_read(row)]
+def _read(tx: Transaction, query: Select[*tuple[object, ...]], **values: object) -> list[_DueJob]:
+    return list(map(_DueJob._make, tx.execute(query, {"now": tx.now, **values}).all()))
+
+
+def _plan_or_pause(tx: Transaction, due: Sequence[_DueJob]) -> list[str]:
+    """Return the ids of the jobs that are left to a node of a later release."""
+    unreadable_rules = {text for text in {job.rules for job in due} if not _can_be_read(text)}
+    suspects = [job.id for job in due if job.rules in unreadable_rules]
     for_others = [
         job.id
-        for job in job_store.find_all(tx, "id", suspects)
+        for job in stored_jobs.find_all(tx, "id", suspects)
         if job.unreadable and nodes.any_can_read(tx, job.unreadable)
     ]
-    _pause(tx, _plan(tx, [row for row in due if row.id not in for_others]))
+    _pause(tx, _plan(tx, [job for job in due if job.id not in for_others]))
     return for_others
 
 
-def _can_be_read(row: _DueRow) -> bool:
-    try:
-        read_rules(row.rules)
-    except ValidationError:
-        return False
-    return True
-
-
-def _pause(tx: Transaction, broken: Mapping[str, Message]) -> None:
-    paused = [
-        job.paused(Pause(SERVICE, tx.now, broken[job.id]))
-        for job in job_store.find_all(tx, "id", broken)
-    ]
-    job_store.replace(tx, paused)
-    tx.events += [JobBroke(job.name, broken[job.id]) for job in paused]
-
-
-def _plan(tx: Transaction, due: Sequence[_DueRow]) -> dict[str, Message]:
-    """Returns, by job id, what is wrong with those whose rules or schedule cannot be read."""
+def _plan(tx: Transaction, due: Sequence[_DueJob]) -> dict[str, Message]:
+    """Return, by job id, what is wrong with each job whose rules or schedule cannot be read."""
+    # Jobs with equal rules and the same due time get the same answers, so they are asked as one.
     alike = defaultdict(list)
-    for job_id, name, version, sort_order, rules, first in due:
-        alike[rules, first].append(QueuedJob(job_id, name, version, sort_order))
-    calendars_of = cache(partial(calendars.by_name, tx))
+    for job in due:
+        alike[job.rules, job.next_run_at].append(job.ref)
+    calendars_named = cache(partial(calendars.by_name, tx))
 
-    joint_requests = []
+    requests, next_times = [], []
     broken: dict[str, Message] = {}
-    next_times = []
     for (text, first), members in alike.items():
         try:
             rules = read_rules(text)
-            known = calendars_of(rules.blackouts)
-            times = due_times(rules, first, now=tx.now, calendars=known)
-            request = _request(rules, times, known)
+            known = calendars_named(rules.blackouts)
+            blackouts = JobBlackouts(rules.schedule, rules.blackouts, known)
+            times = due_times(rules, blackouts, first, now=tx.now)
         except (ValidationError, BadValueError) as error:
             reason = _why_broken(error)
-            broken |= {job.id: reason for job in members}
-            request = _skip(first, reason)
-        else:
-            next_times += [(job.id, times.next_run_at) for job in members]
-        joint_requests.append((request, members))
-    enqueue(tx, joint_requests)
+            broken |= {member.id: reason for member in members}
+            requests.append(_skip(members, first, reason))
+            continue
+        next_times += [_NextTime(member.id, times.next_run_at) for member in members]
+        request = RunRequest(
+            members,
+            rules,
+            times.to_run,
+            not_run=times.not_run,
+            catching_up_all=times.catching_up_all,
+        )
+        requests.append(request)
+    enqueue(tx, requests)
     if next_times:
-        tx.execute(_ADVANCE, {"rows": next_times})
+        tx.execute(_MOVE_ON, {"rows": next_times})
     return broken
+
+
+def _can_be_read(rules: str) -> bool:
+    try:
+        read_rules(rules)
+    except ValidationError:
+        return False
+    return True
 
 
 def _why_broken(error: ValidationError | BadValueError) -> Message:
@@ -185,25 +195,16 @@ def _why_broken(error: ValidationError | BadValueError) -> Message:
     return reasons.broken_schedule(error.message)
 
 
-def _skip(due_at: datetime, reason: Message) -> Request:
-    """It has plain rules of its own, since the job's may be what cannot be used."""
+def _skip(members: Sequence[JobRef], due_at: datetime, reason: Message) -> RunRequest:
+    """The request has plain rules of its own, since the jobs' rules may be what is broken."""
     skipped = NotRun(Stretch.of([due_at]), Status.SKIPPED, reason)
-    return Request(Rules(Schedule()), [], passed_over=[skipped])
+    return RunRequest(members, JobRules(Schedule()), [], not_run=[skipped])
 
 
-def _request(rules: Rules, times: DueTimes, known: Mapping[str, Blackouts]) -> Request:
-    def why_blacked_out(time: datetime) -> Message | None:
-        name = blackout_at(time, zone, rules.blackouts, known)
-        return known[name].reason(name) if name else None
-
-    zone = rules.schedule.zone
-    to_run: list[datetime] = []
-    not_run = [NotRun(times.missed, Status.MISSED, reasons.SERVICE_DOWN)] if times.missed else []
-    if stretch := times.blacked_out:
-        not_run.append(NotRun(stretch, Status.SKIPPED, why_blacked_out(stretch.last)))
-    for reason, group in groupby(times.to_run, why_blacked_out):
-        if reason:
-            not_run.append(NotRun(Stretch.of(list(group)), Status.SKIPPED, reason))
-        else:
-            to_run += group
-    return Request(rules, to_run, backlog=times.backlog, passed_over=not_run)
+def _pause(tx: Transaction, broken: Mapping[str, Message]) -> None:
+    paused = [
+        job.paused(Pause(SERVICE, tx.now, broken[job.id]))
+        for job in stored_jobs.find_all(tx, "id", broken)
+    ]
+    stored_jobs.replace(tx, paused)
+    tx.events += [JobPausedByFault(job.name, broken[job.id]) for job in paused]

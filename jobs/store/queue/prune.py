@@ -5,22 +5,21 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, exists, select
 
-from jobs.store.catalog import nodes as node_store
 from jobs.store.db.batch import among
-from jobs.store.db.schema import job_versions, jobs, nodes, runs
+from jobs.store.db.schema import job_versions, jobs, node_is_present, nodes, runs
 from jobs.store.db.transaction import Transaction
 
 KEPT_PER_JOB = 20
 _BATCH = 500  # SQLite has one writer, and due runs queue behind each delete.
 
 
-class Sweep(NamedTuple):
+class ExpiredRuns(NamedTuple):
     expired: list[int]
     resume_after: int | None
-    """None once the sweep has reached the runs that are young enough."""
+    """It is None once the search has reached the runs that are young enough."""
 
 
-def find_expired_runs(tx: Transaction, *, cutoff: datetime, after: int) -> Sweep:
+def find_expired_runs(tx: Transaction, *, cutoff: datetime, after: int) -> ExpiredRuns:
     """Look at the next batch of runs, by id."""
     same_job = runs.alias("same_job")
     oldest_kept = (
@@ -36,16 +35,16 @@ def find_expired_runs(tx: Transaction, *, cutoff: datetime, after: int) -> Sweep
     batch = tx.execute(query.where(runs.c.id > after).order_by(runs.c.id).limit(_BATCH)).all()
     old = [run for run in batch if run.finished_at and run.finished_at < cutoff]
     more = len(batch) == _BATCH and bool(old or not any(run.finished_at for run in batch))
-    return Sweep([run.id for run in old if run.dispensable], batch[-1].id if more else None)
+    return ExpiredRuns([run.id for run in old if run.dispensable], batch[-1].id if more else None)
 
 
 def remove_runs(tx: Transaction, run_ids: list[int]) -> None:
-    """With their attempts and output."""
+    """Their attempts and their output go with them."""
     tx.execute(delete(runs).where(among(runs.c.id, run_ids), runs.c.finished_at.is_not(None)))
 
 
 def find_forgotten_jobs(tx: Transaction, *, cutoff: datetime) -> list[str]:
-    """Deleted jobs of which only old versions are left."""
+    """Return the deleted jobs of which only old versions are left."""
     job_id = job_versions.c.job_id
     query = select(job_id).where(
         job_versions.c.updated_at < cutoff,
@@ -61,4 +60,4 @@ def remove_versions(tx: Transaction, job_ids: list[str]) -> None:
 
 
 def remove_departed_nodes(tx: Transaction, *, cutoff: datetime) -> None:
-    tx.execute(delete(nodes).where(~node_store.is_present, nodes.c.heartbeat_at < cutoff))
+    tx.execute(delete(nodes).where(~node_is_present, nodes.c.heartbeat_at < cutoff))

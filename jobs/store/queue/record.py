@@ -1,43 +1,63 @@
-"""Records that attempts started and ended. Each counts only while its claim holds."""
+"""Records that attempts started and ended. A report counts only while its node has the claim."""
 
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Update, bindparam, case, func, update
+from sqlalchemy import Update, bindparam, case, func
 
+from jobs.messages import Message
 from jobs.model.run import ACTIVE, Status
 from jobs.rules.events import Signal
-from jobs.rules.run_state import Outcome
-from jobs.store.db.batch import Batch
+from jobs.rules.run_state import AttemptState
+from jobs.store.db.batch import Batch, columns_for
 from jobs.store.db.schema import attempts
 from jobs.store.db.transaction import Transaction
 from jobs.store.db.types import constant
-from jobs.store.queue import finish as settling
+from jobs.store.queue.finish import lock_runs, update_runs
 
 
-class Start(NamedTuple):
+class AttemptStart(NamedTuple):
     attempt_id: int
     run_id: int
     started_at: datetime
 
 
-def _if_held(news: Batch) -> Update:
-    return update(attempts).where(
-        attempts.c.id == news["attempt_id"],
-        attempts.c.claim == bindparam("holder"),
-        # By its status, so that the database finds it by its key and not in an index of the queue.
-        attempts.c.status.not_in([constant(status) for status in Status if status not in ACTIVE]),
+class Outcome(NamedTuple):
+    """How an attempt ended."""
+
+    attempt_id: int
+    run_id: int
+    status: Status
+    finished_at: datetime
+    error: Message | None = None
+    started_at: datetime | None = None
+    exit_code: int | None = None
+    cpu_seconds: float | None = None
+    max_rss_bytes: int | None = None
+
+
+def _update_if_claimed(reports: Batch) -> Update:
+    # The status shows that an attempt is active. A test of `finished_at` would make the database
+    # look for it in an index of the queue, and not by its key.
+    ended = [constant(status) for status in Status if status not in ACTIVE]
+    return (
+        attempts.update()
+        .where(attempts.c.id == reports["id"], attempts.c.claim == bindparam("node_id"))
+        .where(attempts.c.status.not_in(ended))
+        .returning(*columns_for(AttemptState, attempts))
     )
 
 
-_starts = Batch(attempts.c.id.label("attempt_id"), *attempts.c[Start._fields[1:]])
-_START = _if_held(_starts).values(status=constant(Status.RUNNING), started_at=_starts["started_at"])
+_starts = Batch(AttemptStart, attempts, attempt_id="id")
+_START = _update_if_claimed(_starts).values(
+    status=constant(Status.RUNNING), started_at=_starts["started_at"]
+)
 
-_ends = Batch(attempts.c.id.label("attempt_id"), *attempts.c[Outcome._fields[1:]])
+_ends = Batch(Outcome, attempts, attempt_id="id")
 # After a stop was asked for, even exit 0 is "stopped". But a lost attempt may still be running.
 _was_stopped = attempts.c.stop_reason.is_not(None) & (_ends["status"] != constant(Status.LOST))
-_FINISH = _if_held(_ends).values(
+_END = _update_if_claimed(_ends).values(
     status=case((_was_stopped, constant(Status.STOPPED)), else_=_ends["status"]),
     error=case((_was_stopped, attempts.c.stop_reason), else_=_ends["error"]),
     started_at=func.coalesce(_ends["started_at"], attempts.c.started_at),
@@ -45,16 +65,23 @@ _FINISH = _if_held(_ends).values(
 )
 
 
-def record(
-    tx: Transaction, claim: str, *, starts: Sequence[Start] = (), outcomes: Sequence[Outcome] = ()
+def record_results(
+    tx: Transaction,
+    node_id: str,
+    *,
+    starts: Sequence[AttemptStart] = (),
+    outcomes: Sequence[Outcome] = (),
 ) -> None:
-    """Safe to repeat, as a node does when it cannot tell whether its commit went through."""
+    """A node repeats this when it cannot tell whether its commit went through, which is safe."""
     run_ids = {each.run_id for group in (starts, outcomes) for each in group}
     if not run_ids:
         return
-    with settling.changing(tx, run_ids):
-        if starts:
-            tx.execute(_START, {"holder": claim, "rows": starts})
-        if outcomes:
-            tx.execute(_FINISH, {"holder": claim, "rows": outcomes})
-            tx.events.append(Signal.QUEUE)  # A place in a pool, or a job's turn, may be free now.
+    locked = lock_runs(tx, run_ids)
+    changed: list[AttemptState] = []
+    for statement, rows in ((_START, starts), (_END, outcomes)):
+        if rows:
+            result = tx.execute(statement, {"node_id": node_id, "rows": rows})
+            changed += map(AttemptState._make, result.all())
+    if outcomes:
+        tx.events.append(Signal.QUEUE)  # A place in a pool, or a job's turn, may be free now.
+    update_runs(tx, locked, just_changed=changed)

@@ -12,14 +12,20 @@ from jobs.model.node import NodeState
 from jobs.model.run import Status
 from jobs.rules import reasons
 from jobs.rules.events import NodeLost
-from jobs.rules.job_rules import Rules, read_rules
-from jobs.rules.run_state import Outcome
+from jobs.rules.job_rules import JobRules, read_rules
 from jobs.store.catalog import nodes as node_store
 from jobs.store.db.batch import among
-from jobs.store.db.schema import attempt_is_claimed, attempt_is_waiting, attempts, jobs, nodes
+from jobs.store.db.schema import (
+    attempt_is_claimed,
+    attempt_is_waiting,
+    attempts,
+    jobs,
+    node_is_present,
+    nodes,
+)
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue import finish as settling
-from jobs.store.queue import record as results
+from jobs.store.queue.finish import end_waiting_attempts, lock_runs, update_runs
+from jobs.store.queue.record import Outcome, record_results
 
 _BATCH = 500
 # PostgreSQL ends a transaction that is idle for too long, but not one whose client froze halfway
@@ -29,15 +35,15 @@ _END_STALLED = text(
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE datname = current_database() AND usename = current_user AND application_name = 'jobclock'
       AND backend_xid IS NOT NULL AND wait_event_type = 'Client'
-      AND state_change < clock_timestamp() - :patience
+      AND state_change < clock_timestamp() - :idle_limit
     """
 )
 
 
-def end_stalled_transactions(tx: Transaction, *, patience: timedelta) -> None:
+def end_stalled_transactions(tx: Transaction, *, idle_limit: timedelta) -> None:
     """Free the rows that a frozen node has locked."""
     if tx.on_postgres:
-        tx.execute(_END_STALLED, {"patience": patience})
+        tx.execute(_END_STALLED, {"idle_limit": idle_limit})
 
 
 def limit_lock_waits(tx: Transaction, seconds: float) -> None:
@@ -47,20 +53,20 @@ def limit_lock_waits(tx: Transaction, seconds: float) -> None:
 
 
 def give_up_nodes(tx: Transaction, *, silent_since: datetime) -> list[str]:
-    """Returns their names."""
-    silent = update(nodes).where(node_store.is_present, nodes.c.heartbeat_at < silent_since)
+    """Mark the silent nodes as lost, and return their names."""
+    silent = update(nodes).where(node_is_present, nodes.c.heartbeat_at < silent_since)
     names = list(tx.execute(silent.values(state=NodeState.LOST).returning(nodes.c.name)).scalars())
     tx.events += map(NodeLost, names)
     return names
 
 
 def give_up_all_nodes(tx: Transaction) -> None:
-    """For a service that knows it is the only one."""
-    tx.execute(update(nodes).where(node_store.is_present).values(state=NodeState.LOST))
+    """Only a service that knows that it is the only one may call this."""
+    tx.execute(update(nodes).where(node_is_present).values(state=NodeState.LOST))
 
 
 def lose_orphaned_attempts(tx: Transaction) -> None:
-    present = select(nodes.c.id).where(node_store.is_present)
+    present = select(nodes.c.id).where(node_is_present)
     orphans = (
         select(*attempts.c["id", "run_id", "claim", "node", "due_at", "ready_at", "started_at"])
         .add_columns(nodes.c.heartbeat_at)
@@ -68,8 +74,8 @@ def lose_orphaned_attempts(tx: Transaction) -> None:
         .where(attempt_is_claimed, attempts.c.claim.not_in(present))
     )
     found = tx.execute(orphans.order_by(attempts.c.claim)).all()
-    settling.lock_runs(tx, {orphan.run_id for orphan in found})
-    for claim, held in groupby(found, lambda orphan: orphan.claim):
+    lock_runs(tx, {orphan.run_id for orphan in found})
+    for node_id, group in groupby(found, lambda orphan: orphan.claim):
         outcomes = [
             Outcome(
                 each.id,
@@ -78,9 +84,9 @@ def lose_orphaned_attempts(tx: Transaction) -> None:
                 _last_heard(tx, each),
                 reasons.node_lost(each.node),
             )
-            for each in held
+            for each in group
         ]
-        results.record(tx, claim, outcomes=outcomes)
+        record_results(tx, node_id, outcomes=outcomes)
 
 
 def _last_heard(tx: Transaction, orphan: Row[*tuple[Any, ...]]) -> datetime:
@@ -93,8 +99,8 @@ def _last_heard(tx: Transaction, orphan: Row[*tuple[Any, ...]]) -> datetime:
 def miss_unclaimable_attempts(tx: Transaction) -> None:
     """End the attempts that have found no matching node within their job's catch-up window."""
     cluster = node_store.current(tx)
-    wishes = select(attempts.c.labels, attempts.c.pinned_node).where(attempt_is_waiting).distinct()
-    for labels, pinned_node in tx.execute(wishes).all():
+    targets = select(attempts.c.labels, attempts.c.pinned_node).where(attempt_is_waiting).distinct()
+    for labels, pinned_node in tx.execute(targets).all():
         suitable = [node for node in cluster if node.suits(labels, pinned_node)]
         if any(node.present for node in suitable):
             continue
@@ -111,24 +117,25 @@ def miss_unclaimable_attempts(tx: Transaction) -> None:
         overdue = [
             each
             for each in tx.execute(waiting)
-            if tx.now - max([each.ready_at or each.due_at, *last_heard]) >= _patience(each.rules)
+            if tx.now - max([each.ready_at or each.due_at, *last_heard])
+            >= _longest_wait(each.rules)
         ]
-        # Whole runs, since tasks that start together would wait for ever for a missed one.
+        # It takes whole runs, since tasks that start together would wait for ever for a missed one.
         run_ids = set(sorted({each.run_id for each in overdue})[:_BATCH])
         if run_ids:
-            locked = settling.lock_runs(tx, run_ids)
+            locked = lock_runs(tx, run_ids)
             reason = reasons.no_node(pinned_node or ", ".join(labels) or EVERY_NODE)
             ending = [each for each in overdue if each.run_id in run_ids]
             missed = among(attempts.c.id, (each.id for each in ending if each.rules is not None))
-            settling.cancel_waiting(tx, missed, Status.MISSED, reason)
+            end_waiting_attempts(tx, missed, Status.MISSED, reason)
             removed = among(attempts.c.id, (each.id for each in ending if each.rules is None))
-            settling.cancel_waiting(tx, removed, Status.MISSED, reasons.JOB_REMOVED)
-            settling.settle(tx, locked)
+            end_waiting_attempts(tx, removed, Status.MISSED, reasons.JOB_REMOVED)
+            update_runs(tx, locked)
 
 
-def _patience(rules: str | None) -> timedelta:
-    """How long an attempt waits for a node. `rules` is None if its job has been removed."""
+def _longest_wait(rules: str | None) -> timedelta:
+    """Say how long an attempt waits for a node. `rules` is None if its job has been removed."""
     try:
         return timedelta() if rules is None else read_rules(rules).catch_up_window
     except ValidationError:
-        return Rules.catch_up_window
+        return JobRules.catch_up_window

@@ -15,17 +15,17 @@ from jobs.store.db.schema import (
     runs,
 )
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue import finish as settling
+from jobs.store.queue.finish import end_waiting_attempts, lock_runs, stop_attempts, update_runs
 
 
 def stop_runs(tx: Transaction, run_ids: Collection[int], reason: Message) -> list[int]:
     """Store the stop, which cancels retries. Returns those of the runs that were active."""
-    locked = settling.lock_runs(tx, run_ids)
+    locked = lock_runs(tx, run_ids)
     fresh = [run._replace(stop_reason=reason) for run in locked if not run.stop_reason]
     if ids := [run.id for run in fresh]:
         tx.execute(update(runs).where(among(runs.c.id, ids)).values(stop_reason=reason))
-        settling.halt(tx, ids, reason)
-        settling.settle(tx, fresh)
+        stop_attempts(tx, ids, reason)
+        update_runs(tx, fresh)
     return [run.id for run in locked]
 
 
@@ -43,17 +43,17 @@ def skip_unstarted_runs(
     active = select(runs.c.id).where(among(runs.c.job_id, job_ids), run_is_active)
     if only_scheduled:
         active = active.where(run_is_scheduled)
-    locked = settling.lock_runs(tx, tx.execute(active).scalars().all())
+    locked = lock_runs(tx, tx.execute(active).scalars().all())
     claims = select(attempts.c.run_id, attempts.c.claim).with_for_update(key_share=True)
     found = tx.execute(claims.where(among(attempts.c.run_id, (run.id for run in locked))))
     begun = {run_id for run_id, claim in found if claim}
     if untouched := [run for run in locked if run.id not in begun]:
         of_runs = among(attempts.c.run_id, (run.id for run in untouched))
-        settling.cancel_waiting(tx, of_runs, Status.SKIPPED, reason)
-        settling.settle(tx, untouched)
+        end_waiting_attempts(tx, of_runs, Status.SKIPPED, reason)
+        update_runs(tx, untouched)
 
 
-def asked_of(tx: Transaction, node_id: str) -> list[int]:
+def attempts_to_stop(tx: Transaction, node_id: str) -> list[int]:
     """The attempts that this node should end."""
     query = select(attempts.c.id).where(
         attempt_is_claimed, attempts.c.claim == node_id, attempts.c.stop_reason.is_not(None)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, func, select
 
-from jobs.model.forecast import Cohort
+from jobs.rules.forecast import JobGroup
 from jobs.store.catalog.jobs import has_tag
 from jobs.store.db.batch import among
 from jobs.store.db.schema import job_health, jobs
@@ -26,16 +26,16 @@ class Member(NamedTuple):
     usual_seconds: float | None
 
 
-def cohorts(tx: Transaction, selection: Selection) -> list[Cohort]:
+def groups(tx: Transaction, selection: Selection) -> list[JobGroup]:
     query = select(jobs.c.rules, func.count(), func.min(jobs.c.next_run_at))
     grouped = query.where(*_conditions(selection)).group_by(jobs.c.rules)
-    return [Cohort(*row) for row in tx.execute(grouped)]
+    return [JobGroup(*row) for row in tx.execute(grouped)]
 
 
 def members(
     tx: Transaction, selection: Selection, rules: Collection[str], *, limit: int
 ) -> dict[str, list[Member]]:
-    """By their rules, the first `limit` jobs of each of these cohorts."""
+    """By their rules, the first `limit` jobs of each of these groups."""
     place = func.row_number().over(partition_by=jobs.c.rules, order_by=jobs.c["sort_order", "name"])
     ranked = (
         select(*jobs.c["rules", "id", "name"], place.label("place"))

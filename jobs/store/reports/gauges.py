@@ -9,7 +9,7 @@ from jobs.model.run import Trigger
 from jobs.store.db.batch import among
 from jobs.store.db.schema import attempt_is_waiting, attempts, job_health, jobs, runs
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue.claim import is_ready
+from jobs.store.queue.claim import attempt_is_ready
 
 _AFTER_THE_FACT = (Trigger.BACKFILL.value, Trigger.RERUN.value)
 
@@ -35,7 +35,7 @@ _TOTALS = select(
             select(func.count()).where(jobs.c.enabled),
             select(func.count()).where(~jobs.c.enabled),
             select(func.count()).select_from(attempts).where(attempt_is_waiting),
-            select(func.count()).select_from(attempts).where(is_ready),
+            select(func.count()).select_from(attempts).where(attempt_is_ready),
             select(func.min(jobs.c.next_run_at)),
         )
     )

@@ -1,46 +1,27 @@
 """Reading runs."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, bindparam, func, select
+from sqlalchemy import ColumnElement, Row, func, select
 
 from jobs.model.base import Notice, Page
 from jobs.model.queries import RunQuery
 from jobs.model.run import Attempt, Run, Status
-from jobs.rules.overlap import Activity
 from jobs.store.db.batch import among
 from jobs.store.db.paging import fetch_page
-from jobs.store.db.schema import attempts, run_is_active, run_is_scheduled, runs
+from jobs.store.db.schema import attempts, run_is_scheduled, runs
 from jobs.store.db.transaction import Transaction
-from jobs.store.db.types import constant
 from jobs.store.reports import waiting
 
-_ACTIVITY = (
-    select(
-        runs.c.job_id,
-        func.count(),
-        func.count().filter(runs.c.status == constant(Status.QUEUED)),
-        func.min(runs.c.id),
-        func.min(runs.c.id).filter(runs.c.status == constant(Status.RUNNING)),
-    )
-    .where(among(runs.c.job_id, bindparam("job_ids")), run_is_active)
-    .group_by(runs.c.job_id)
-)
 # An attempt that was cancelled in the queue attempted nothing, unless it speaks for a node.
 _worth_showing = (
     attempts.c.finished_at.is_(None)
     | attempts.c.claim.is_not(None)
     | attempts.c.pinned_node.is_not(None)
 )
-
-
-def activity(tx: Transaction, job_ids: Collection[str]) -> dict[str, Activity]:
-    """For those of the jobs that have active runs."""
-    found = tx.execute(_ACTIVITY, {"job_ids": job_ids})
-    return {job_id: Activity(*counts) for job_id, *counts in found}
 
 
 def find(tx: Transaction, run_id: int) -> Run | None:

@@ -13,7 +13,13 @@ from jobs.rules import reasons
 from jobs.rules.placement import able_to_run
 from jobs.store.catalog import nodes, pools, versions
 from jobs.store.db.batch import among
-from jobs.store.db.schema import attempt_is_active, attempts, runs
+from jobs.store.db.schema import (
+    attempt_is_active,
+    attempt_starts_together,
+    attempt_waits_for_earlier_runs,
+    attempts,
+    runs,
+)
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue.claim import earlier_runs
 
@@ -23,9 +29,9 @@ _run_ahead = earlier_runs.order_by(earlier_runs.selected_columns.run_id.desc()).
 def reasons_of(tx: Transaction, run_ids: Collection[int]) -> dict[int, Message]:
     if not run_ids:
         return {}
-    ahead = case((attempts.c.in_turn, _run_ahead.scalar_subquery())).label("ahead")
+    ahead = case((attempt_waits_for_earlier_runs, _run_ahead.scalar_subquery())).label("ahead")
     query = (
-        select(attempts, ahead, runs.c.job_version)
+        select(attempts, ahead, attempt_starts_together.label("together"), runs.c.job_version)
         .join_from(attempts, runs)
         .where(among(attempts.c.run_id, run_ids), attempt_is_active)
     )
@@ -46,7 +52,7 @@ def reasons_of(tx: Transaction, run_ids: Collection[int]) -> dict[int, Message]:
 def _reason(
     tx: Transaction, attempt: Row[*tuple[Any, ...]], hosts: list[Node], limits: dict[str, Pool]
 ) -> Message:
-    together = attempt.held is not None
+    together = attempt.together
     if attempt.claim:
         return reasons.waiting_for_all_tasks(attempt.task_count) if together else reasons.STARTING
     if attempt.ready_at and attempt.ready_at > tx.now:

@@ -7,16 +7,16 @@ import yaml
 from jobs.errors import InvalidInputError, Problem
 from jobs.formats.files import read_job_text
 from jobs.formats.job_file import ReadOptions
-from jobs.formats.yaml import tree as yaml_tree
+from jobs.formats.yaml import tree
 from jobs.messages import verbatim
 from jobs.model import limits
 
 JOB = "jobs:\n  - name: a\n    script: run\n"
 
 
-@pytest.fixture(autouse=True, params=[yaml_tree._LOADER, yaml.BaseLoader], ids=["best", "python"])
+@pytest.fixture(autouse=True, params=[tree._LOADER, yaml.BaseLoader], ids=["best", "python"])
 def parser(request, monkeypatch):
-    monkeypatch.setattr(yaml_tree, "_LOADER", request.param)
+    monkeypatch.setattr(tree, "_LOADER", request.param)
 
 
 def read(text):

@@ -17,9 +17,9 @@ from aiosmtpd.controller import Controller
 from jobs.messages import verbatim
 from jobs.model.alerts import AlertQuery
 from jobs.model.run import Status
-from jobs.service import notification as notify
 from jobs.service.duties.ping import Pinger
-from jobs.service.duties.send_alerts import Courier
+from jobs.service.duties.send_alerts import AlertSender
+from jobs.service.notification import _open
 from jobs.store.alerts import outbox
 from jobs.store.catalog import nodes
 from jobs.store.db.database import Database
@@ -103,9 +103,9 @@ def mailbox():
     server.stop()
 
 
-def new_courier(world):
-    return Courier(
-        world.database, world.admin.vault, lambda: None, run_url=None, poll=timedelta(seconds=1)
+def new_sender(world):
+    return AlertSender(
+        world.store, world.admin.vault, lambda: None, run_url=None, poll=timedelta(seconds=1)
     )
 
 
@@ -113,8 +113,8 @@ def alerts(world, **filters):
     return world.admin.alerts.page(ADMIN, AlertQuery(**filters)).items[::-1]
 
 
-def step_until(courier, condition):
-    wait_for(lambda: courier.step() and condition())
+def step_until(sender, condition):
+    wait_for(lambda: sender.step() and condition())
 
 
 def end_run(world, status, job="job", error=None):
@@ -123,12 +123,12 @@ def end_run(world, status, job="job", error=None):
 
 
 def test_a_failing_channel_shows_it_and_gets_its_alerts_in_order_once_it_works(world, webhook):
-    courier, webhook.status = new_courier(world), 500
+    sender, webhook.status = new_sender(world), 500
     world.admin.channels.put(ADMIN, "ops", {"url": webhook.url, "timezone": "Asia/Tokyo"})
     world.add(alerts={"to": "ops"})
     end_run(world, Status.FAILED)
     end_run(world, Status.SUCCEEDED)
-    step_until(courier, lambda: alerts(world)[0].tries)
+    step_until(sender, lambda: alerts(world)[0].tries)
     [channel] = world.admin.channels.listed(ADMIN)
     assert (channel.pending, channel.last_sent_at) == (2, None)
     assert "500" in channel.error.detail
@@ -136,7 +136,7 @@ def test_a_failing_channel_shows_it_and_gets_its_alerts_in_order_once_it_works(w
 
     webhook.status = 200
     world.advance(seconds=2)
-    step_until(courier, lambda: not alerts(world, delivery="pending"))
+    step_until(sender, lambda: not alerts(world, delivery="pending"))
     assert [(sent["title"], sent["type"]) for sent in webhook.accepted] == [
         ("“job” failed.", "failure"),
         ("“job” has recovered.", "success"),
@@ -152,7 +152,7 @@ def test_a_hung_channel_holds_up_no_other_and_two_nodes_send_once(world, new_web
         world.admin.channels.put(ADMIN, name, {"url": f"{server.url}?rto=60", "default": True})
     world.add()
     end_run(world, Status.FAILED)
-    one, other = new_courier(world), new_courier(world)
+    one, other = new_sender(world), new_sender(world)
     step_until(one, lambda: alerts(world, delivery="sent"))
     for _ in range(3):
         world.advance(seconds=6)
@@ -186,7 +186,7 @@ def test_many_hung_channels_hold_up_neither_another_nor_the_exit(serve, new_webh
 
 @pytest.mark.parametrize(("query", "seconds"), [("", (4, 20)), ("?rto=4&cto=9", (9, 4))])
 def test_a_webhook_has_time_to_answer_unless_its_url_says_otherwise(query, seconds):
-    assert notify._open(f"json://127.0.0.1/{query}").request_timeout == seconds
+    assert _open(f"json://127.0.0.1/{query}").request_timeout == seconds
 
 
 @on_sqlite
@@ -212,7 +212,7 @@ def test_a_jobs_words_mention_nobody_in_a_chat(world, webhook):
     world.admin.channels.put(ADMIN, "ops", {"url": url, "default": True})
     world.add("@channel")
     end_run(world, Status.FAILED, "@channel", verbatim("@all, x@everyone, ops@example.com"))
-    step_until(new_courier(world), lambda: webhook.accepted)
+    step_until(new_sender(world), lambda: webhook.accepted)
     assert re.findall(r"@[\w.]+", webhook.accepted[0]["text"]) == ["@example.com"]
 
 
@@ -222,7 +222,7 @@ def test_a_long_reason_is_cut_to_what_the_service_takes(world, webhook, monkeypa
     world.admin.channels.put(ADMIN, "ops", {"url": webhook.url, "default": True})
     world.add()
     end_run(world, Status.FAILED, error=verbatim("why " * 1000))
-    step_until(new_courier(world), lambda: webhook.accepted)
+    step_until(new_sender(world), lambda: webhook.accepted)
     [sent] = webhook.accepted
     assert len(f"{sent['title']}\r\n{sent['message']}") <= 160
     assert re.fullmatch(r"why why .*…\n.*2027.*", sent["message"])
@@ -233,13 +233,13 @@ def test_a_refused_address_does_not_make_the_others_get_a_mail_again(world, mail
     world.admin.channels.put(ADMIN, "mail", {"url": mailbox.url})
     world.add("some", alerts={"mail_to": ["gone@example.com", "ada@example.com"]})
     world.add("none", alerts={"mail_to": ["gone@example.com"]})
-    courier = new_courier(world)
+    sender = new_sender(world)
     end_run(world, Status.FAILED, "some")
-    step_until(courier, lambda: alerts(world)[0].tries)
+    step_until(sender, lambda: alerts(world)[0].tries)
     assert [recipients for recipients, _ in mailbox] == [["ada@example.com"]]
     assert "No such mailbox" in world.admin.channels.listed(ADMIN)[0].error.detail
     end_run(world, Status.FAILED, "none")
-    step_until(courier, lambda: alerts(world)[1].tries)
+    step_until(sender, lambda: alerts(world)[1].tries)
     assert [alert.delivery for alert in alerts(world)] == ["sent", "pending"]
 
 
@@ -256,14 +256,14 @@ def test_an_alert_for_a_missing_channel_is_visible_and_given_up_after_a_day(worl
     jobs = [{"name": "job", "script": "true", "alerts": {"to": ["nowhere"]}}]
     world.admin.apply(ADMIN, {"jobs": jobs}, served=["jobs.yaml"])
     end_run(world, Status.FAILED)
-    courier = new_courier(world)
-    step_until(courier, lambda: alerts(world)[0].error)
+    sender = new_sender(world)
+    step_until(sender, lambda: alerts(world)[0].error)
     assert (alerts(world)[0].delivery, alerts(world)[0].error.code) == (
         "pending",
         "channel_not_found",
     )
     world.advance(hours=25)
-    step_until(courier, lambda: alerts(world, delivery="abandoned"))
+    step_until(sender, lambda: alerts(world, delivery="abandoned"))
 
 
 def test_a_flood_goes_out_as_one_digest(world, webhook):
@@ -271,14 +271,14 @@ def test_a_flood_goes_out_as_one_digest(world, webhook):
     job = {"script": "true", "cron": "@hourly", "catch_up": "none"}
     world.admin.apply(ADMIN, {"jobs": [{"name": f"job-{n}", **job} for n in range(80)]})
     world.plan(hours=3, minutes=5)
-    step_until(new_courier(world), lambda: not alerts(world, delivery="pending"))
+    step_until(new_sender(world), lambda: not alerts(world, delivery="pending"))
     assert [sent["title"] for sent in webhook.accepted] == ["80 alerts have come up."]
 
 
 @on_sqlite
 def test_only_a_healthy_node_pings(world, webhook):
     def ping(url, healthy=True):
-        return Pinger(world.database, url, lambda: healthy, every=timedelta(minutes=1)).step()
+        return Pinger(world.store, url, lambda: healthy, every=timedelta(minutes=1)).step()
 
     assert ping(f"http://{webhook.address}/ill", healthy=False) == 1
     assert ping(f"http://{webhook.address}/well\n") == 60

@@ -26,7 +26,7 @@ def test_pruning_keeps_active_runs_young_runs_and_each_jobs_last_twenty(world):
     for claim in world.claim():
         world.finish(claim)
     world.admin.jobs.delete(ADMIN, "deleted")
-    pruner = Pruner(world.database, retention=timedelta(days=30))
+    pruner = Pruner(world.store, retention=timedelta(days=30))
 
     world.advance(days=29)
     work_off(pruner)
@@ -42,7 +42,7 @@ def test_a_pause_ends_by_itself_and_its_last_instant_is_due(world):
     world.add(cron="@hourly")
     world.admin.jobs.pause(ADMIN, "job", {"until": "2027-01-13T12:00Z"})
     world.advance(hours=1, minutes=59, seconds=30)
-    planner = Planner(world.database, lambda delay: None, poll=timedelta(seconds=1))
+    planner = Planner(world.store, lambda delay: None, poll=timedelta(seconds=1))
     while planner.step() == 0:
         pass
     assert [run.due_at for run in world.runs()] == [world.now]
@@ -53,23 +53,23 @@ def test_the_alarm_is_set_for_the_earliest_due_time(world):
     world.add("later", cron="@hourly")
     world.add("sooner", cron="*/5 * * * *")
     alarms = []
-    Planner(world.database, alarms.append, poll=timedelta(seconds=1)).step()
+    Planner(world.store, alarms.append, poll=timedelta(seconds=1)).step()
     assert [round(delay.total_seconds(), -1) for delay in alarms] == [270]
 
 
 def test_a_job_that_cannot_resume_stays_paused_and_says_why(world):
     world.add(cron="@hourly", timezone="Asia/Tokyo")
     world.admin.jobs.pause(ADMIN, "job", {"duration": "1m"})
-    corrupt_jobs(world.database, "Tokyo", "Edo")
+    corrupt_jobs(world.store, "Tokyo", "Edo")
     world.advance(minutes=2)
-    Planner(world.database, lambda delay: None, poll=timedelta(seconds=1)).step()
+    Planner(world.store, lambda delay: None, poll=timedelta(seconds=1)).step()
     assert (world.job().pause.reason.code, world.job().pause.until) == ("broken_schedule", None)
 
 
 def test_a_head_start_plans_only_what_is_about_to_be_due_and_commits_no_sooner(world):
     world.add(cron="* * * * *")
     due_at = world.job().next_run_at
-    planner = Planner(world.database, lambda delay: None, poll=timedelta(seconds=1))
+    planner = Planner(world.store, lambda delay: None, poll=timedelta(seconds=1))
     planner.step()
 
     world.now = due_at - 2 * HEAD_START

@@ -6,10 +6,9 @@ from sqlalchemy import event
 from jobs.errors import ConflictError, InvalidInputError
 from jobs.model.alerts import AlertQuery
 from jobs.model.run import Status
-from jobs.rules.run_state import Outcome
-from jobs.service.duties.check_lateness import Lookout
+from jobs.service.duties.check_lateness import LatenessChecker
 from jobs.store.queue import output, rescue
-from jobs.store.queue import record as results
+from jobs.store.queue.record import AttemptStart, Outcome, record_results
 from tests.support.world import ADMIN
 
 
@@ -29,7 +28,7 @@ def execute(world, *statuses, job="job", prints=b""):
     for status in statuses:
         world.start(job)
         [claim] = world.claim()
-        with world.database.write() as tx:
+        with world.store.write() as tx:
             chunks = [output.Chunk(claim.attempt_id, len(prints), prints)] if prints else []
             output.append(tx, world.heartbeat.node.id, chunks, cap=1024)
         world.finish(claim, Status(status))
@@ -37,7 +36,7 @@ def execute(world, *statuses, job="job", prints=b""):
 
 def look(world, **advance):
     world.advance(**advance)
-    Lookout(world.database, poll=world.settings.poll_interval).step()
+    LatenessChecker(world.store, poll=world.settings.poll_interval).step()
 
 
 def test_a_streak_is_told_once_at_its_threshold_and_once_when_it_ends(world):
@@ -90,7 +89,7 @@ def test_missed_runs_and_a_dead_node_are_told(world):
     channel(world)
     world.add(cron="0 * * * *", catch_up="none", alerts={"to": ["ops"]})
     world.plan(hours=5, minutes=5)
-    with world.database.write() as tx:
+    with world.store.write() as tx:
         rescue.give_up_nodes(tx, silent_since=tx.now)
     assert kinds(world) == ["missed", "node_lost"]
 
@@ -119,9 +118,9 @@ def test_a_long_run_is_told_once_whether_or_not_it_was_seen_running(world):
     for seen_running in (True, False):
         run, started_at = world.start(), world.now
         [claim] = world.claim()
-        with world.database.write() as tx:
-            start = results.Start(claim.attempt_id, run.id, started_at)
-            results.record(tx, world.heartbeat.node.id, starts=[start])
+        with world.store.write() as tx:
+            start = AttemptStart(claim.attempt_id, run.id, started_at)
+            record_results(tx, world.heartbeat.node.id, starts=[start])
         look(world, minutes=59)
         assert run.id not in [alert.run_id for alert in alerts(world)]
         world.advance(minutes=2)
@@ -129,9 +128,9 @@ def test_a_long_run_is_told_once_whether_or_not_it_was_seen_running(world):
             look(world)
             look(world)
             assert kinds(world) == ["slow"]
-        with world.database.write() as tx:
+        with world.store.write() as tx:
             outcome = Outcome(claim.attempt_id, run.id, Status.SUCCEEDED, world.now)
-            results.record(tx, world.heartbeat.node.id, outcomes=[outcome])
+            record_results(tx, world.heartbeat.node.id, outcomes=[outcome])
     assert kinds(world) == ["slow", "slow"]
 
 
@@ -195,7 +194,7 @@ def test_a_batch_of_results_costs_two_statements_however_large(world):
         world.start(world.add(f"job-{number}").id)
     outcomes = [Outcome(*claim[:2], Status.SUCCEEDED, world.now) for claim in world.claim()]
     statements = []
-    with world.database.write() as tx:
-        results.record(tx, world.heartbeat.node.id, outcomes=outcomes)
+    with world.store.write() as tx:
+        record_results(tx, world.heartbeat.node.id, outcomes=outcomes)
         event.listen(tx.connection, "before_execute", lambda *call: statements.append(str(call[1])))
     assert len([text for text in statements if "pg_notify" not in text]) == 2

@@ -11,9 +11,7 @@ from jobs.service.duties.check_jobs import JobChecker
 from jobs.service.duties.plan import Planner
 from jobs.settings import Settings
 from jobs.store.db import schema
-from jobs.store.queue import follow_ups
 from tests.support.marks import on_postgres
-from tests.support.waiting import wait_for
 from tests.support.world import ADMIN
 
 VICTIM = {"name": "victim", "script": "true", "cron": "* * * * *", "tags": ["kept"]}
@@ -41,7 +39,7 @@ def add_victim(world, damage, **fields):
 
 
 def stored_text(world):
-    with world.database.read() as tx:
+    with world.store.read() as tx:
         versions = schema.job_versions.select().filter_by(name="victim")
         return tx.execute(versions.order_by(schema.job_versions.c.version)).all()[-1].definition
 
@@ -57,7 +55,7 @@ def test_it_is_shown_and_told_once_while_other_jobs_keep_their_times(
     for _ in range(2):
         world.plan(minutes=1)
         node.work_off()
-        JobChecker(world.database).step()
+        JobChecker(world.store).step()
 
     assert world.story("sound") == ["succeeded"] * 2
     assert set(world.story("victim")) <= {"failed:unreadable_job", "skipped:unreadable_job"}
@@ -137,10 +135,10 @@ def test_a_persons_pause_outlasts_the_repair(world):
 def test_it_is_told_before_it_is_due_and_again_after_new_damage(world):
     world.add_channel()
     add_victim(world, DAMAGE["rules are not JSON"], cron=None)
-    JobChecker(world.database).step()
+    JobChecker(world.store).step()
     world.admin.jobs.update(ADMIN, "victim", {})
     world.sql(DAMAGE["rules are not JSON"])
-    JobChecker(world.database).step()
+    JobChecker(world.store).step()
     assert [alert.headline.code for alert in world.alerts()] == ["alert_unreadable"] * 2
 
 
@@ -195,7 +193,7 @@ def test_a_job_that_makes_the_planner_fail_is_paused_alone(world):
     pool_with_a_nul = 'replace(rules, \'"schedule"\', \'"pool": "\\u0000", "schedule"\')'
     add_victim(world, _RULES.format(pool_with_a_nul))
     world.advance(minutes=1)
-    planner = Planner(world.database, lambda delay: None, poll=world.settings.poll_interval)
+    planner = Planner(world.store, lambda delay: None, poll=world.settings.poll_interval)
     while planner.step() == 0:
         pass
     assert world.story("sound") == ["queued:about_to_start"]
@@ -217,9 +215,9 @@ def test_a_result_that_cannot_be_recorded_waits_alone_and_is_not_run_again(
     node = stepped_node()
     monkeypatch.setattr("jobs.service.duties.record._TRY_AGAIN_SECONDS", 0.01)
     with monkeypatch.context() as patch:
-        patch.setattr(follow_ups, "start", fail_for_the_victim)
+        patch.setattr("jobs.store.store.start_follow_ups", fail_for_the_victim)
         node.dispatcher.step()
-        wait_for(lambda: not node.executor.busy)
+        node.wait_until_idle()
         node.recorder.step()
         node.dispatcher.reconcile()
         assert (world.story("sound"), world.story("victim")) == (["succeeded"], ["queued:starting"])

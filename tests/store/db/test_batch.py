@@ -14,7 +14,7 @@ AWKWARD = ['"', "'", "\\", "\\u0000", "\n\t", "007", "1e5", "null", "[1]", "æ—¥æ
 
 
 def test_awkward_text_arrives_and_matches_as_it_is(world):
-    with world.database.write() as tx:
+    with world.store.write() as tx:
         audit.note_all(tx, "root", [("tried", text, {"text": text}) for text in [*AWKWARD, "7"]])
         query = select(entries.c.subject, entries.c.details).order_by(entries.c.id)
         found = tx.execute(query.where(among(entries.c.subject, AWKWARD))).all()
@@ -22,7 +22,7 @@ def test_awkward_text_arrives_and_matches_as_it_is(world):
 
 
 def test_neither_rows_nor_keys_have_a_limit(world):
-    with world.database.write() as tx:
+    with world.store.write() as tx:
         audit.note_all(tx, "root", (("tried", str(number), {}) for number in range(4001)))
         query = select(entries.c.id).where(among(entries.c.id, range(70_000)))
         assert len(tx.execute(query).all()) == 4001

@@ -39,7 +39,7 @@ def history(world):
     for status in (Status.SUCCEEDED, Status.FAILED, Status.SUCCEEDED):
         world.plan(minutes=1)
         (claim,) = world.claim()
-        with world.database.write() as tx:
+        with world.store.write() as tx:
             chunk = output.Chunk(claim.attempt_id, 256, bytes(range(256)))
             output.append(tx, world.heartbeat.node.id, [chunk], cap=1024)
         world.finish(claim, status, verbatim("é\0"))
@@ -90,11 +90,11 @@ def test_a_target_that_is_not_empty_is_left_as_it_was(history, target):
 
 
 def test_a_source_in_use_is_refused_but_one_whose_service_died_is_not(world, target):
-    with sole_service(world.database):
-        code = refusal(copying.move, world.database, target, node_timeout=MINUTE)
+    with sole_service(world.store):
+        code = refusal(copying.move, world.store, target, node_timeout=MINUTE)
     assert code == "database_is_served"
     world.advance(minutes=2)
-    copying.move(world.database, target, node_timeout=MINUTE)
+    copying.move(world.store, target, node_timeout=MINUTE)
     assert [node.state for node in contents(target)["nodes"]] == ["lost"]
 
 
@@ -102,7 +102,7 @@ def test_a_source_in_use_is_refused_but_one_whose_service_died_is_not(world, tar
 def test_files_that_will_not_do_are_refused_and_untouched(world, tmp_path):
     notes, foreign, newer = (tmp_path / name for name in ("notes.txt", "foreign.db", "newer.db"))
     notes.write_text("Not a database. " * 100)
-    backup.back_up(world.database, newer)
+    backup.back_up(world.store, newer)
     for file, change in (
         (foreign, "CREATE TABLE other (a)"),
         (newer, "UPDATE jobclock_schema SET version_num = '9999'"),
@@ -116,10 +116,10 @@ def test_files_that_will_not_do_are_refused_and_untouched(world, tmp_path):
         assert refusal(backup.restore, absent, foreign) == "no_database"
         assert refusal(backup.restore, absent, newer) == "database_too_new"
         assert refusal(backup.restore, absent, notes) == "unusable_backup"
-    assert refusal(backup.back_up, world.database, notes) == "backup_exists"
-    assert refusal(backup.back_up, world.database, tmp_path / "no" / "b.db") == "unusable_backup"
+    assert refusal(backup.back_up, world.store, notes) == "backup_exists"
+    assert refusal(backup.back_up, world.store, tmp_path / "no" / "b.db") == "unusable_backup"
     newer.write_bytes(newer.read_bytes()[:20_000])
     with pytest.raises(JobclockError, match="malformed"):
-        backup.restore(world.database, newer)
+        backup.restore(world.store, newer)
     assert notes.read_text() == "Not a database. " * 100
     assert not absent.file.exists()

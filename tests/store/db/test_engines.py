@@ -46,10 +46,10 @@ def test_the_servers_defaults_change_neither_times_nor_isolation(postgres, datab
         for default in (*defaults, "timezone = 'Pacific/Chatham'"):
             connection.execute(f"ALTER DATABASE {name_in(database_url)} SET {default}")
     world = World(database_url, tmp_path)
-    with closing(world.database):
+    with closing(world.store):
         world.add()
         assert world.job().created_at == world.now
-        levels = {world.database.read: "repeatable read", world.database.write: "read committed"}
+        levels = {world.store.read: "repeatable read", world.store.write: "read committed"}
         for transaction, level in levels.items():
             with transaction() as tx:
                 assert tx.execute(text("SHOW transaction_isolation")).scalar() == level

@@ -50,7 +50,7 @@ def next_release(monkeypatch, tmp_path):
 
 
 def test_migrations_build_the_declared_schema(world):
-    with world.database.write() as tx:
+    with world.store.write() as tx:
         context = MigrationContext.configure(tx.connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, metadata) == []
         migrated = index_conditions(tx.connection)
@@ -62,7 +62,7 @@ def test_migrations_build_the_declared_schema(world):
 @on_sqlite
 def test_no_migration_lets_the_ids_of_deleted_rows_come_back(world):
     """Alembic forgets AUTOINCREMENT when it rebuilds a table, unless it is in `table_kwargs`."""
-    with world.database.read() as tx:
+    with world.store.read() as tx:
         query = text("SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'")
         assert set(tx.execute(query).scalars()) == {
             name
@@ -82,17 +82,17 @@ def test_nodes_may_migrate_at_the_same_time(database_url):
 
 
 def test_a_database_of_a_newer_release_is_refused_untouched(world):
-    with world.database.write() as tx:
+    with world.store.write() as tx:
         tx.execute(text(f"UPDATE {VERSION_TABLE} SET version_num = '9999'"))
     with pytest.raises(SetupError, match="newer release"):
-        migrate(world.database)
-    with world.database.read() as tx:
+        migrate(world.store)
+    with world.store.read() as tx:
         assert tx.execute(text(f"SELECT * FROM {VERSION_TABLE}")).all() == [("9999",)]
 
 
 @on_sqlite
 def test_sqlite_syncs_every_commit(world):
-    with world.database.write() as tx:
+    with world.store.write() as tx:
         pragmas = ("journal_mode", "synchronous", "foreign_keys")
         assert [tx.execute(text(f"PRAGMA {name}")).scalar() for name in pragmas] == ["wal", 2, 1]
 
@@ -101,7 +101,7 @@ def test_sqlite_syncs_every_commit(world):
 def test_a_migration_that_rebuilds_a_table_keeps_the_rows_that_refer_to_it(world, next_release):
     run = world.start(world.add().id)
     next_release("with op.batch_alter_table('runs', recreate='always'): pass")
-    migrate(world.database)
+    migrate(world.store)
     assert len(world.run(run.id).attempts) == 1
 
 
@@ -111,7 +111,7 @@ def test_a_migration_that_fails_changes_nothing(world, next_release):
         "op.execute('ALTER TABLE jobs RENAME TO lost')", "op.execute('DROP TABLE no_such_table')"
     )
     with pytest.raises(JobclockError, match="no_such_table"):
-        migrate(world.database)
+        migrate(world.store)
     assert world.job().name == "job"
 
 
@@ -136,11 +136,11 @@ def test_a_migration_that_waits_says_for_whom_and_lets_others_work(world, postgr
     with (
         capture_logs() as events,
         ThreadPoolExecutor(1) as thread,
-        postgres.connect(world.database.url.database) as report,
+        postgres.connect(world.store.url.database) as report,
     ):
         with report.transaction():
             report.execute("SET application_name = report; SELECT FROM runs")
-            migrated = thread.submit(migrate, world.database)
+            migrated = thread.submit(migrate, world.store)
             wait_for(lambda: events and is_waiting_for_a_lock(report))
             world.start(world.add().id)
         migrated.result()
@@ -160,10 +160,10 @@ def test_a_migration_that_loses_a_deadlock_tries_again(world, postgres, next_rel
         "op.execute('ALTER TABLE runs ADD COLUMN added text')",
     )
     holds_pools = "SELECT FROM pg_locks WHERE relation = 'pools'::regclass"
-    with ThreadPoolExecutor(1) as thread, postgres.connect(world.database.url.database) as node:
+    with ThreadPoolExecutor(1) as thread, postgres.connect(world.store.url.database) as node:
         with node.transaction():
             node.execute("SET deadlock_timeout = '1h'; SELECT FROM runs")
-            migrated = thread.submit(migrate, world.database)
+            migrated = thread.submit(migrate, world.store)
             wait_for(lambda: node.execute(holds_pools).rowcount)
             node.execute("INSERT INTO pools VALUES ('crawls', 1)")
         migrated.result()
@@ -186,11 +186,11 @@ def test_a_new_or_current_database_gets_no_backup(database_url):
 def test_a_second_try_clears_what_a_kill_left_and_backs_up_afresh(world, next_release, tmp_path):
     next_release("pass")
     world.add("first")
-    file = back_up_before_migration(world.database)
+    file = back_up_before_migration(world.store)
     for suffix in (".partial", ".partial-journal"):
         file.with_name(file.name + suffix).write_text("half written")
     world.add("second")
-    assert back_up_before_migration(world.database) == file
+    assert back_up_before_migration(world.store) == file
     assert list(tmp_path.glob("*backup*")) == [file]
     assert names_of_jobs_in(file) == ["first", "second"]
     assert stat.S_IMODE(file.stat().st_mode) == 0o600

@@ -12,12 +12,10 @@ from jobs.model.base import Notice
 from jobs.model.run import Status
 from jobs.rules import reasons
 from jobs.rules.events import RunEnded
-from jobs.rules.run_state import Outcome
-from jobs.store.queue import claim as claims
 from jobs.store.queue import output, rescue
-from jobs.store.queue import record as results
+from jobs.store.queue.claim import put_back_unknown_attempts
 from jobs.store.queue.output import Chunk
-from jobs.store.queue.record import Start
+from jobs.store.queue.record import AttemptStart, Outcome, record_results
 from tests.support.marks import on_postgres
 from tests.support.waiting import wait_for
 from tests.support.world import ADMIN
@@ -47,8 +45,8 @@ def test_a_claim_that_its_node_does_not_know_is_released(world):
     world.add(tasks=2)
     world.start()
     known, unconfirmed = world.claim()
-    with world.database.write() as tx:
-        claims.release_unconfirmed(tx, world.heartbeat.node.id, {known.attempt_id})
+    with world.store.write() as tx:
+        put_back_unknown_attempts(tx, world.heartbeat.node.id, {known.attempt_id})
     assert world.claim() == [unconfirmed]
 
 
@@ -89,7 +87,7 @@ def test_a_result_counts_only_while_its_claim_holds(world, first, story):
     (claim,) = world.claim()
 
     def rescue_it():
-        with world.database.write() as tx:
+        with world.store.write() as tx:
             rescue.give_up_all_nodes(tx)
             rescue.lose_orphaned_attempts(tx)
 
@@ -147,10 +145,10 @@ def test_output_past_the_cap_keeps_its_head_and_tail(world):
     world.start()
     (claim,) = world.claim()
     for end, data in [(4, b"0123"), (7, b"456"), (11, b"789a"), (11, b"789a"), (13, b"bc")]:
-        with world.database.write() as tx:
+        with world.store.write() as tx:
             output.append(tx, world.heartbeat.node.id, [Chunk(claim.attempt_id, end, data)], cap=8)
             output.append(tx, "another node", [Chunk(claim.attempt_id, 99, b"stale")], cap=8)
-    with world.database.read() as tx:
+    with world.store.read() as tx:
         kept = [(chunk.end_offset, chunk.data) for chunk in output.read(tx, claim.attempt_id)]
     assert kept == [(4, b"0123"), (11, b"9a"), (13, b"bc")]
 
@@ -159,8 +157,8 @@ def test_a_node_releases_no_claim_but_its_own(world):
     world.add(tasks=2)
     world.start()
     (ours,), _ = world.claim(1), world.claim(1, on=world.join("two"))
-    with world.database.write() as tx:
-        claims.release_unconfirmed(tx, world.heartbeat.node.id, set())
+    with world.store.write() as tx:
+        put_back_unknown_attempts(tx, world.heartbeat.node.id, set())
     assert world.claim() == [ours]
 
 
@@ -170,21 +168,21 @@ def test_the_short_cut_for_an_only_attempt_agrees_with_the_full_rules(world):
         world.start(name)
     taken, node, started_at = world.claim(), world.heartbeat.node.id, world.now
     events = []
-    world.database.subscribe(events.append)
+    world.store.subscribe(events.append)
 
     def states():
         runs = (world.runs(name)[0] for name in ("only", "pair"))
         return {(run.status, run.started_at, run.finished_at, run.reason) for run in runs}
 
-    with world.database.write() as tx:
-        results.record(tx, node, starts=[Start(*claim[:2], started_at) for claim in taken])
+    with world.store.write() as tx:
+        record_results(tx, node, starts=[AttemptStart(*claim[:2], started_at) for claim in taken])
     assert states() == {("running", started_at, None, None)}
 
     world.advance(seconds=5)
     ends = [Outcome(*claim[:2], Status.SUCCEEDED, world.now, verbatim("note")) for claim in taken]
     for _ in range(2):
-        with world.database.write() as tx:
-            results.record(tx, node, outcomes=ends)
+        with world.store.write() as tx:
+            record_results(tx, node, outcomes=ends)
     assert states() == {("succeeded", started_at, world.now, Notice.of(verbatim("note")))}
     only, pair = (event for event in events if isinstance(event, RunEnded))
     assert only[3:] == pair[3:]
@@ -195,8 +193,8 @@ def test_a_result_from_a_node_that_does_not_hold_the_attempt_is_refused(world):
     world.add()
     run, other = world.start(), world.join("other")
     (claim,) = world.claim()
-    with world.database.write() as tx:
-        claims.release_unconfirmed(tx, world.heartbeat.node.id, known=())
+    with world.store.write() as tx:
+        put_back_unknown_attempts(tx, world.heartbeat.node.id, known=())
     assert world.claim(on=other) == [claim]
     world.begin(claim)
     world.finish(claim, Status.FAILED)
@@ -216,9 +214,9 @@ def test_two_nodes_that_end_the_last_two_tasks_at_once_end_the_run(world):
     waits = text(
         "SELECT count(*) FROM pg_locks WHERE NOT granted AND :pid = ANY(pg_blocking_pids(pid))"
     )
-    with ThreadPoolExecutor() as threads, world.database.write() as tx:
+    with ThreadPoolExecutor() as threads, world.store.write() as tx:
         outcome = Outcome(first.attempt_id, run.id, Status.SUCCEEDED, world.now, None, world.now)
-        results.record(tx, world.heartbeat.node.id, outcomes=[outcome])
+        record_results(tx, world.heartbeat.node.id, outcomes=[outcome])
         pid = tx.execute(text("SELECT pg_backend_pid()")).scalar()
         racing = threads.submit(world.finish, second, on=other)
         wait_for(lambda: racing.done() or tx.execute(waits, {"pid": pid}).scalar())

@@ -4,8 +4,7 @@ import pytest
 
 from jobs.errors import ConflictError, InvalidInputError, UnavailableError
 from jobs.model.run import Status
-from jobs.rules.run_state import Outcome
-from jobs.store.queue import record as results
+from jobs.store.queue.record import Outcome, record_results
 from tests.support.marks import on_postgres
 from tests.support.waiting import wait_for
 from tests.support.world import ADMIN
@@ -51,8 +50,8 @@ def test_results_of_one_batch_each_meet_the_followers_own_rules(world):
     for name, fields in followers.items():
         world.add(name, after=["a", "b"], **fields)
     outcomes = [Outcome(*claim[:2], Status.SUCCEEDED, world.now) for claim in world.claim()]
-    with world.database.write() as tx:
-        results.record(tx, world.heartbeat.node.id, outcomes=outcomes)
+    with world.store.write() as tx:
+        record_results(tx, world.heartbeat.node.id, outcomes=outcomes)
     assert {name: world.story(name) for name in followers} == {
         "skip": ["queued:about_to_start", "skipped:still_waiting"],
         "queue": ["queued:about_to_start", "queued:waiting_for_run"],
@@ -91,8 +90,8 @@ def test_a_deadlock_with_a_replacing_start_loses_and_repeats_nothing(world, post
     outcomes = [Outcome(*claim[:2], Status.SUCCEEDED, world.now) for claim in world.claim()]
 
     def record(meanwhile=lambda: None):
-        with world.database.write() as tx:
-            results.record(tx, world.heartbeat.node.id, outcomes=outcomes)
+        with world.store.write() as tx:
+            record_results(tx, world.heartbeat.node.id, outcomes=outcomes)
             meanwhile()
 
     def someone_waits():

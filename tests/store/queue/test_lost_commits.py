@@ -9,11 +9,11 @@ from sqlalchemy import event
 from jobs.admin.doctor import examine
 from jobs.model.queries import AuditQuery
 from jobs.settings import Settings
-from jobs.store import store as aftermath
 from jobs.store.db import schema
 from jobs.store.db.database import Database
+from jobs.store.store import Store
 from tests.support.marks import on_postgres
-from tests.support.waiting import lines_of, wait_for
+from tests.support.waiting import lines_of
 from tests.support.world import ADMIN, START
 
 pytestmark = on_postgres
@@ -25,10 +25,9 @@ def watching_node(world, stepped_node, database_url):
     databases = []
 
     def make(name):
-        databases.append(database := Database(database_url, clock=lambda: world.now))
+        databases.append(database := Store(database_url, clock=lambda: world.now))
         database.watch_for_lost_commits()
-        aftermath.attend(database)
-        return stepped_node(name, database=database)
+        return stepped_node(name, store=database)
 
     yield make
     for database in databases:
@@ -56,7 +55,7 @@ def test_no_result_lands_on_the_run_that_got_its_id(world, watching_node):
     with lost_afterwards(world):
         forgotten = world.start("first")
         node.dispatcher.step()
-        wait_for(node.recorder.unrecorded)
+        node.wait_until_idle()
     run = world.start("second")
     assert run.id == forgotten.id
 
@@ -129,7 +128,7 @@ def test_a_write_that_waited_through_the_failover_hides_no_loss(world, database_
 
         @event.listens_for(database.engine, "checkout", once=True)
         def fail_over_meanwhile(*_):
-            with lost_afterwards(world), closing(database.reserved()) as twin:
+            with lost_afterwards(world), closing(database.with_own_connection()) as twin:
                 add_pool(twin, "lost")
 
         add_pool(database, "waited")

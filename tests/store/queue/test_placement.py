@@ -17,7 +17,7 @@ from tests.support.world import ADMIN
 
 def miss_unclaimable(world, **advance):
     world.advance(**advance)
-    with world.database.write() as tx:
+    with world.store.write() as tx:
         rescue.miss_unclaimable_attempts(tx)
 
 
@@ -138,7 +138,7 @@ def test_a_node_that_stalls_while_claiming_beside_a_full_pool_holds_nobody_up(wo
     world.start("crawl")
     world.claim()
     world.start("other")
-    with ThreadPoolExecutor() as threads, world.database.write() as stalled:
+    with ThreadPoolExecutor() as threads, world.store.write() as stalled:
         assert not Queue(world.heartbeat.node).claim(stalled, 1)
         assert threads.submit(world.claim, on=two).result(timeout=40)
 

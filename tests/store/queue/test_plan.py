@@ -10,7 +10,7 @@ from sqlalchemy import event
 from jobs.errors import ConflictError
 from jobs.model.alerts import AlertQuery
 from jobs.model.run import Status
-from jobs.store.queue import plan as planning
+from jobs.store.queue.plan import plan_start_jobs
 from tests.support.marks import on_postgres
 from tests.support.world import ADMIN, START, corrupt_jobs
 
@@ -135,7 +135,7 @@ def test_a_run_keeps_the_version_that_it_was_created_with(world):
 def test_an_unreadable_schedule_pauses_its_job_alone(world):
     world.add("broken", cron=MINUTELY, timezone="Asia/Tokyo")
     world.add(cron=MINUTELY)
-    corrupt_jobs(world.database, "Tokyo", "Edo")
+    corrupt_jobs(world.store, "Tokyo", "Edo")
     world.plan(seconds=30)
     assert "Asia/Edo" in world.job("broken").pause.reason.detail
     assert world.story("broken") == ["skipped:broken_schedule"]
@@ -208,8 +208,8 @@ def test_pausing_skips_only_the_scheduled_runs_that_have_not_begun(world):
 def test_a_start_job_waits_for_the_rescue_of_its_run_from_before_a_crash(world):
     world.add(cron="@start")
     for node in (world.heartbeat, world.join("one")):
-        with world.database.write() as tx:
-            planning.plan_start_jobs(tx, node.node, "boot")
+        with world.store.write() as tx:
+            plan_start_jobs(tx, node.node, "boot")
         world.claim(on=node)
     assert world.story() == ["queued:starting", "queued:waiting_for_run"]
 
@@ -217,7 +217,7 @@ def test_a_start_job_waits_for_the_rescue_of_its_run_from_before_a_crash(world):
 def test_a_follower_with_an_unreadable_zone_holds_up_no_result(world):
     world.add()
     world.add("follower", after="job", timezone="Asia/Tokyo")
-    corrupt_jobs(world.database, "Tokyo", "Edo")
+    corrupt_jobs(world.store, "Tokyo", "Edo")
     world.start()
     world.finish(*world.claim())
     assert world.story() + world.story("follower") == ["succeeded", "skipped:broken_schedule"]
@@ -235,8 +235,8 @@ def test_a_long_list_of_recipients_holds_up_no_result(world):
 def test_a_start_job_replaces_only_its_run_on_the_same_node(world):
     world.add(cron="@start", overlap="replace")
     for node in (world.heartbeat, world.join("two"), world.join("one")):
-        with world.database.write() as tx:
-            planning.plan_start_jobs(tx, node.node, "boot")
+        with world.store.write() as tx:
+            plan_start_jobs(tx, node.node, "boot")
     assert world.story() == [
         "stopped:replaced",
         "queued:about_to_start",
@@ -271,7 +271,7 @@ def test_an_edit_that_waited_for_the_planner_does_not_go_back_before_its_record(
     world.add(cron=MINUTELY)
     fields = {"name": "job", "script": "true", "cron": MINUTELY, "not_after": "2030-01-01"}
 
-    @event.listens_for(world.database.engine, "before_cursor_execute")
+    @event.listens_for(world.store.engine, "before_cursor_execute")
     def plan_just_before_the_lock(connection, cursor, statement, *_):
         if "advisory" in statement and world.now == START:
             world.plan(minutes=1)

@@ -25,7 +25,7 @@ ROWS_READ = """
 def test_planning_claiming_and_recording_read_no_history(world):
     steps = set()
 
-    @event.listens_for(world.database.engine, "before_cursor_execute")
+    @event.listens_for(world.store.engine, "before_cursor_execute")
     def explain(connection, cursor, statement, parameters, context, many):
         if statement.startswith(("SELECT", "UPDATE")) and not many:
             plan = cursor.connection.execute(f"EXPLAIN QUERY PLAN {statement}", parameters)
@@ -46,13 +46,13 @@ def test_planning_claiming_and_recording_read_no_history(world):
 @on_postgres
 def test_postgresql_reads_no_history_either(world):
     world.add(cron="* * * * *")
-    with world.database.write() as tx:
+    with world.store.write() as tx:
         tx.execute(text(HISTORY), {"job": world.job().id})
         tx.execute(text("ANALYZE"))
     rows_read = []
 
-    @event.listens_for(world.database.engine, "begin")
-    @event.listens_for(world.database.engine, "commit")
+    @event.listens_for(world.store.engine, "begin")
+    @event.listens_for(world.store.engine, "commit")
     def count(connection):
         rows_read.append(connection.connection.driver_connection.execute(ROWS_READ).fetchone()[0])
 

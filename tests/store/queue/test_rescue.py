@@ -20,7 +20,7 @@ def watch(world, heartbeat, seconds):
     for _ in range(round(seconds / heartbeat.interval)):
         world.advance(seconds=heartbeat.interval)
         heartbeat.step()
-        Rescuer(world.database, heartbeat).step()
+        Rescuer(world.store, heartbeat).step()
 
 
 def states(world):
@@ -57,10 +57,10 @@ def test_after_an_outage_the_first_node_back_waits_for_the_others(world, timeout
 
 @on_postgres
 def test_a_transaction_left_idle_is_ended_and_its_node_is_told(world, database_url):
-    with closing(Database(database_url, patience=timedelta(milliseconds=200))) as frozen:
+    with closing(Database(database_url, idle_limit=timedelta(milliseconds=200))) as frozen:
         transaction = frozen.write()
         transaction.__enter__().lock("gangs")
-        with world.database.write() as tx:
+        with world.store.write() as tx:
             tx.lock("gangs")
         with pytest.raises(UnavailableError):
             transaction.__exit__(None, None, None)

@@ -36,7 +36,7 @@ def test_the_retry_of_a_dropped_job_waits_for_no_node(world):
     serve_file(world)
     world.finish(claim, Status.FAILED, on=node)
     world.advance(minutes=1)
-    with world.database.write() as tx:
+    with world.store.write() as tx:
         rescue.give_up_all_nodes(tx)
         rescue.miss_unclaimable_attempts(tx)
     assert world.story() == ["missed:job_removed"]
@@ -132,7 +132,7 @@ def test_a_lost_attempt_ends_when_its_node_was_last_heard_of(world, seconds):
         world.advance(seconds=seconds)
         world.heartbeat.step()
     world.advance(seconds=75)
-    with world.database.write() as tx:
+    with world.store.write() as tx:
         rescue.give_up_all_nodes(tx)
         rescue.lose_orphaned_attempts(tx)
     lost = world.run(run.id)

@@ -118,7 +118,7 @@ def test_a_token_is_stored_hashed_and_ends_when_revoked_or_expired(api, world):
         return api.get("/jobs", headers={"Authorization": f"Bearer {token}"}).json().get("code")
 
     brief, lasting = create("brief", expires_in="1h").json()["token"], create("ada").json()["token"]
-    with world.database.read() as tx:
+    with world.store.read() as tx:
         assert brief not in str(tx.execute(tokens.select()).all())
     assert brief not in api.get("/tokens").text + api.get("/audit").text
     assert [create(name).status_code for name in ("ada", "admin", "jobclock")] == [409] * 3

@@ -66,7 +66,7 @@ def test_output_goes_on_from_a_position_across_tasks_and_cuts(api, world):
     request = {}
 
     def after(*chunks):
-        with world.database.write() as tx:
+        with world.store.write() as tx:
             output.append(tx, world.heartbeat.node.id, [Chunk(*each) for each in chunks], cap=8)
         piece, again = (api.post(f"/runs/{run.id}/output/next", json=request).json() for _ in "12")
         assert (piece, piece["caught_up"], piece["finished"]) == (again, True, False)

@@ -24,7 +24,7 @@ QUIET = [
 def site(world, monkeypatch):
     """With one user of each role, named after it."""
     monkeypatch.setattr(passwords, "_hasher", PasswordHasher(1, 8, 1))
-    users = UserAdmin(world.database, world.admin.vault)
+    users = UserAdmin(world.store, world.admin.vault)
     for role in ("admin", "operator", "viewer"):
         users.create(ADMIN, {"name": role, "role": role, "password": PASSWORD})
     return create_site(world.admin, dict)

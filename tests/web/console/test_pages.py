@@ -6,7 +6,7 @@ import pytest
 
 from jobs.i18n import languages, reading_in, terms
 from jobs.model.run import Status
-from jobs.store.queue import record as results
+from jobs.store.queue.record import AttemptStart, record_results
 from jobs.web.console.wording import brief_duration
 from tests.support.marks import on_sqlite
 from tests.support.world import ADMIN
@@ -70,9 +70,9 @@ def test_the_overview_tells_failing_late_running_and_next_apart(world, admin):
     broken, healthy, busy = world.claim()
     world.finish(broken, Status.TIMED_OUT)
     world.finish(healthy)
-    with world.database.write() as tx:
-        started = results.Start(busy.attempt_id, busy.run_id, world.now)
-        results.record(tx, world.heartbeat.node.id, starts=[started])
+    with world.store.write() as tx:
+        started = AttemptStart(busy.attempt_id, busy.run_id, world.now)
+        record_results(tx, world.heartbeat.node.id, starts=[started])
     world.start(world.add("stuck", target="nowhere").id)
     world.add("overdue", cron="1 10 * * *")
     world.add("later", cron="@daily")

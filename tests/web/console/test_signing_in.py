@@ -107,6 +107,6 @@ def test_errors_are_pages_here_and_problems_in_the_api(world, site, admin, monke
         def fail(error=error):
             raise error
 
-        monkeypatch.setattr(world.database, "read", fail)
+        monkeypatch.setattr(world.store, "read", fail)
         page = Visitor(site, raise_server_exceptions=False).open("/jobs")
         assert (page.status, "That did not work" in page.text) == (status, True)

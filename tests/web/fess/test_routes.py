@@ -222,7 +222,7 @@ def test_faults_of_the_server(world, fess, monkeypatch):
         def read():
             raise error
 
-        monkeypatch.setattr(world.database, "read", read)
+        monkeypatch.setattr(world.store, "read", read)
 
     fail_with(UnavailableError(verbatim("The database is away.")))
     fess.refusal("GET", "scheduler/settings", expect=(503, 2))

@@ -1,0 +1,82 @@
+"""Decides which due times a job's calendars black out."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from itertools import groupby
+
+from pydantic import Field, InstanceOf
+
+from jobs.messages import Message
+from jobs.model import limits
+from jobs.model.calendars import Blackouts, Calendar
+from jobs.model.run import Status
+from jobs.rules import reasons
+from jobs.rules.stretch import NotRun, Stretch
+from jobs.schedule.triggers import TICK, Schedule
+
+_MOST_STEPS_BACK = 400  # That is more than a year of blackouts, at one a day.
+
+
+class UnreadableCalendar(Calendar):
+    """Nobody knows which times it was meant to black out, so it blacks out all of them."""
+
+    cause: InstanceOf[Message] = Field(exclude=True)
+
+    def covers(self, local: datetime) -> bool:
+        return True
+
+    def began(self, local: datetime) -> datetime:
+        return datetime(limits.FIRST_YEAR, 1, 1, tzinfo=UTC)
+
+
+class JobBlackouts:
+    """The calendars that one job names, read in that job's time zone."""
+
+    def __init__(
+        self, schedule: Schedule, names: Iterable[str], known: Mapping[str, Blackouts]
+    ) -> None:
+        self._schedule, self._zone = schedule, schedule.zone
+        self._calendars = {name: known[name] for name in names if name in known}
+
+    @property
+    def spans(self) -> int:
+        """Each time is compared with this many ranges and weekly windows."""
+        return sum(len(each.ranges) + len(each.weekly) for each in self._calendars.values())
+
+    def calendar_at(self, time: datetime) -> str | None:
+        """Return the name of the first calendar that blacks out `time`."""
+        if not self._calendars:
+            return None
+        local = time.astimezone(self._zone)
+        return next((name for name, each in self._calendars.items() if each.covers(local)), None)
+
+    def reason_at(self, time: datetime) -> Message | None:
+        name = self.calendar_at(time)
+        if name is None:
+            return None
+        calendar = self._calendars[name]
+        return (
+            calendar.cause if isinstance(calendar, UnreadableCalendar) else reasons.blackout(name)
+        )
+
+    def split(self, times: Iterable[datetime]) -> tuple[list[datetime], list[NotRun]]:
+        """Return the times that may run, and the records of those that are skipped."""
+        open_times: list[datetime] = []
+        skipped = []
+        for reason, group in groupby(times, self.reason_at):
+            if reason:
+                skipped.append(NotRun(Stretch.of(list(group)), Status.SKIPPED, reason))
+            else:
+                open_times += group
+        return open_times, skipped
+
+    def latest_open_time(self, after: datetime, until: datetime) -> datetime | None:
+        """Return the last due time in that span which is not blacked out."""
+        for _ in range(_MOST_STEPS_BACK):
+            found = self._schedule.last_times(after, until, 1) if after < until else []
+            name = self.calendar_at(found[0]) if found else None
+            if name is None:
+                return next(iter(found), None)
+            # It steps over a whole blackout at once, since one can hold millions of due times.
+            until = self._calendars[name].began(found[0].astimezone(self._zone)) - TICK
+        return None

@@ -1,0 +1,16 @@
+"""What the file of each built-in script type says about it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from jobs.scripts.program import ScriptType
+
+
+@dataclass(frozen=True)
+class BuiltInType:
+    program: ScriptType
+    own_fields: tuple[str, ...] = ()
+    """These fields of a job are refused for every built-in type that does not list them."""
+    check_script: Callable[[str], object] = str
+    """It raises BadValueError for a script that is not written as this type needs."""
+    is_installed: Callable[[], bool] = lambda: True
