@@ -150,7 +150,7 @@ class _Plan:
         ]
 
     def _matches(self) -> list[StoredJob | None]:
-        """The stored job of each entry: by its id, else its name, else its earlier name."""
+        """Find each entry's stored job by its id, or else by its name, or else its earlier name."""
         entries, lock = self._request.jobs, not self._request.dry_run
         names = {name for job in entries for name in (job.name, job.renamed_from) if name}
         by_name = {job.name: job for job in jobs.find_all(self._tx, "name", names, lock=lock)}
@@ -198,7 +198,7 @@ class _Plan:
             return None
         if self._request.not_before:
             return in_zone(self._request.not_before, find_zone(entry.timezone or "UTC"))
-        # Or the next plain apply would start the job while cron still runs it.
+        # It is kept, or the next plain apply would start the job while cron still runs it.
         if old and old.takeover_at and old.takeover_at == old.definition.not_before:
             return old.definition.not_before
         return None

@@ -34,7 +34,7 @@ class BackfillAdmin:
             return plan
         with self._store.write() as tx:
             stored = find_job(tx, stored.id, lock=True)
-            backfills.advance(tx, stored)  # Or one that has just been stopped would seem alive.
+            backfills.advance(tx, stored)  # This clears away one that has just been stopped.
             if backfills.active_runs(tx, stored.id) or stored.id in backfills.waiting_jobs(tx):
                 raise ConflictError(
                     message(
@@ -48,7 +48,7 @@ class BackfillAdmin:
         return plan
 
     def stop(self, actor: Actor, job: str) -> list[Run]:
-        """Drops the times that are left. Returns the runs that were queued or running."""
+        """Drop the times that are left, and return the runs that were queued or running."""
         actor.require(Role.OPERATOR)
         with self._store.write() as tx:
             stored = find_job(tx, job, lock=True)

@@ -53,7 +53,7 @@ class ChannelAdmin:
             zone = request.timezone or self._timezone
             channel = StoredChannel(name, *address, request.language, zone, request.default)
             channels.put(tx, channel, by=actor.name)
-            outbox.hurry(tx, name)
+            outbox.try_again_now(tx, name)
             audit.note(tx, actor.name, "channel.set", name)
             return next(each for each in channels.listed(tx) if each.name == name)
 
@@ -68,7 +68,7 @@ class ChannelAdmin:
             audit.note(tx, actor.name, "channel.deleted", name)
 
     def test(self, actor: Actor, name: str) -> ChannelTest:
-        """Sends a message at once, past the outbox, and says how that went."""
+        """Send a message at once, without the outbox, and say how that went."""
         actor.require(Role.ADMIN)
         with self._store.read() as tx:
             channel, now = _find(tx, name), tx.now

@@ -52,7 +52,7 @@ class Forecaster:
 
 
 def _tally(walk: DueTimeWalk, limit: int) -> tuple[Counter[datetime], list[Due]]:
-    """The runs of each minute, and the due times that hold the first `limit` runs."""
+    """Count the runs of each minute, and return the due times of the first `limit` runs."""
     counts: Counter[datetime] = Counter()
     earliest, listed = [], 0
     for due in walk:

@@ -132,7 +132,7 @@ class JobAdmin:
         *,
         action: str = "job.updated",
     ) -> Job:
-        """For callers in admin/ that have checked the permission. No change makes no version."""
+        """Save a change as a new version, if it changes anything. The caller checks the role."""
         with self._store.write() as tx:
             jobs.lock_definitions(tx)
             old = find_job(tx, job, lock=True)

@@ -12,7 +12,7 @@ from jobs.store.reports import runs
 
 
 def is_storable(text: str) -> bool:
-    """What no database can hold names nothing, and must not reach a query."""
+    """A text that no database can store is the name of nothing, and must not reach a query."""
     return "\0" not in text and text == text.encode(errors="replace").decode()
 
 
@@ -24,7 +24,7 @@ def find_job(tx: Transaction, id_or_name: str, *, lock: bool = False) -> StoredJ
 
 
 def find_job_id(tx: Transaction, id_or_name: str) -> str:
-    """Also of a job that has been deleted or renamed, since history outlives both."""
+    """This also finds a job that has been deleted or renamed, since its history is kept."""
     try:
         return find_job(tx, id_or_name).id
     except NotFoundError:

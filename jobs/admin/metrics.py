@@ -19,7 +19,7 @@ from jobs.store.store import Store
 
 _LATENESS_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 1800)
 _DURATION_BUCKETS = (0.1, 0.5, 1, 5, 15, 60, 300, 900, 3600, 14_400, 86_400)
-_MOST_UNSORTED = 50_000
+_MOST_UNCHECKED = 50_000
 
 
 class Metrics:
@@ -44,10 +44,10 @@ class Metrics:
             buckets=_DURATION_BUCKETS,
             registry=registry,
         )
-        # All from the start, or rate() would miss the first of each.
+        # Every status has its series from the start, or rate() would miss its first run.
         self._runs = {status: runs.labels(status) for status in Status if status not in ACTIVE}
         self._lock = threading.Lock()
-        self._unsorted: dict[int, float] = {}
+        self._unchecked: dict[int, float] = {}
         """The lateness of runs that may be backfills or reruns, which are not late at all."""
         store.subscribe(self._count)
 
@@ -57,7 +57,7 @@ class Metrics:
 
     def collect(self) -> list[Metric]:
         with self._store.read() as tx:
-            self._sort_out_lateness(tx)
+            self._check_lateness(tx)
             cluster = list(_cluster_gauges(tx, self._most_jobs))
         return [*cluster, *self._registry.collect()]
 
@@ -72,17 +72,17 @@ class Metrics:
 
     def _note_lateness(self, run_id: int, seconds: float) -> None:
         with self._lock:
-            if seconds > 1 and len(self._unsorted) < _MOST_UNSORTED:
-                self._unsorted[run_id] = seconds
+            if seconds > 1 and len(self._unchecked) < _MOST_UNCHECKED:
+                self._unchecked[run_id] = seconds
                 return
         self._lateness.observe(max(seconds, 0))
 
-    def _sort_out_lateness(self, tx: Transaction) -> None:
-        """Left to the scrape, so that recording results needs no query for it."""
+    def _check_lateness(self, tx: Transaction) -> None:
+        """This is left to the scrape, so that recording results needs no query for it."""
         with self._lock:
-            unsorted, self._unsorted = self._unsorted, {}
-        for run_id in unsorted.keys() - gauges.run_after_the_fact(tx, list(unsorted)):
-            self._lateness.observe(unsorted[run_id])
+            unchecked, self._unchecked = self._unchecked, {}
+        for run_id in unchecked.keys() - gauges.run_after_the_fact(tx, list(unchecked)):
+            self._lateness.observe(unchecked[run_id])
 
 
 def _cluster_gauges(tx: Transaction, most_jobs: int) -> Iterator[Metric]:
@@ -105,10 +105,10 @@ def _cluster_gauges(tx: Transaction, most_jobs: int) -> Iterator[Metric]:
         values = {name: getattr(pool, field) for name, pool in limited.items()}
         yield _gauges(f"pool_{field}", text, "pool", values)
 
-    outlets = channels.listed(tx)
-    pending = {channel.name: channel.pending for channel in outlets}
+    listed = channels.listed(tx)
+    pending = {channel.name: channel.pending for channel in listed}
     yield _gauges("alerts_pending", "Alerts that wait to be sent.", "channel", pending)
-    failing = {channel.name: channel.error is not None for channel in outlets}
+    failing = {channel.name: channel.error is not None for channel in listed}
     yield _gauges("channel_failing", "Whether the last try to send failed.", "channel", failing)
 
     shown = gauges.of_jobs(tx, limit=most_jobs + 1)

@@ -16,7 +16,7 @@ class OutputReader:
         self.caught_up = False
         """All that has been recorded so far has been read."""
         self.finished = False
-        """And no more will come."""
+        """All of it has been read, and no more will come."""
         self._store, self._run_id, self._request = store, run_id, request
         position = request.position
         self._offsets = dict(position.offsets)

@@ -20,7 +20,7 @@ def hash_password(password: str) -> str:
 
 
 def matches(password: str, password_hash: str | None) -> bool:
-    """Takes as long without a hash, so that the time does not tell which names exist."""
+    """This takes as long without a hash, so that the time does not tell which names exist."""
     against = password_hash or _hash_of_nobody()
     try:
         with _turn:

@@ -27,7 +27,7 @@ class Fault(NamedTuple):
 
 
 def faults(tx: Transaction, before: Sequence[StoredJob], after: Sequence[StoredJob]) -> list[Fault]:
-    """What is wrong if the jobs `before` give way to the jobs `after`."""
+    """Return what would be wrong if the jobs `before` were replaced by the jobs `after`."""
     had = {(job.id, *link) for job in before for link in links_of(job.definition)}
     named = [(job, *link) for job in after for link in links_of(job.definition)]
     gone = {job.name for job in before} - {job.name for job in after}

@@ -116,7 +116,7 @@ class RunAdmin:
 
 
 def _check_same_request(tx: Transaction, first: Run, given: dict[str, str]) -> None:
-    # By the defaults of that time: a repeat is still one if the job has changed since.
+    # It is compared by the defaults of that time, since the job may have changed.
     then = versions.find(tx, first.job_id, first.job_version)
     if then and then.definition.params | given != first.params:
         raise InvalidInputError.at(
@@ -146,7 +146,7 @@ def _start(tx: Transaction, actor: Actor, job: StoredJob, due_at: datetime, orig
     (run_id,) = enqueue(tx, [RunRequest([JobRef.of(job)], job.rules, [due_at], origin)])
     run = find_run(tx, run_id)
     if run.status is Status.SKIPPED:
-        # The error also takes back the record: nobody was promised this run.
+        # The error also undoes the skipped record, since this was no due time.
         raise ConflictError(
             message(
                 "already_running",

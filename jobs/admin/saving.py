@@ -32,7 +32,7 @@ class Revision(NamedTuple):
 
 @dataclass
 class Changes:
-    """Made under `jobs.lock_definitions`, from jobs that were read with their locks."""
+    """The caller holds `jobs.lock_definitions`, and has read the jobs with their locks."""
 
     created: list[StoredJob] = field(default_factory=list)
     revised: list[Revision] = field(default_factory=list)
@@ -65,7 +65,7 @@ class Changes:
         jobs.remove(tx, removed)
         moved = [old.id for old, new in self.revised if not new.has_times_of(old)]
         plan_before_change(tx, moved)
-        # Runs are locked before watches, which is the order that a result takes them in.
+        # Runs are locked before alert states, since a result locks them in that order too.
         paused = [revision.new.id for revision in self.revised if revision.pauses]
         skip_unstarted_runs(tx, paused, reasons.paused(actor), only_scheduled=True)
         jobs.vacate_names(tx, [old.id for old, new in self.revised if old.name != new.name])
@@ -101,9 +101,9 @@ def pool_not_found(name: str) -> Message:
     return message("pool_not_found", "There is no pool “{name}”.", name=excerpt(name))
 
 
-def _refuse_if_active(tx: Transaction, doomed: Sequence[StoredJob]) -> None:
-    active = activity_of(tx, [job.id for job in doomed])
-    for job in doomed:
+def _refuse_if_active(tx: Transaction, removed: Sequence[StoredJob]) -> None:
+    active = activity_of(tx, [job.id for job in removed])
+    for job in removed:
         if job.id in active:
             raise ConflictError(job_active(job.name))
 

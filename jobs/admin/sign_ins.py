@@ -29,11 +29,11 @@ class SignIns:
         self._store = store
 
     def sign_in(self, name: str, password: str) -> str:
-        """The secret for the browser's cookie."""
+        """Return the secret for the browser's cookie."""
         name = normal_name(name.strip())
         checked = self._check(name, password)
         with self._store.write() as tx:
-            return _admit(tx, name, checked)
+            return _start_sign_in(tx, name, checked)
 
     def actor_of(self, secret: str) -> Actor | None:
         with self._store.read() as tx:
@@ -45,7 +45,7 @@ class SignIns:
             users.remove_sign_in(tx, secret)
 
     def change_password(self, actor: Actor, data: object) -> str:
-        """Signs the user out everywhere, and gives a new secret for this browser."""
+        """Sign the user out everywhere, and return a new secret for this browser."""
         change = validated(PasswordChange, data)
         try:
             checked = self._check(actor.name, change.current_password)
@@ -56,10 +56,10 @@ class SignIns:
             _lock_unchanged(tx, actor.name, checked)
             users.set_password(tx, actor.name, password_hash)
             audit.note(tx, actor.name, "user.password_set", actor.name)
-            return _admit(tx, actor.name, password_hash)
+            return _start_sign_in(tx, actor.name, password_hash)
 
     def _check(self, name: str, password: str) -> str:
-        """The hash that the password matches."""
+        """Return the hash that the password matches, or raise."""
         with self._store.write() as tx:
             users.lock(tx)
             wrong = users.guesses_at(tx, name)
@@ -72,7 +72,7 @@ class SignIns:
                         wait=timedelta(seconds=seconds),
                     )
                 )
-            # Counted as wrong beforehand, or guesses sent at once would all be free.
+            # It counts as wrong beforehand, or guesses that are sent at once would all be free.
             users.set_guesses(tx, name, wrong.guesses + 1)
             password_hash = users.password_hash(tx, name) if is_storable(name) else None
         if not (passwords.matches(password, password_hash) and password_hash):
@@ -80,7 +80,7 @@ class SignIns:
         return password_hash
 
 
-def _admit(tx: Transaction, name: str, checked_hash: str) -> str:
+def _start_sign_in(tx: Transaction, name: str, checked_hash: str) -> str:
     _lock_unchanged(tx, name, checked_hash)
     secret = new_key()
     users.forget_guesses(tx, name)

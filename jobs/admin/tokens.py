@@ -78,5 +78,5 @@ class TokenAdmin:
     def _admin_token(self) -> str | None:
         if self._settings.admin_token:
             return self._settings.admin_token.get_secret_value()
-        # Read each time, so that replacing it needs no restart.
+        # It is read each time, so that replacing it needs no restart.
         return self._settings.data_folder.read(ADMIN_TOKEN)

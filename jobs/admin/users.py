@@ -30,7 +30,7 @@ class UserAdmin:
             return users.count_admins(tx) > 0
 
     def invitation(self) -> str | None:
-        """The key that creates the first admin. It is sealed, so that any node can check it."""
+        """Return the key that creates the first admin. It is sealed, so any node can check it."""
         return None if self.exist() else self._vault.seal(_INVITATION)
 
     def check_invitation(self, key: str) -> None:
@@ -51,7 +51,7 @@ class UserAdmin:
             return _add(tx, request.name, request.name, Role.ADMIN, password_hash)
 
     def restore_admin(self, actor: Actor, data: object) -> None:
-        """The way back in: the user, new or not, becomes an admin with this password."""
+        """Make the user an admin with this password, and create the user if need be."""
         actor.require(Role.ADMIN)
         request = validated(Credentials, data)
         password_hash = hash_password(request.password)

@@ -1,4 +1,4 @@
-"""Decides when a job's trouble is news: once when it begins, and once when it is over."""
+"""Decides when a job's trouble raises an alert: once when it begins, and once when it is over."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class NewAlert(NamedTuple):
 
 @dataclass
 class AlertState:
-    """One job's wishes, and what has been seen and told of it so far."""
+    """The alerts that one job asks for, how it has fared lately, and what people have been told."""
 
     job_id: str
     job: str
@@ -95,7 +95,7 @@ class AlertState:
     def _ran(self, run: RunEnded, now: datetime) -> Iterator[NewAlert]:
         self.skips = 0
         if run.status is Status.SUCCEEDED:
-            # Missed runs are over by the time that they are told.
+            # A missed run needs no recovery, since it was over when people heard of it.
             if set(self.told) - {AlertKind.MISSED}:
                 headline = message("alert_recovered", "“{name}” has recovered.", name=self.job)
                 yield NewAlert(AlertKind.RECOVERED, headline, run.run_id)
@@ -135,7 +135,7 @@ class AlertState:
         )
 
     def _once(self, raised: NewAlert, now: datetime) -> Iterator[NewAlert]:
-        """Trouble that begins during a snooze stays untold, so it is news if it outlasts it."""
+        """Raise each kind once. Trouble that begins during a snooze is raised if it outlasts it."""
         if raised.kind not in self.told and not self._snoozed(now):
             self.told = (*self.told, raised.kind.value)
             yield raised

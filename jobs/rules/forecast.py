@@ -13,7 +13,7 @@ from jobs.rules.blackouts import JobBlackouts
 from jobs.rules.job_rules import JobRules, read_rules
 from jobs.schedule.triggers import TICK
 
-# The work that one forecast may do, and what each step costs of it.
+# One forecast may do this much work, and each step costs a part of it.
 _BUDGET = 400_000
 _INTERVAL_STEP, _CRON_STEP, _READING_RULES = 1, 10, 20
 _FURTHER_EXPRESSION = 50

@@ -31,14 +31,14 @@ def _usable(schedule: Schedule) -> Schedule:
 @with_config(extra="forbid")  # To ignore the rule of a later release would be to plan wrongly.
 @dataclass(frozen=True)
 class JobRules:
-    """Stored beside each job, so that planning reads no scripts and treats equal jobs as one."""
+    """They are stored beside each job, so that the planner does not have to read its definition."""
 
     schedule: Annotated[Schedule, AfterValidator(_usable)]
     overlap: Overlap = Overlap.SKIP
     catch_up: CatchUp = CatchUp.LATEST
     catch_up_window: timedelta = timedelta(hours=24)
     labels: tuple[str, ...] = ()
-    """A node must have one of these. None means any node."""
+    """A node must have one of these. If there are none, any node will do."""
     run_on: RunOn = RunOn.ONE
     tasks: Annotated[int, Field(ge=1, le=limits.TASKS)] = 1
     together: bool = False
@@ -62,7 +62,7 @@ class JobRules:
         )
 
     def to_fields(self) -> dict[str, Any]:
-        """The fields of a job that these rules came from, for when its definition is lost."""
+        """Return the job's fields that these rules came from, for when its definition is lost."""
         schedule = self.schedule
         copied = ("overlap", "catch_up", "catch_up_window", "run_on", "tasks", "together", "pool")
         times = ("timezone", "every", "at", "not_before", "not_after")
@@ -87,5 +87,5 @@ def write_rules(rules: JobRules) -> str:
 
 @lru_cache(maxsize=4096)
 def read_rules(text: str) -> JobRules:
-    """Raises ValidationError if the text is damaged, or from a later release."""
+    """Raise ValidationError if the text is damaged, or from a later release."""
     return _JSON.validate_json(text)

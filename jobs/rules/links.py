@@ -7,7 +7,7 @@ from jobs.model.definition import JobDefinition
 
 
 class Link(StrEnum):
-    """Each is the field that holds such names."""
+    """The value of each kind is the field of a job that holds such names."""
 
     AFTER = "after"
     AFTER_FAILURE = "after_failure"

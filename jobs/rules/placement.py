@@ -8,7 +8,7 @@ from jobs.rules.unreadable import Unreadable
 
 
 def able_to_run(nodes: Iterable[Node], job: JobDefinition | Unreadable) -> list[Node]:
-    """Those that have the job's script type, or that can read a job which this node cannot."""
+    """Return the nodes that have the job's script type, or can read a job that this one cannot."""
     if isinstance(job, Unreadable):
         return [node for node in nodes if job.features and node.handles(job.features)]
     able = [node for node in nodes if node.may_run(job.script_type)]

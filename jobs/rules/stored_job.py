@@ -88,7 +88,7 @@ class StoredJob(StoredVersion):
     def revised(
         self, definition: JobDefinition, *, by: str, now: datetime, pause: Pause | None = None
     ) -> Self:
-        """The next version, which mends an unreadable job. A changed schedule counts from now."""
+        """Return the next version, which is readable. A changed schedule counts from now."""
         same_interval = definition.every == self.definition.every
         job = replace(
             self,
@@ -111,7 +111,7 @@ class StoredJob(StoredVersion):
         return replace(job, unreadable=self.unreadable)
 
     def resumed(self, *, by: str, now: datetime) -> Self:
-        """This mends whatever can be derived from the definition, but not the definition."""
+        """Resuming also mends damaged rules, but it cannot mend a damaged definition."""
         job = self.revised(self.definition.model_copy(update={"enabled": True}), by=by, now=now)
         lost = self.unreadable and self.unreadable.text is not None
         return replace(job, unreadable=self.unreadable) if lost else job
@@ -122,7 +122,7 @@ class StoredJob(StoredVersion):
 
 
 def _new_id() -> str:
-    """Rising, so that jobs which are created and due together are neighbours in each index."""
+    """Ids rise, so that jobs which are created and due together are neighbours in each index."""
     return f"{time.time_ns() // 1000:013x}{random.getrandbits(28):07x}"
 
 

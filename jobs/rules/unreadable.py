@@ -37,7 +37,7 @@ class Unreadable:
 
 
 def first_problem(column: str, error: ValidationError) -> tuple[str, Message]:
-    """The place in a stored column that cannot be read, and what is wrong there."""
+    """Return the place in a stored column that cannot be read, and what is wrong there."""
     errors = error.errors()
     if errors[0]["type"] == "json_invalid":
         return column, NOT_JSON
@@ -46,7 +46,7 @@ def first_problem(column: str, error: ValidationError) -> tuple[str, Message]:
 
 
 def readable_part(text: str, *, name: str, otherwise: Mapping[str, Any]) -> JobDefinition:
-    """The fields of a definition that are still valid, or `otherwise` if it is no JSON object."""
+    """Return the definition's fields that are valid, or those of `otherwise` if it is not JSON."""
     fields = {"script": "", **(_as_object(text) or otherwise), "name": name}
     while True:
         try:
@@ -59,7 +59,7 @@ def readable_part(text: str, *, name: str, otherwise: Mapping[str, Any]) -> JobD
 
 
 def with_enabled(text: str, enabled: bool) -> str:
-    """A stored definition with only `enabled` changed, which its own release can still read."""
+    """Change only `enabled` in a stored definition, so that its own release can still read it."""
     fields = _as_object(text)
     return text if fields is None else json.dumps(fields | {"enabled": enabled})
 

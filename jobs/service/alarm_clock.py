@@ -21,12 +21,12 @@ class AlarmClock:
 
     def stop(self) -> None:
         if self._scheduler.running:
-            # Waits for an alarm that is ringing, whose removal would fail after the shutdown.
+            # This waits for an alarm that is ringing, whose removal would fail after the shutdown.
             self._scheduler.remove_all_jobs()
             self._scheduler.shutdown(wait=False)
 
     def ring_in(self, delay: timedelta, wake: Callable[[], None]) -> None:
-        """Replaces the alarm that was set before."""
+        """Set the one alarm, in place of the one that was set before."""
         when = datetime.now(UTC) + delay
         self._scheduler.add_job(wake, "date", run_date=when, id="next", replace_existing=True)
 

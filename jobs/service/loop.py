@@ -17,7 +17,7 @@ IDLE_POLLS = 10
 
 _SHORTEST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 5.0
-# Far beyond any wait for the database, which is an outage and no reason to restart.
+# This is far longer than any wait for the database, since an outage is no reason to restart.
 _HANGING_SECONDS = 900
 
 _steps_under_way: dict[int, float] = {}
@@ -25,11 +25,11 @@ _steps_under_way: dict[int, float] = {}
 
 class Duty(Protocol):
     def step(self) -> float | None:
-        """Do one bounded batch. Returns the seconds to the next, or None to wait for a wake-up."""
+        """Do one bounded batch. Return the seconds until the next, or None to wait until woken."""
 
 
 class Loop:
-    """Waits on a monotonic clock, and outlives any error of its duty."""
+    """Calls one duty's steps on a thread, and goes on after any error."""
 
     def __init__(
         self,

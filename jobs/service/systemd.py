@@ -39,7 +39,7 @@ WantedBy=multi-user.target
 
 
 def notify(state: str) -> None:
-    """Such as READY=1. Without systemd it does nothing."""
+    """Tell systemd of a state such as READY=1. Without systemd, do nothing."""
     if address := os.environ.get("NOTIFY_SOCKET"):
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
             systemd.setblocking(False)

@@ -1,4 +1,4 @@
-"""Decides which runs of tasks that start together may gather slots."""
+"""Decides which runs of tasks that start together may reserve slots."""
 
 from datetime import timedelta
 

@@ -45,11 +45,11 @@ class Heartbeat:
         return last_beat - self.timeout if sure_at <= last_beat else None
 
     def may_claim_as(self, node: Node) -> bool:
-        """Asked inside a write. After lost commits, ids that the old claim has come round again."""
+        """Ask this inside a write. A database that has lost commits gives out old ids again."""
         return self._losses_handled == len(self._store.lost_commits) and node.id == self.node.id
 
     def step(self) -> float:
-        self._store.checkpoint()  # Here, since the next write pays for starting the log anew.
+        self._store.checkpoint()  # The write after a checkpoint is slow, so it should be ours.
         with self._store.write() as tx:
             state = nodes.beat(tx, self.node.id)
             if state and self._own_state and state is not self._own_state:
@@ -74,7 +74,7 @@ class Heartbeat:
         return self.interval
 
     def set_state(self, state: NodeState) -> None:
-        """For shutting down. Each beat restores it, after an outage or an admin's undrain."""
+        """Set the state for a shutdown. Each beat sets it again, should anything have undone it."""
         self._own_state = state
         self.node = self.node.model_copy(update={"state": state})
         with self._store.write() as tx:
@@ -87,7 +87,7 @@ class Heartbeat:
             if losses:
                 lost_commits.leave(tx, self.node)
             node = self._join(tx, self._own_state or self.node.state)
-        self._on_rejoin(node)  # Before anything can be claimed under the new id.
+        self._on_rejoin(node)  # This must come before anything is claimed under the new id.
         self.node = node
         self._losses_handled += len(losses)
 

@@ -21,7 +21,7 @@ class Pinger:
     def step(self) -> float:
         self._store.ping()
         if not self._is_healthy():
-            # As just after an outage. A whole interval more could make the monitor complain.
+            # An outage may just have ended, and a whole interval more could alarm the monitor.
             return min(self._every, _LOOK_AGAIN_SECONDS)
         self._ping()
         return self._every
@@ -35,10 +35,10 @@ class Pinger:
                 self._url.strip(),
                 timeout=_TIMEOUT_SECONDS,
                 follow_redirects=True,
-                verify=ssl.create_default_context(),  # The system's authorities, not httpx's own.
+                verify=ssl.create_default_context(),  # It trusts the system's authorities.
             ) as answer:
                 if answer.is_error:
                     log.warning("ping.failed", status=answer.status_code)
         except Exception as error:  # A bad URL or proxy is no HTTPError, and no fault of the node.
-            # Only its type, since its text could quote the URL, which is a secret.
+            # Only its type is logged, since its text could quote the URL, which is a secret.
             log.warning("ping.failed", type=type(error).__name__)

@@ -24,8 +24,8 @@ from jobs.store.store import Store
 
 HEAD_START = timedelta(milliseconds=5)
 
-_BATCH = 200  # Small enough that the first runs start while the rest are being planned.
-_GLANCE_SECONDS = 0.02
+_BATCH = 200  # The first runs can then start while the rest are being planned.
+_LOOK_AGAIN_SECONDS = 0.02
 _YIELD_SECONDS = 0.005  # Setting the next alarm would compete with starting the new runs.
 
 
@@ -59,12 +59,12 @@ class Planner:
         remaining = due_at - HEAD_START - self._now()
         if remaining <= timedelta():
             # If it has not moved, another node is planning it.
-            return 0 if moved else _GLANCE_SECONDS
+            return 0 if moved else _LOOK_AGAIN_SECONDS
         if moved:
             self._set_alarm(remaining)
         # The alarm may have rung a moment early by the database's clock.
         seconds = remaining.total_seconds()
-        return seconds if seconds < _GLANCE_SECONDS else self._poll
+        return seconds if seconds < _LOOK_AGAIN_SECONDS else self._poll
 
     def _now(self) -> datetime:
         return self._store.time_of(time.time())
@@ -79,7 +79,7 @@ class Planner:
             return self._plan_one_by_one()
 
     def _plan_one_by_one(self) -> int:
-        """Finds the job that made a batch fail, and pauses it so that the others go on."""
+        """Find the job that made a batch fail, and pause it so that the others go on."""
         with self._store.read() as tx:
             job_ids = due_job_ids(tx)
         for job_id in job_ids:
@@ -95,7 +95,7 @@ class Planner:
         return len(job_ids)
 
     def _plan_batch(self, due_at: datetime) -> int:
-        """With a head start, it plans as of the due time, and commits once that has come."""
+        """If the due time is a moment away, plan as if it had come, and commit once it has."""
         with self._store.write() as tx:
             commit_at = time.monotonic()
             if tx.now < due_at <= tx.now + HEAD_START:

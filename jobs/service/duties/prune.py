@@ -8,8 +8,8 @@ from jobs.store.db import commit_marks
 from jobs.store.queue import prune
 from jobs.store.store import Store
 
-_BREATH_SECONDS = 0.01
-_MARKS_KEPT = timedelta(days=30)  # A node that is cut off for longer would miss its own.
+_PAUSE_SECONDS = 0.01
+_MARKS_KEPT = timedelta(days=30)  # A node that is cut off for longer would report a loss.
 
 
 class Pruner:
@@ -33,7 +33,7 @@ class Pruner:
         self._removed += len(expired)
         self._position = position or self._position
         if position or forgotten or more_alerts:
-            return _BREATH_SECONDS
+            return _PAUSE_SECONDS
         if self._removed:
             log.info("history.pruned", runs=self._removed)
         self._position = self._removed = 0

@@ -1,4 +1,4 @@
-"""Sends the alerts of the outbox. Each lane has a thread, so a slow one holds up no other."""
+"""Sends the alerts of the outbox. Each send has a thread, so a slow channel holds up no other."""
 
 import threading
 from collections.abc import Callable
@@ -22,7 +22,7 @@ from jobs.store.reports.output_tail import tail_of
 from jobs.store.store import Store
 
 _LEASE = timedelta(seconds=10)
-"""Renewed while a send lasts. If this node dies, another takes over after it."""
+"""It is renewed while a send lasts. If this node dies, another takes over when it ends."""
 _BACKOFF = Retry(delay=timedelta(seconds=2), max_delay=timedelta(minutes=5))
 _SENDS_AT_ONCE = 16
 _DIGEST_ABOVE = 50
@@ -55,77 +55,85 @@ class AlertSender:
         self._sending: dict[Recipients, _Sending] = {}
 
     def step(self) -> float:
-        self._mark_and_hold()
+        self._mark_and_renew()
         with self._store.read() as tx:
             if not (self._sending or outbox.any_pending(tx)):
                 return self._poll * IDLE_POLLS
-            due = [each for each in outbox.due_lanes(tx).items() if each[0] not in self._sending]
-        for lane, first in due[: _SENDS_AT_ONCE - len(self._sending)]:
+            due = [
+                each for each in outbox.due_recipients(tx).items() if each[0] not in self._sending
+            ]
+        for recipients, first in due[: _SENDS_AT_ONCE - len(self._sending)]:
             with self._store.write() as tx:
-                letters = outbox.take(tx, lane, first, until=tx.now + _LEASE, limit=_LARGEST_DIGEST)
+                letters = outbox.lease(
+                    tx, recipients, first, until=tx.now + _LEASE, limit=_LARGEST_DIGEST
+                )
             if letters:
-                self._begin(lane, letters if len(letters) > _DIGEST_ABOVE else letters[:1])
+                self._begin(recipients, letters if len(letters) > _DIGEST_ABOVE else letters[:1])
         return min(self._poll, _LEASE.total_seconds() / 3) if self._sending else self._poll
 
     def is_sending(self) -> bool:
         return not all(each.done.is_set() for each in self._sending.values())
 
     def finish(self) -> None:
-        """After the last step. An alert that went out unmarked would be sent again."""
-        self._mark_and_hold()
+        """Call this after the last step, or an alert that has just gone out would be sent again."""
+        self._mark_and_renew()
 
-    def _mark_and_hold(self) -> None:
+    def _mark_and_renew(self) -> None:
         if not self._sending:
             return
-        done = {lane: each for lane, each in self._sending.items() if each.done.is_set()}
+        done = {
+            recipients: each for recipients, each in self._sending.items() if each.done.is_set()
+        }
         with self._store.write() as tx:
             firsts = [each.notification.letters[0].id for each in self._sending.values()]
-            outbox.hold(tx, firsts, until=tx.now + _LEASE)
-            for lane in sorted(done):
-                _mark(tx, lane, done[lane])
-        for lane, each in done.items():
-            del self._sending[lane]
-            about = {"channel": lane.channel, "alert": each.notification.letters[0].id}
+            outbox.renew_lease(tx, firsts, until=tx.now + _LEASE)
+            for recipients in sorted(done):
+                _mark(tx, recipients, done[recipients])
+        for recipients, each in done.items():
+            del self._sending[recipients]
+            about = {"channel": recipients.channel, "alert": each.notification.letters[0].id}
             if each.error:
                 log.error("alert.failed", **about, detail=each.error)
             else:
                 log.info("alert.sent", **about, detail=each.notification.letters[0].headline)
 
-    def _begin(self, lane: Recipients, letters: list[PendingAlert]) -> None:
-        notification, first = Notification(letters, lane.mail_to.split()), letters[0]
+    def _begin(self, recipients: Recipients, letters: list[PendingAlert]) -> None:
+        notification, first = Notification(letters, recipients.mail_to.split()), letters[0]
         with self._store.read() as tx:
-            channel = channels.by_name(tx).get(lane.channel)
+            channel = channels.by_name(tx).get(recipients.channel)
             if first.run_id:
-                whole = first.kind is AlertKind.OUTPUT or lane.mail_to
+                whole = first.kind is AlertKind.OUTPUT or recipients.mail_to
                 notification = notification._replace(
                     output=tail_of(tx, first.run_id, _WHOLE_OUTPUT_BYTES if whole else _TAIL_BYTES),
                     link=f"{self._run_url}{first.run_id}" if self._run_url else "",
                 )
         sending = _Sending(channel, notification)
-        # A daemon, since a channel that hangs must not keep the service from exiting.
-        threading.Thread(target=self._send, args=[lane, sending], name="send", daemon=True).start()
-        self._sending[lane] = sending
+        # The thread is a daemon, since a channel that hangs must not keep the service from exiting.
+        threading.Thread(
+            target=self._send, args=[recipients, sending], name="send", daemon=True
+        ).start()
+        self._sending[recipients] = sending
 
-    def _send(self, lane: Recipients, sending: _Sending) -> None:
+    def _send(self, recipients: Recipients, sending: _Sending) -> None:
         try:
             if sending.channel:
                 sending.error = send_notification(
                     sending.channel, self._vault, sending.notification, sending.reached_someone.set
                 )
             else:
-                sending.error = channel_not_found(lane.channel)
+                sending.error = channel_not_found(recipients.channel)
         except Exception as error:
-            # Only its type, since its text could quote the URL.
-            log.error("alert.crashed", channel=lane.channel, type=type(error).__name__)
+            # Only its type is logged, since its text could quote the URL.
+            log.error("alert.crashed", channel=recipients.channel, type=type(error).__name__)
             sending.error = INTERNAL_ERROR
         sending.done.set()
         self._wake()
 
 
-def _mark(tx: Transaction, lane: Recipients, sending: _Sending) -> None:
+def _mark(tx: Transaction, recipients: Recipients, sending: _Sending) -> None:
     letters = sending.notification.letters
     ids = [letter.id for letter in letters]
-    channels.note_try(tx, lane.channel, sending.error)
+    channels.note_try(tx, recipients.channel, sending.error)
     # Another try for one refused address would repeat the mail to the others, for a whole day.
     if sending.error and not sending.reached_someone.is_set():
         wait = _BACKOFF.wait_after(letters[0].tries + 1, chance=0)

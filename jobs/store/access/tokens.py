@@ -17,7 +17,7 @@ def digest(secret: str) -> str:
 
 
 def add(tx: Transaction, token: Token, secret: str) -> bool:
-    """False if the name is taken."""
+    """Return False if the name is taken."""
     insert = tx.insert(tokens).values(**token.model_dump(), digest=digest(secret))
     return tx.execute(insert.on_conflict_do_nothing().returning(tokens.c.name)).first() is not None
 

@@ -33,7 +33,7 @@ def add(tx: Transaction, user: User, password_hash: str) -> None:
 
 
 def set_role(tx: Transaction, name: str, role: Role) -> bool:
-    """False if the user has it already."""
+    """Return False if the user has that role already."""
     changed = update(users).where(users.c.name == name, users.c.role != role).values(role=role)
     return tx.execute(changed).rowcount > 0
 
@@ -65,7 +65,7 @@ def remove_sign_in(tx: Transaction, secret: str) -> None:
 
 
 def guesses_at(tx: Transaction, name: str) -> WrongGuesses:
-    """Kept by the name's hash, since people type passwords into the name's field too."""
+    """Guesses are kept under the name's hash, since people type passwords there too."""
     tx.execute(delete(wrong_guesses).where(wrong_guesses.c.last_at < tx.now - GUESSES_REMEMBERED))
     query = select(*wrong_guesses.c[WrongGuesses._fields]).filter_by(key=digest(name))
     row = tx.execute(query).first()

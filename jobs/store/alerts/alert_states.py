@@ -1,4 +1,4 @@
-"""What has been seen and told of each job that has alerts."""
+"""Stores each job's alert state: how it has fared lately, and what people have been told."""
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
@@ -102,7 +102,7 @@ def expect_successes(tx: Transaction, saved: Sequence[StoredJob]) -> None:
 
 
 def forget_unreadable(tx: Transaction, job_ids: Collection[str]) -> None:
-    """For jobs that have been saved whole, so that new damage to one is raised again."""
+    """Call this for jobs that have been saved whole, so that new damage raises a new alert."""
     told = among(watches.c.job_id, job_ids) & watches.c.unreadable.is_not(None)
     tx.execute(update(watches).where(told).values(unreadable=None))
 

@@ -1,4 +1,4 @@
-"""Alerts on their way out. Those for the same recipients form a lane, which is sent in order."""
+"""Keeps alerts until they are sent. Those that have the same recipients go out in order."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
@@ -30,13 +30,13 @@ class PendingAlert(NamedTuple):
     tries: int
 
 
-_FIRST_OF_EACH_LANE = (
+_FIRST_FOR_EACH = (
     select(func.min(alerts.c.id)).where(alert_is_pending).group_by(*alerts.c[Recipients._fields])
 )
 _ANY_PENDING = select(exists().where(alert_is_pending))
-_DUE_LANES = (
+_DUE_RECIPIENTS = (
     select(alerts.c.id, *alerts.c[Recipients._fields])
-    .where(alerts.c.id.in_(_FIRST_OF_EACH_LANE), alerts.c.next_try_at <= bindparam("now"))
+    .where(alerts.c.id.in_(_FIRST_FOR_EACH), alerts.c.next_try_at <= bindparam("now"))
     .order_by(alerts.c.next_try_at)
 )
 _DELIVERIES = {
@@ -57,26 +57,29 @@ def any_pending(tx: Transaction) -> bool:
     return bool(tx.execute(_ANY_PENDING).scalar())
 
 
-def due_lanes(tx: Transaction) -> dict[Recipients, int]:
-    """The id of each lane's first alert, if its time has come."""
-    return {Recipients(*lane): id_ for id_, *lane in tx.execute(_DUE_LANES, {"now": tx.now})}
+def due_recipients(tx: Transaction) -> dict[Recipients, int]:
+    """Return the id of the first alert for each set of recipients, if it may be tried now."""
+    return {
+        Recipients(*recipients): id_
+        for id_, *recipients in tx.execute(_DUE_RECIPIENTS, {"now": tx.now})
+    }
 
 
-def take(
-    tx: Transaction, lane: Recipients, first: int, *, until: datetime, limit: int
+def lease(
+    tx: Transaction, recipients: Recipients, first: int, *, until: datetime, limit: int
 ) -> list[PendingAlert]:
-    """Hold a lane by its first alert, and read it. Empty if another node was quicker."""
+    """Lease the first alert, and return it with those behind it, unless another node was first."""
     free = update(alerts).where(alerts.c.id == first, alerts.c.next_try_at <= tx.now)
     if not tx.execute(free.values(next_try_at=until)).rowcount:
         return []
-    query = select(*alerts.c[PendingAlert._fields]).filter_by(**lane._asdict())
+    query = select(*alerts.c[PendingAlert._fields]).filter_by(**recipients._asdict())
     waiting = query.where(alert_is_pending, alerts.c.id >= first).order_by(alerts.c.id)
     return [PendingAlert(*row) for row in tx.execute(waiting.limit(limit))]
 
 
-def hold(tx: Transaction, ids: Collection[int], *, until: datetime) -> None:
-    held = update(alerts).where(among(alerts.c.id, ids), alert_is_pending)
-    tx.execute(held.values(next_try_at=until))
+def renew_lease(tx: Transaction, ids: Collection[int], *, until: datetime) -> None:
+    leased = update(alerts).where(among(alerts.c.id, ids), alert_is_pending)
+    tx.execute(leased.values(next_try_at=until))
 
 
 def mark_sent(tx: Transaction, ids: Collection[int]) -> None:
@@ -89,7 +92,7 @@ def mark_failed(tx: Transaction, ids: Collection[int], error: Message, retry_at:
     tx.execute(update(alerts).where(too_old).values(next_try_at=None))
 
 
-def hurry(tx: Transaction, channel: str) -> None:
+def try_again_now(tx: Transaction, channel: str) -> None:
     """Try a channel's alerts again now, since it has been changed."""
     failed = (alerts.c.channel == channel) & alert_is_pending & alerts.c.error.is_not(None)
     tx.execute(update(alerts).where(failed).values(next_try_at=tx.now))
@@ -112,7 +115,7 @@ def page(tx: Transaction, query: AlertQuery) -> Page[Alert]:
 
 
 def remove_old(tx: Transaction, *, cutoff: datetime) -> bool:
-    """Returns whether there may be more."""
+    """Remove one batch of old alerts, and say whether there may be more."""
     old = select(alerts.c.id).where(~alert_is_pending, alerts.c.created_at < cutoff)
     batch = delete(alerts).where(alerts.c.id.in_(old.order_by(alerts.c.id).limit(_PRUNE_BATCH)))
     return tx.execute(batch).rowcount == _PRUNE_BATCH

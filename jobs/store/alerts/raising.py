@@ -24,7 +24,7 @@ _has_history = exists().where(
     (watches.c.failures + watches.c.skips > 0) | watches.c.told.is_not(None),
 )
 _has_default = exists().where(channels.c.is_default)
-# The only statement that a batch of successful runs costs, unless a job of theirs has alerts.
+# A batch of successful runs costs only this statement, unless one of their jobs has alerts.
 _JOBS_TO_CONSIDER = select(jobs.c.id).where(
     among(jobs.c.id, bindparam("job_ids")),
     jobs.c.alerts.is_not(None)
@@ -47,7 +47,7 @@ _RUNNING = (
 
 
 class Lateness(NamedTuple):
-    """What looks late. Only under the lock is it sure that no other node has told of it."""
+    """The jobs and runs that look late. Another node may be raising their alerts just now."""
 
     overdue_jobs: Sequence[str]
     slow_runs: Sequence[tuple[str, int, datetime]]
@@ -103,7 +103,7 @@ def alert_on_lateness(tx: Transaction, late: Lateness) -> None:
 
 
 def alert_on_unreadable_jobs(tx: Transaction, causes: Mapping[str, Message | None]) -> None:
-    """By job id, why each cannot be read, or None for one that can be read again."""
+    """`causes` says why each job cannot be read, and has None for one that can be read again."""
     locked = alert_states.lock(tx, causes)
     raised = []
     for job_id, state in locked.items():

@@ -18,7 +18,7 @@ from jobs.store.db.types import UNREADABLE_JSON
 
 
 def by_name(tx: Transaction, names: Collection[str] | None = None) -> dict[str, Calendar]:
-    """Those of them that exist, or all."""
+    """Return those of the named calendars that exist, or all calendars."""
     query = select(calendars).order_by(calendars.c.name)
     if names is not None:
         if not names:

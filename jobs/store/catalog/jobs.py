@@ -94,7 +94,7 @@ def where(
     tx: Transaction, condition: ColumnElement[bool], *, lock: bool = False
 ) -> list[StoredJob]:
     if lock and tx.on_postgres:
-        # Apart from the read: a join that waited for the lock would look for a version that is
+        # The lock has its own statement. A join that waited for it would look for a version that is
         # newer than its snapshot, and find no job.
         tx.execute(
             select(jobs.c.id).where(condition).order_by(jobs.c.id).with_for_update(key_share=True)
@@ -140,7 +140,7 @@ def set_sources(tx: Transaction, sources: Mapping[str, str | None]) -> None:
 
 
 def vacate_names(tx: Transaction, job_ids: Collection[str]) -> None:
-    """Lets jobs that are about to be renamed swap names. No real name has a newline."""
+    """Free the names of jobs that are about to be renamed, so that two can swap theirs."""
     tx.execute_each(_UPDATE, [{"job_id": job_id, "name": f"\n{job_id}"} for job_id in job_ids])
 
 

@@ -1,4 +1,4 @@
-"""Which jobs name which other jobs, calendars and channels. It follows from their definitions."""
+"""An index of the other jobs, calendars and channels that each job's definition names."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple

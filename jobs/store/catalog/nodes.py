@@ -17,12 +17,12 @@ _NODES = select(nodes, _busy.scalar_subquery().label("busy")).order_by(
 
 
 def current(tx: Transaction) -> list[Node]:
-    """Those that are present, and those that have left lately."""
+    """Return the nodes that are present, and those that have left lately."""
     return [_from_row(row) for row in tx.execute(_NODES)]
 
 
 def any_can_read(tx: Transaction, job: Unreadable) -> bool:
-    """Whether a node of a later release is there to look after the job."""
+    """Say whether a node of a later release is there to look after the job."""
     needed = job.features
     return bool(needed and any(node.present and node.handles(needed) for node in current(tx)))
 
@@ -34,7 +34,7 @@ def join(tx: Transaction, node: Node) -> None:
 
 
 def beat(tx: Transaction, node_id: str) -> NodeState | None:
-    """The node's state, or None if the others have given it up."""
+    """Note a heartbeat. Return the node's state, or None if the others have given it up."""
     alive = update(nodes).where(nodes.c.id == node_id, node_is_present).values(heartbeat_at=tx.now)
     return tx.execute(alive.returning(nodes.c.state)).scalar()
 

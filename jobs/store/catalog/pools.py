@@ -25,9 +25,9 @@ _POOLS = select(
 
 
 def lock_those_in_demand(tx: Transaction) -> dict[str, int]:
-    """The free places of each pool that seems to have some, and that an attempt waits for."""
+    """Lock each pool that has room and a waiting attempt, and return its number of free places."""
     room = tx.pairs(_IN_DEMAND)
-    # Counted in a statement of its own, which sees the claims of whoever had the lock before.
+    # A second statement does the counting, so that it sees the claims of the lock's last holder.
     for name, running in tx.execute(_RUNNING) if room else ():
         if name in room:
             room[name] -= running

@@ -22,7 +22,7 @@ class Vault:
 
     @cached_property
     def _cipher(self) -> Fernet:
-        # Stretched, since people choose the key. The salt is fixed so that all nodes agree.
+        # The key is stretched, since people choose it. The salt is fixed so that all nodes agree.
         key = hashlib.scrypt(
             self._secret_key.encode(), salt=b"jobclock", n=2**14, r=8, p=1, dklen=32
         )
@@ -52,7 +52,7 @@ def not_found(name: str) -> Message:
 
 
 def sealed(tx: Transaction, names: Collection[str] | None = None) -> dict[str, str]:
-    """The encrypted values of those that exist, or of all."""
+    """Return the encrypted values of those named secrets that exist, or of all secrets."""
     query = select(secrets.c.name, secrets.c.sealed)
     if names is None:
         return tx.pairs(query)

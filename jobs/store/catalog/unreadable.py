@@ -16,9 +16,9 @@ _BATCH = 200
 
 class Findings(NamedTuple):
     changes: dict[str, Message | None]
-    """By job id, the causes that people have not been told. None is for a job that is mended."""
+    """Each job's cause that people have not been told yet, or None if the job has been mended."""
     resume_after: str | None
-    """None once the last job has been looked at."""
+    """It is None once the last job has been looked at."""
 
 
 def look_at_next_jobs(tx: Transaction, *, after: str) -> Findings:

@@ -69,7 +69,7 @@ def last_numbers(tx: Transaction, job_ids: Collection[str]) -> dict[str, int]:
 
 
 def id_of_former_job(tx: Transaction, id_or_name: str) -> str | None:
-    """The job that last had this id or name, though it may have been deleted or renamed."""
+    """Find the job that last had this id or name, although it may be deleted or renamed now."""
     named = (job_versions.c.job_id == id_or_name) | (job_versions.c.name == id_or_name)
     query = select(job_versions.c.job_id).where(named).order_by(job_versions.c.updated_at.desc())
     return tx.execute(query.limit(1)).scalar()
@@ -91,7 +91,7 @@ def read_definition(text: str | None) -> JobDefinition | Unreadable:
 def fields_of(
     row: Row[*tuple[Any, ...]], if_lost: Callable[[], Mapping[str, Any]] = dict
 ) -> dict[str, Any]:
-    """The fields of a StoredVersion, from a row that has this table's columns.
+    """Return the fields of a StoredVersion, from a row that has this table's columns.
 
     `if_lost` gives what other columns know of a definition of which nothing can be read.
     """

@@ -17,7 +17,7 @@ from jobs.store.db.migrate import migrate, needs_migration, stored_format
 
 
 def back_up(database: Database, file: Path) -> None:
-    """It blocks no service, and the file gets its name only once it is whole and on disk."""
+    """Write a backup without blocking any service. The file gets its name once it is whole."""
     copying.require_ours(database)
     with _errors_explained(file):
         if file.exists():
@@ -75,7 +75,7 @@ def back_up_before_migration(database: Database) -> Path | None:
 
 
 def restore(database: Database, file: Path) -> None:
-    """Into an empty database. An older release's backup is migrated in a copy, never in place."""
+    """Fill an empty database. The backup of an older release is migrated in a temporary copy."""
     if not file.is_file():
         raise copying.not_ours(str(file))
     with _errors_explained(file), _draft(None) as draft:
@@ -91,7 +91,7 @@ def restore(database: Database, file: Path) -> None:
 
 def _snapshot(file: Path, into: Path) -> None:
     with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)) as connection:
-        connection.execute("SELECT 1 FROM sqlite_master")  # VACUUM blames damage on its target.
+        connection.execute("SELECT 1 FROM sqlite_master")  # VACUUM would blame its target.
         connection.execute("VACUUM INTO ?", [str(into.absolute())])
 
 

@@ -41,7 +41,7 @@ def fill(target: Database, source: Database) -> None:
     with _kept_from_services(target), source.read() as reading:
         _require_current(reading, source)
         with target.read() as tx:
-            _require_empty(tx, target)  # Before the migration, which would change it.
+            _require_empty(tx, target)  # The migration would change it, so this comes first.
         migrate(target)
         with target.write() as writing:
             writing.lock("schema")  # A service that starts meanwhile waits for this.

@@ -18,7 +18,7 @@ from jobs.resources import resource_folder
 from jobs.store.db.database import Database, unavailable
 from jobs.store.db.transaction import Transaction
 
-# Not Alembic's default, which another application in the same database may be using.
+# Another application in the same database may be using Alembic's default name.
 VERSION_TABLE = "jobclock_schema"
 _NO_FOREIGN_KEYS = "PRAGMA foreign_keys = OFF"
 # Running nodes queue behind a migration that waits for a table. This is half of PostgreSQL's
@@ -39,7 +39,7 @@ _LONG_LOCK_HOLDERS = text(
 
 
 def migrate(database: Database) -> None:
-    """All or nothing, and safe when several nodes start at once."""
+    """Run the missing migrations, all or nothing. Several nodes may try this at once."""
     remind_at = 0.0
     while blocked := _try_to_migrate(database):
         if time.monotonic() >= remind_at:
@@ -49,7 +49,7 @@ def migrate(database: Database) -> None:
 
 
 def stored_format(tx: Transaction) -> str | None:
-    """The last migration that the database has had. A new database has had none."""
+    """Return the last migration that the database has had. A new database has had none."""
     context = MigrationContext.configure(tx.connection, opts={"version_table": VERSION_TABLE})
     return context.get_current_revision()
 
@@ -76,7 +76,7 @@ def alembic_config(tx: Transaction) -> Config:
 
 
 def _try_to_migrate(database: Database) -> str | None:
-    """Returns the statement that did not get its lock, in which case nothing has changed."""
+    """Return the statement that did not get its lock, in which case nothing has changed."""
     try:
         with _changing_tables(database) as tx:
             if tx.on_postgres:
@@ -118,12 +118,12 @@ def _changing_tables(database: Database) -> Iterator[Transaction]:
         try:
             with own.write() as tx:
                 yield tx
-        except exc.ProgrammingError as error:  # Such as another application's table in the way.
+        except exc.ProgrammingError as error:  # Another application's table may be in the way.
             raise unavailable(str(error.orig).partition("\n")[0]) from error
 
 
 def _require_unicode(tx: Transaction) -> None:
-    """Otherwise a name in another script could not be stored."""
+    """A database in another encoding could not store a name in every language."""
     if not tx.on_postgres:
         return
     encoding = tx.execute(text("SHOW server_encoding")).scalar_one()

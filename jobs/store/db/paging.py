@@ -21,7 +21,7 @@ def fetch_page(
     descending: bool = False,
     skip: int = 0,
 ) -> tuple[Sequence[Row[*tuple[Any, ...]]], str | None]:
-    """The rows of one page, and the cursor of the next. `skip` is for clients that count pages."""
+    """Return one page's rows and the next one's cursor. `skip` is for clients that count pages."""
     if page.cursor:
         position, last = tuple_(*key), _read_cursor(page.cursor, key)
         query = query.where(position < last if descending else position > last)

@@ -17,7 +17,7 @@ def sole_service(database: Database) -> Iterator[None]:
         return
     file = database.file.resolve()
     try:
-        # Not the database itself: closing any handle on that would drop SQLite's own locks.
+        # The lock has its own file, since closing a handle on the database drops SQLite's locks.
         lock = file.with_name(f"{file.name}.lock").open("a")
     except OSError as error:
         raise unavailable(f"{file}: {error.strerror}") from error

@@ -46,12 +46,12 @@ UNREADABLE_TIME = _EPOCH + _MICROSECOND
 
 # SQLite numbers rows only through a column of exactly this type, which is 64 bits wide there.
 Serial = BigInteger().with_variant(Integer(), "sqlite")
-# Sorted by code point, so that both databases list names in one order.
+# It is sorted by code point, so that both databases list names in one order.
 SortedText = Text().with_variant(Text(collation="C"), "postgresql")
 
 
 def constant(word: StrEnum) -> ColumnElement[Any]:
-    """Written into the SQL, where a query plan can rely on it, and not sent as a parameter."""
+    """Write the word into the SQL. A query plan can rely on that, and not on a parameter."""
     return literal_column(f"'{word}'")
 
 
@@ -91,7 +91,7 @@ class Number(Integer):
 
 
 class BigNumber(BigInteger, Number):
-    """The same, with 64 bits."""
+    """A Number that has 64 bits on PostgreSQL too."""
 
 
 class Seconds(Double[float]):

@@ -93,7 +93,7 @@ attempt_is_ready = (
     & (attempts.c.ready_at.is_(None) | (attempts.c.ready_at <= bindparam("now")))
     & (~attempt_waits_for_earlier_runs | ~earlier_runs.exists())
 )
-"""Nothing holds the attempt back but, perhaps, a lack of room."""
+"""The attempt could start now, if there were a slot and a place in its pool."""
 
 _its_run = select(runs).where(runs.c.id == attempts.c.run_id).correlate(attempts)
 _its_version = _its_run.where(
@@ -190,7 +190,7 @@ class Queue:
 def _best(
     tx: Transaction, queries: Sequence[Select[*tuple[Any, ...]]], limit: int, wanted: dict[str, Any]
 ) -> list[_Candidate]:
-    """The oldest attempts are nearly always the best too, so one query is enough for that case."""
+    """Return the attempts that go first. These are mostly the oldest, which one query finds."""
 
     def fetch(query: Select[*tuple[Any, ...]]) -> list[_Candidate]:
         return [_Candidate(*row) for row in tx.execute(query, wanted | {"limit": limit})]

@@ -68,7 +68,7 @@ def _note(on_postgres: bool) -> Executable:
         "last_status": new.last_status,
         "last_run_id": new.last_run_id,
         "last_success_at": func.coalesce(new.last_success_at, old.last_success_at),
-        # A moving average, in which the latest success counts for a quarter.
+        # This is a moving average, in which the latest success counts for a quarter.
         "usual_seconds": func.coalesce(
             (old.usual_seconds * literal_column("3") + new.usual_seconds) * literal_column("0.25"),
             new.usual_seconds,

@@ -31,7 +31,7 @@ def leave(tx: Transaction, node: Node) -> None:
 
 
 def tell(tx: Transaction, node: Node, loss: CommitsLost) -> None:
-    """Each node notices the same failover, and the span of the first one covers it."""
+    """Write the audit entry and raise the alert, unless another node has for the same failover."""
     tx.lock("lost commits")
     if any(since <= loss.last_lost_at <= until for since, until in spans(tx, loss.last_lost_at)):
         return
@@ -41,7 +41,7 @@ def tell(tx: Transaction, node: Node, loss: CommitsLost) -> None:
 
 
 def spans(tx: Transaction, noticed_since: datetime) -> list[tuple[datetime, datetime]]:
-    """The start and end of each span whose commits may be gone, oldest first."""
+    """Return the start and end of each span whose commits may be gone, oldest first."""
     query = select(audit_table.c.details, audit_table.c.at).where(
         audit_table.c.action == _ACTION, audit_table.c.at >= noticed_since
     )

@@ -13,7 +13,7 @@ from jobs.store.db.transaction import Transaction
 class Chunk(NamedTuple):
     attempt_id: int
     end_offset: int
-    """How many bytes the attempt had printed after this chunk. None straddles the head's end."""
+    """The bytes printed up to this chunk's end. No chunk crosses the end of the head."""
     data: bytes
 
 

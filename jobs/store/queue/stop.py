@@ -19,7 +19,7 @@ from jobs.store.queue.finish import end_waiting_attempts, lock_runs, stop_attemp
 
 
 def stop_runs(tx: Transaction, run_ids: Collection[int], reason: Message) -> list[int]:
-    """Store the stop, which cancels retries. Returns those of the runs that were active."""
+    """Stop the runs and cancel their retries. Return those that were still active."""
     locked = lock_runs(tx, run_ids)
     fresh = [run._replace(stop_reason=reason) for run in locked if not run.stop_reason]
     if ids := [run.id for run in fresh]:
@@ -54,7 +54,7 @@ def skip_unstarted_runs(
 
 
 def attempts_to_stop(tx: Transaction, node_id: str) -> list[int]:
-    """The attempts that this node should end."""
+    """Return the attempts of this node that someone has asked to stop."""
     query = select(attempts.c.id).where(
         attempt_is_claimed, attempts.c.claim == node_id, attempts.c.stop_reason.is_not(None)
     )

@@ -35,7 +35,7 @@ def groups(tx: Transaction, selection: Selection) -> list[JobGroup]:
 def members(
     tx: Transaction, selection: Selection, rules: Collection[str], *, limit: int
 ) -> dict[str, list[Member]]:
-    """By their rules, the first `limit` jobs of each of these groups."""
+    """Return the first `limit` jobs of each group, keyed by the rules that the group shares."""
     place = func.row_number().over(partition_by=jobs.c.rules, order_by=jobs.c["sort_order", "name"])
     ranked = (
         select(*jobs.c["rules", "id", "name"], place.label("place"))

@@ -47,7 +47,7 @@ def totals(tx: Transaction) -> Totals:
 
 
 def of_jobs(tx: Transaction, *, limit: int) -> list[JobGauges]:
-    """Of enabled jobs that have run: those that are failing, then others in the usual order."""
+    """Return the figures of enabled jobs that have run, with the failing jobs first."""
     query = (
         select(jobs.c.name, *job_health.c["failures", "last_success_at"])
         .join_from(jobs, job_health, job_health.c.job_id == jobs.c.id)
@@ -58,6 +58,6 @@ def of_jobs(tx: Transaction, *, limit: int) -> list[JobGauges]:
 
 
 def run_after_the_fact(tx: Transaction, run_ids: list[int]) -> set[int]:
-    """Those of the runs that were asked for when their due time had passed already."""
+    """Return those of the runs that were asked for when their due time had passed already."""
     query = select(runs.c.id).where(runs.c.trigger.in_(_AFTER_THE_FACT))
     return set(tx.execute(query.where(among(runs.c.id, run_ids))).scalars())

@@ -9,7 +9,7 @@ from jobs.store.queue import output
 
 
 def tail_of(tx: Transaction, run_id: int, size: int) -> str:
-    """Of the last attempt of a task that failed, else of the last attempt that printed."""
+    """Return the end of a failed task's last output, or else that of any task that printed."""
     statuses = tx.pairs(select(attempts.c.id, attempts.c.status).filter_by(run_id=run_id))
     latest = {source.task: source for source in output.sources(tx, run_id)[0] if source.size}
     if not latest:

@@ -56,7 +56,7 @@ def coming(tx: Transaction, *, due_from: datetime, limit: int) -> list[DueJob]:
 def recent_results(
     tx: Transaction, job_ids: Iterable[str], *, limit: int
 ) -> dict[str, list[Result]]:
-    """Oldest first. One query per job, since a window function would read each whole history."""
+    """Return each job's last results, oldest first. One query would read all their history."""
     query = _RESULTS.limit(limit)
     return {
         job_id: [Result(*row) for row in tx.execute(query, {"job_id": job_id})][::-1]

@@ -16,7 +16,7 @@ from jobs.store.db.schema import attempts, run_is_scheduled, runs
 from jobs.store.db.transaction import Transaction
 from jobs.store.reports import waiting
 
-# An attempt that was cancelled in the queue attempted nothing, unless it speaks for a node.
+# An attempt that was cancelled in the queue is not shown, unless it was meant for one node.
 _worth_showing = (
     attempts.c.finished_at.is_(None)
     | attempts.c.claim.is_not(None)
@@ -33,7 +33,7 @@ def started_with_key(tx: Transaction, job_id: str, idempotency_key: str) -> Run 
 
 
 def last_scheduled(tx: Transaction, job_id: str, *, until: datetime) -> Run | None:
-    """The record whose first due time is the latest up to `until`."""
+    """Return the job's latest scheduled run whose first due time is not after `until`."""
     return _first(tx, runs.c.job_id == job_id, run_is_scheduled, runs.c.due_at <= until)
 
 

@@ -35,7 +35,7 @@ def reasons_of(tx: Transaction, run_ids: Collection[int]) -> dict[int, Message]:
         .join_from(attempts, runs)
         .where(among(attempts.c.run_id, run_ids), attempt_is_active)
     )
-    # Of a run's attempts, the oldest speaks for it.
+    # A run's reason is that of its oldest active attempt.
     first = {each.run_id: each for each in tx.execute(query.order_by(attempts.c.id.desc()))}
     cluster, limits = nodes.current(tx), pools.by_name(tx)
     job_of = cache(partial(versions.definition_of, tx))
