@@ -23,7 +23,7 @@ from jobs.errors import InvalidInputError, Problem
 from jobs.home import Home
 from jobs.model import limits
 from jobs.model.fields import Duration, PositiveDuration, SearchText
-from jobs.model.validation import problems_of
+from jobs.model.pydantic_errors import problems_of
 from jobs.schedule.zones import find_zone, local_zone_name
 
 _PREFIX = "JOBCLOCK_"

@@ -14,10 +14,11 @@ from jobs.log import log
 from jobs.messages import message, verbatim
 from jobs.model.access import Actor, Role
 from jobs.model.base import Notice
-from jobs.model.definition import in_zone
 from jobs.model.history import differences
 from jobs.model.job_set import Action, ApplyRequest, ApplyResult, FieldChange, JobChange, JobEntry
-from jobs.model.validation import MOST_PROBLEMS, validated
+from jobs.model.pydantic_errors import MOST_PROBLEMS
+from jobs.model.timing import in_zone
+from jobs.model.validation import validated
 from jobs.rules.links import Link
 from jobs.rules.stored_job import Pause, StoredJob
 from jobs.schedule.triggers import Schedule

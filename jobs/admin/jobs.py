@@ -11,11 +11,12 @@ from jobs.errors import BadValueError, ConflictError, InvalidInputError
 from jobs.messages import message, verbatim
 from jobs.model.access import Actor, Role
 from jobs.model.base import Input, Page
-from jobs.model.definition import KINDS_OF_SCHEDULE, JobDefinition
+from jobs.model.definition import JobDefinition
 from jobs.model.job import READ_ONLY_FIELDS, Job
 from jobs.model.preview import Preview, PreviewRequest
 from jobs.model.queries import JobQuery
 from jobs.model.requests import PauseRequest, Precondition
+from jobs.model.timing import KINDS_OF_SCHEDULE
 from jobs.model.validation import as_mapping, validated
 from jobs.rules import reasons
 from jobs.rules.preview import preview

@@ -6,9 +6,9 @@ from jobs.admin.lookup import find_job
 from jobs.errors import BadValueError
 from jobs.messages import Message, Param, message, verbatim
 from jobs.model.access import Actor, Role
-from jobs.model.definition import in_zone
 from jobs.model.queries import RunQuery, WhyQuery
 from jobs.model.run import NOT_RUN, Explanation, Run, Status
+from jobs.model.timing import in_zone
 from jobs.rules import reasons
 from jobs.rules.blackouts import JobBlackouts
 from jobs.rules.stored_job import Pause, StoredJob, StoredVersion

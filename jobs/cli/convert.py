@@ -28,7 +28,7 @@ def convert(
     from jobs.formats.files import read_job_files
     from jobs.formats.job_file import JobFile, ReadOptions
     from jobs.formats.yaml.writer import write_yaml
-    from jobs.model.definition import Timing
+    from jobs.model.timing import Timing
     from jobs.model.validation import validated
 
     zone = validated(Timing, {"timezone": timezone}).timezone

@@ -23,10 +23,11 @@ from jobs.formats.sizes import check_job_count
 from jobs.formats.text import decoded, normal_text
 from jobs.formats.yaml.reader import read_yaml
 from jobs.messages import Message, excerpt, message, verbatim
-from jobs.model.definition import KINDS_OF_SCHEDULE
 from jobs.model.fields import normal_name
 from jobs.model.job_set import JobSet, PoolSetting
-from jobs.model.validation import MOST_PROBLEMS, validated
+from jobs.model.pydantic_errors import MOST_PROBLEMS
+from jobs.model.timing import KINDS_OF_SCHEDULE
+from jobs.model.validation import validated
 from jobs.schedule.warnings import schedule_warnings
 
 _READERS: dict[Format, Callable[[Document, ReadOptions], Draft]] = {

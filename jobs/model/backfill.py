@@ -10,8 +10,8 @@ from jobs.errors import InvalidInputError
 from jobs.messages import message
 from jobs.model import refusals
 from jobs.model.base import Input, Output
-from jobs.model.definition import in_zone
 from jobs.model.fields import ClosingMoment, Moment, Timestamp
+from jobs.model.timing import in_zone
 from jobs.schedule.triggers import TICK, Schedule
 
 _MOST_TIMES = 10_000

@@ -20,7 +20,7 @@ from jobs.messages import Message, excerpt, message
 from jobs.model import limits
 from jobs.model.base import Input, Notice, Output
 from jobs.model.fields import Moment, Prose, Several, Timestamp, as_list, is_bare_date, parse_moment
-from jobs.model.validation import BrokenRulesError
+from jobs.model.pydantic_errors import BrokenRulesError
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 

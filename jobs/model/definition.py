@@ -1,18 +1,13 @@
 """What a person writes to define a job: the same fields in a file, the API and the client."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta, timezone
-from functools import lru_cache
-from typing import Annotated, Any, Self
-from zoneinfo import ZoneInfo
+from datetime import timedelta
+from typing import Annotated, Any
 
 from pydantic import (
-    AfterValidator,
     Field,
-    PlainValidator,
     ValidationInfo,
     field_validator,
-    model_validator,
 )
 
 from jobs.errors import BadValueError, Problem
@@ -22,14 +17,11 @@ from jobs.model.alerts import Alerts
 from jobs.model.base import Input
 from jobs.model.fields import (
     NEW_INPUT,
-    STORED,
     WHOLE,
-    ClosingMoment,
     Duration,
     Integer,
     Key,
     Line,
-    Moment,
     Name,
     PlainJson,
     PositiveDuration,
@@ -39,58 +31,19 @@ from jobs.model.fields import (
     Value,
     VariableName,
     Variables,
-    ZoneName,
     still_short,
     when_new,
 )
-from jobs.model.policies import CatchUp, CronDays, OnShutdown, Overlap, Retry, RunOn
-from jobs.model.validation import BrokenRulesError
-from jobs.schedule.cron import event_of, parse_cron, uses_hash
-from jobs.schedule.triggers import Schedule
-from jobs.schedule.zones import find_zone, first_instant
+from jobs.model.policies import CatchUp, OnShutdown, Overlap, Retry, RunOn
+from jobs.model.timing import Timing
 from jobs.scripts.built_in import BUILT_IN
 from jobs.scripts.callable import parse_function
 
 EVERY_NODE = "all"
-KINDS_OF_SCHEDULE = ("cron", "every", "at")
-
-# Jobs with equal times get one object, and with it the expressions that it has parsed.
-_shared_schedule = lru_cache(maxsize=4096)(Schedule)
 
 _FIELDS_OF_SOME_TYPES = dict.fromkeys(
     name for each in BUILT_IN.values() for name in each.own_fields
 )
-
-
-def _cron_shape(value: object) -> str | list[str]:
-    expressions: list[Any] = value if isinstance(value, list) else [value]
-    if not 0 < len(expressions) <= limits.LIST_ITEMS or not all(
-        isinstance(text, str) and len(text) <= limits.CRON_LENGTH for text in expressions
-    ):
-        raise BadValueError(
-            message(
-                "bad_cron_shape",
-                "This must be a cron expression of up to {limit} characters, "
-                "or a list of up to {count} of them.",
-                limit=limits.CRON_LENGTH,
-                count=limits.LIST_ITEMS,
-            )
-        )
-    stripped = [text.strip() for text in expressions]
-    return stripped if isinstance(value, list) else stripped[0]
-
-
-def at_least_a_second(every: timedelta) -> timedelta:
-    if every < timedelta(seconds=1):
-        raise BadValueError(message("interval_too_short", "The shortest interval is 1 second."))
-    return every
-
-
-def with_offset(time: datetime | None) -> datetime | None:
-    """Every stored time has one, and could not be compared with the clock otherwise."""
-    if time and not time.tzinfo:
-        raise BadValueError(message("no_offset", "This time has no offset from UTC."))
-    return time
 
 
 def _names_nodes(target: str) -> str:
@@ -101,93 +54,6 @@ def _names_nodes(target: str) -> str:
 
 def target_labels(target: str) -> list[str]:
     return [label for part in target.split(",") if (label := part.strip().lower())]
-
-
-CronText = Annotated[
-    str | list[str], PlainValidator(_cron_shape, json_schema_input_type=str | list[str])
-]
-
-
-class Timing(Input):
-    """The fields that say when a job is due."""
-
-    cron: CronText | None = Field(None, examples=["30 2 * * *"])
-    """A cron expression, or a list of them."""
-    cron_days: CronDays = CronDays.EITHER
-    """Whether a day must match either or both day fields, when both are restricted."""
-    every: Annotated[Duration, AfterValidator(at_least_a_second)] | None = None
-    """An interval, counted from the job's creation or from `not_before`."""
-    at: Moment | None = None
-    """One time."""
-    timezone: ZoneName | None = Field(None, examples=["Europe/Berlin"])
-    """An IANA name. The default is the service's zone."""
-    not_before: Moment | None = None
-    """No due time comes before this."""
-    not_after: ClosingMoment | None = None
-    """No due time comes after this."""
-
-    @field_validator("cron")
-    @classmethod
-    def _cron_parses(cls, cron: str | list[str] | None, info: ValidationInfo) -> object:
-        if info.context is NEW_INPUT:
-            for expression in _expressions(cron):
-                if not event_of(expression):
-                    parse_cron(expression)
-        return cron
-
-    @field_validator("at", "not_before", "not_after")
-    @classmethod
-    def _has_offset_if_stored(cls, time: datetime | None, info: ValidationInfo) -> object:
-        return with_offset(time) if info.context is STORED else time
-
-    @model_validator(mode="after")
-    def _fields_agree(self, info: ValidationInfo) -> Self:
-        if info.context is NEW_INPUT and (problems := list(self.contradictions())):
-            raise BrokenRulesError(problems)
-        return self
-
-    def contradictions(self) -> Iterator[Problem]:
-        given = [name for name in KINDS_OF_SCHEDULE if getattr(self, name) is not None]
-        if len(given) > 1:
-            yield Problem(
-                message("two_schedules", "Give only one of cron, every and at."), given[-1]
-            )
-        if self.not_before and self.not_after:
-            zone = find_zone(self.timezone or "UTC")
-            if in_zone(self.not_after, zone) < in_zone(self.not_before, zone):
-                yield Problem(refusals.ENDS_BEFORE_START, "not_after")
-        if self.cron:
-            try:
-                _ = self.schedule(anchor=None).crons
-            except BadValueError as error:  # H or `cron_days` can leave no date that matches.
-                yield Problem(error.message, "cron")
-
-    def with_zone(self, default: str) -> Self:
-        """With a zone of its own, and an offset on each time."""
-        name = self.timezone or default
-        zone = find_zone(name)
-        times = {
-            field: in_zone(time, zone)
-            for field in ("at", "not_before", "not_after")
-            if (time := getattr(self, field))
-        }
-        return self.model_copy(update={"timezone": name, **times})
-
-    def schedule(self, *, anchor: datetime | None) -> Schedule:
-        """`anchor` is where `every` starts to count, unless `not_before` says so."""
-        cron = _expressions(self.cron)
-        return _shared_schedule(
-            timezone=self.timezone or "UTC",
-            cron=cron,
-            both_days=self.cron_days is CronDays.BOTH,
-            # Left out unless H needs it, so that jobs with the same times have equal schedules.
-            seed=getattr(self, "name", None) or "" if any(map(uses_hash, cron)) else "",
-            every=self.every,
-            anchor=self.not_before or (anchor and anchor + self.every) if self.every else None,
-            at=self.at,
-            not_before=self.not_before,
-            not_after=self.not_after,
-        )
 
 
 class _Identity(Input):
@@ -333,15 +199,3 @@ class JobDefinition(Timing, _Identity):
 
 
 DEFINITION_FIELDS = set(JobDefinition.model_fields)
-
-
-def in_zone(time: datetime, zone: ZoneInfo) -> datetime:
-    """`time` with a fixed offset, read as a wall-clock time of `zone` if it had none."""
-    if time.tzinfo:
-        return time
-    local = first_instant(time, zone).astimezone(zone)
-    return local.astimezone(timezone(local.utcoffset() or timedelta()))
-
-
-def _expressions(cron: str | list[str] | None) -> tuple[str, ...]:
-    return (cron,) if isinstance(cron, str) else tuple(cron or ())

@@ -12,7 +12,7 @@ from jobs.model import limits
 from jobs.model.base import Input, Notice, Output
 from jobs.model.definition import JobDefinition
 from jobs.model.fields import WHOLE, Instant, Key, Line, Moment, Name, Prose, Timestamp
-from jobs.model.validation import BrokenRulesError
+from jobs.model.pydantic_errors import BrokenRulesError
 
 PoolLimit = Annotated[int, Field(ge=0, le=limits.INTEGER), WHOLE]
 

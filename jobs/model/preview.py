@@ -6,8 +6,8 @@ from pydantic import Field
 
 from jobs.model import limits
 from jobs.model.base import Notice, Output
-from jobs.model.definition import Timing
 from jobs.model.fields import WHOLE, Key, Moment, Name, Several, Timestamp
+from jobs.model.timing import Timing
 
 
 class PreviewRequest(Timing):

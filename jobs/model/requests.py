@@ -20,7 +20,7 @@ from jobs.model.fields import (
     VariableName,
     Variables,
 )
-from jobs.model.validation import BrokenRulesError
+from jobs.model.pydantic_errors import BrokenRulesError
 
 
 class _Ending(Input):

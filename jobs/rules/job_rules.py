@@ -8,14 +8,9 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, TypeAdapter, with_config
 
 from jobs.model import limits
-from jobs.model.definition import (
-    EVERY_NODE,
-    JobDefinition,
-    at_least_a_second,
-    target_labels,
-    with_offset,
-)
+from jobs.model.definition import EVERY_NODE, JobDefinition, target_labels
 from jobs.model.policies import CatchUp, CronDays, Overlap, RunOn
+from jobs.model.timing import at_least_a_second, with_offset
 from jobs.schedule.triggers import Schedule
 
 

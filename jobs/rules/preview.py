@@ -9,8 +9,8 @@ from jobs.messages import message
 from jobs.model import limits, refusals
 from jobs.model.base import Notice
 from jobs.model.calendars import Blackouts, calendar_not_found
-from jobs.model.definition import in_zone
 from jobs.model.preview import BlackedOut, Preview, PreviewRequest
+from jobs.model.timing import in_zone
 from jobs.rules.blackouts import JobBlackouts
 from jobs.schedule.description import describe
 from jobs.schedule.warnings import schedule_warnings

@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails, from_json
 from jobs.messages import Message, message
 from jobs.model.definition import JobDefinition
 from jobs.model.fields import STORED
-from jobs.model.validation import problems_of
+from jobs.model.pydantic_errors import problems_of
 from jobs.rules import reasons
 from jobs.rules.job_rules import JobRules
 

@@ -12,7 +12,7 @@ from jobs.errors import INTERNAL_ERROR, InvalidInputError, JobclockError
 from jobs.i18n import accepted_language, current_language, reading_in
 from jobs.messages import Message, message
 from jobs.model.problem import FieldError, ProblemDetails
-from jobs.model.validation import problems_of
+from jobs.model.pydantic_errors import problems_of
 
 MEDIA_TYPE = "application/problem+json"
 

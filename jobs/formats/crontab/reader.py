@@ -21,7 +21,7 @@ from jobs.formats.sizes import check_expanded_size, check_job_count
 from jobs.messages import Message, excerpt, message
 from jobs.model import limits
 from jobs.model.alerts import is_mail_address
-from jobs.model.validation import MOST_PROBLEMS
+from jobs.model.pydantic_errors import MOST_PROBLEMS
 from jobs.schedule.zones import find_zone
 
 AS_UNDER_CRON = {"overlap": "allow", "catch_up": "none", "keep_children": True}

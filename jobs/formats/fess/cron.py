@@ -10,8 +10,8 @@ from cronsim import CronSim
 
 from jobs.errors import BadValueError
 from jobs.messages import excerpt, message
-from jobs.model.definition import Timing
 from jobs.model.policies import CronDays
+from jobs.model.timing import Timing
 from jobs.schedule.cron import Cron, parse_cron
 from jobs.schedule.cron_fields import DAY, FIELDS, WEEKDAY, CronField
 

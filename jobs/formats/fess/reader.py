@@ -22,7 +22,8 @@ from jobs.model import limits
 from jobs.model.definition import EVERY_NODE
 from jobs.model.fields import WHOLE, Name
 from jobs.model.policies import RunOn
-from jobs.model.validation import MOST_PROBLEMS, validated
+from jobs.model.pydantic_errors import MOST_PROBLEMS
+from jobs.model.validation import validated
 
 _TOKEN_SECRET = "FESS_TOKEN"
 _BASE_URL = re.compile(r"(?i:https?)://[^\s/?#@]+(?:/[^\s?#]*)?")

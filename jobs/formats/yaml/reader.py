@@ -13,8 +13,8 @@ from jobs.formats.sizes import check_expanded_size
 from jobs.formats.yaml.mistakes import not_a_mapping
 from jobs.formats.yaml.tree import Node, parse_yaml
 from jobs.messages import excerpt, message
-from jobs.model.definition import KINDS_OF_SCHEDULE
-from jobs.model.validation import unknown_field
+from jobs.model.pydantic_errors import unknown_field
+from jobs.model.timing import KINDS_OF_SCHEDULE
 
 _SECTIONS = ("jobs", "defaults", "pools")
 _MAPPINGS = frozenset({"env", "params", "annotations", "kwargs", "retry"})

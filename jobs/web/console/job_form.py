@@ -7,7 +7,8 @@ from jobs.errors import InvalidInputError, Problem
 from jobs.formats.yaml.writer import write_yaml
 from jobs.messages import message
 from jobs.model import refusals
-from jobs.model.definition import KINDS_OF_SCHEDULE, JobDefinition
+from jobs.model.definition import JobDefinition
+from jobs.model.timing import KINDS_OF_SCHEDULE
 from jobs.web.console.yaml_input import read_fields
 
 Fields = dict[str, Any]

@@ -6,7 +6,7 @@ from hypothesis import given
 
 from jobs.errors import BadValueError, InvalidInputError
 from jobs.formats.fess.cron import from_cron4j, to_cron4j
-from jobs.model.definition import Timing
+from jobs.model.timing import Timing
 from jobs.model.validation import validated
 from tests.formats.test_fuzz import expressions, fuzz
 from tests.support.cases import read_cases

@@ -3,11 +3,12 @@
 from fastapi import APIRouter, Response
 
 from jobs.errors import InvalidInputError, NotFoundError
-from jobs.model.definition import DEFINITION_FIELDS, JobDefinition, Timing
+from jobs.model.definition import DEFINITION_FIELDS, JobDefinition
 from jobs.model.history import Difference
 from jobs.model.job import Job
 from jobs.model.policies import CatchUp, Overlap
 from jobs.model.requests import RollbackRequest
+from jobs.model.timing import Timing
 from jobs.model.validation import validated
 from jobs.scripts.registry import ScriptTypes
 from jobs.web.console import job_form
