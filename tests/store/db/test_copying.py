@@ -65,18 +65,18 @@ def refusal(action, *arguments, **options):
 @pytest.mark.parametrize("way", ["copy", "backup"])
 def test_every_row_arrives_and_no_id_comes_back(history, target, tmp_path, way):
     if way == "copy":
-        copying.move(history.database, target, node_timeout=MINUTE)
+        copying.move(history.store, target, node_timeout=MINUTE)
     else:
         file = tmp_path / "my 100% backup?#.db"
-        backup.back_up(history.database, file)
+        backup.back_up(history.store, file)
         saved = file.read_bytes()
         backup.restore(target, file)
         assert (file.read_bytes(), file.stat().st_mode & 0o777) == (saved, 0o600)
         assert list(tmp_path.glob("my*")) == [file]
-    assert contents(target) == contents(history.database)
+    assert contents(target) == contents(history.store)
 
     moved = World(target.url.render_as_string(), tmp_path)
-    with closing(moved.database):
+    with closing(moved.store):
         assert moved.start("夜間").id == 4
 
 
@@ -84,7 +84,7 @@ def test_a_target_that_is_not_empty_is_left_as_it_was(history, target):
     with target.write() as tx:
         tx.execute(text("CREATE TABLE users (name text)"))
         tx.execute(text("INSERT INTO users VALUES ('of another program')"))
-    code = refusal(copying.move, history.database, target, node_timeout=MINUTE)
+    code = refusal(copying.move, history.store, target, node_timeout=MINUTE)
     assert code == "database_not_empty"
     assert refusal(copying.require_ours, target) == "no_database"
 
