@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from jobs.client.address import find_address
 from jobs.client.connection import Connection, path
-from jobs.client.following import Follower
+from jobs.client.polling import Follower
 from jobs.errors import UnavailableError
 from jobs.model.access import AuditEntry, NewToken, Secret, Token
 from jobs.model.alerts import Alert, Channel, ChannelTest

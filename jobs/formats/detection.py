@@ -6,10 +6,10 @@ from pathlib import PurePath
 from jobs.errors import BadValueError
 from jobs.formats.crontab.names import is_known_program
 from jobs.formats.crontab.syntax import LOGIN, commands_in, owner_by_place
-from jobs.formats.draft import Document
 from jobs.formats.fess.backup import is_backup
 from jobs.formats.format import Format
 from jobs.formats.job_file import ReadOptions
+from jobs.formats.parsed_file import Document
 from jobs.messages import message
 
 _SUFFIXES = {".yaml": Format.YAML, ".yml": Format.YAML, ".json": Format.YAML}

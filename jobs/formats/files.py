@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from jobs.errors import InvalidInputError, Problem
 from jobs.formats.detection import format_by_suffix
 from jobs.formats.job_file import STDIN, JobFile, ReadOptions
-from jobs.formats.reading import Reading
+from jobs.formats.loader import Reading
 from jobs.messages import Message, message
 from jobs.model import limits
 

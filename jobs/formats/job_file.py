@@ -10,8 +10,8 @@ from itertools import accumulate
 from typing import Any, Self
 
 from jobs.errors import Problem
-from jobs.formats.draft import Locator
 from jobs.formats.format import Format
+from jobs.formats.parsed_file import Locator
 from jobs.model.job_set import JobSet, PoolEntry
 from jobs.schedule.zones import local_zone_name
 

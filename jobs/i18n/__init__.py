@@ -1,6 +1,6 @@
 """Writing for a reader, in their language."""
 
-from jobs.i18n.reader import (
+from jobs.i18n.language import (
     CATALOG_PATH,
     ENGLISH,
     _,

@@ -6,7 +6,7 @@ Each kind has its own table, since in many languages a run and a node are not "l
 from collections.abc import Callable
 from functools import cache
 
-from jobs.i18n.reader import _, current_language, pgettext
+from jobs.i18n.language import _, current_language, pgettext
 
 
 class Terms:

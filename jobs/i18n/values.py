@@ -7,7 +7,7 @@ from babel.lists import format_list
 from babel.numbers import format_decimal
 from babel.units import format_unit
 
-from jobs.i18n.reader import current_language, current_zone
+from jobs.i18n.language import current_language, current_zone
 
 
 def format_number(number: float) -> str:

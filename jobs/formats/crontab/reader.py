@@ -15,8 +15,8 @@ from jobs.formats.crontab.syntax import (
     owner_by_place,
     parse_line,
 )
-from jobs.formats.draft import Document, Draft, locator_by_job
 from jobs.formats.job_file import ReadOptions
+from jobs.formats.parsed_file import Document, Draft, locator_by_job
 from jobs.formats.sizes import check_expanded_size, check_job_count
 from jobs.messages import Message, excerpt, message
 from jobs.model import limits

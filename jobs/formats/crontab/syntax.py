@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from jobs.errors import BadValueError
-from jobs.formats.draft import UNCLOSED_QUOTE
+from jobs.formats.parsed_file import UNCLOSED_QUOTE
 from jobs.messages import excerpt, message
 from jobs.model import limits, refusals
 from jobs.schedule.cron import event_of, parse_cron

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from jobs.errors import InvalidInputError, Problem
-from jobs.formats.draft import Document
+from jobs.formats.parsed_file import Document
 from jobs.messages import message
 
 _ACTION = r'\{\s*+"index"\s*+:\s*+\{'

@@ -12,10 +12,10 @@ from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from jobs.errors import BadValueError, InvalidInputError, Problem
-from jobs.formats.draft import Document, Draft, locator_by_job
 from jobs.formats.fess.backup import Record, records_in
 from jobs.formats.fess.job import CRAWLER_LIMIT, CRAWLER_POOL, FessJob, from_fess_time
 from jobs.formats.job_file import ReadOptions
+from jobs.formats.parsed_file import Document, Draft, locator_by_job
 from jobs.formats.sizes import check_job_count
 from jobs.messages import excerpt, message, plural
 from jobs.model import limits

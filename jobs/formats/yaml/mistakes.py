@@ -5,7 +5,7 @@ import re
 import yaml
 
 from jobs.errors import Problem
-from jobs.formats.draft import UNCLOSED_QUOTE
+from jobs.formats.parsed_file import UNCLOSED_QUOTE
 from jobs.messages import Message, excerpt, message
 from jobs.model import limits
 

@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from jobs.errors import InvalidInputError, Problem
-from jobs.formats.draft import Document, Draft
 from jobs.formats.job_file import ReadOptions
+from jobs.formats.parsed_file import Document, Draft
 from jobs.formats.sizes import check_expanded_size
 from jobs.formats.yaml.mistakes import not_a_mapping
 from jobs.formats.yaml.tree import Node, parse_yaml

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 from jobs.errors import INTERNAL_ERROR, JobclockError, NotFoundError, UnavailableError
 from jobs.messages import message
 from jobs.web.console.guards import identify
-from jobs.web.console.visit import SignInNeededError, Visit
+from jobs.web.console.request import SignInNeededError, Visit
 
 
 def answer_errors_with_pages(app: FastAPI) -> None:

@@ -15,7 +15,7 @@ from jobs.model import limits
 from jobs.model.access import Role
 from jobs.web.bodies import read_body
 from jobs.web.body_sizes import LONG_TEXTS, MANY_JOBS, ONE_JOB, SMALL, check_values
-from jobs.web.console.visit import Visit
+from jobs.web.console.request import Visit
 from jobs.web.costly import CostlyWork
 
 _STRANGERS_BYTES = 128 * limits.KIB

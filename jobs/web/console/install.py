@@ -25,7 +25,7 @@ from jobs.web.console.pages import (
     runs,
     signing_in,
 )
-from jobs.web.console.visit import Console
+from jobs.web.console.request import Console
 
 # Editing comes before jobs, or /jobs/new would be a job's page.
 _PAGES = (

@@ -8,7 +8,7 @@ from jobs.i18n import terms
 from jobs.model.access import Role
 from jobs.model.run import FAILURES
 from jobs.model.user import SHORT_PASSWORD
-from jobs.web.console import wording
+from jobs.web.console import short_forms
 from jobs.web.console.differences import changed_lines
 
 templates = Environment(
@@ -24,7 +24,7 @@ templates.globals.update(
     ngettext=i18n.ngettext,
     language=i18n.current_language,
     languages=i18n.languages,
-    language_name=wording.language_name,
+    language_name=short_forms.language_name,
     terms=terms,
     Role=Role,
     FAILURES=FAILURES,
@@ -34,11 +34,11 @@ templates.filters.update(
     number=i18n.format_number,
     moment=i18n.format_moment,
     duration=i18n.format_duration,
-    clock=wording.clock,
-    weekday=wording.weekday,
-    distance=wording.distance,
-    brief=wording.brief_duration,
-    megabytes=wording.megabytes,
+    clock=short_forms.clock,
+    weekday=short_forms.weekday,
+    distance=short_forms.distance,
+    brief=short_forms.brief_duration,
+    megabytes=short_forms.megabytes,
     changed_lines=changed_lines,
     yaml=write_yaml,
 )

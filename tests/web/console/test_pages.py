@@ -7,7 +7,7 @@ import pytest
 from jobs.i18n import languages, reading_in, terms
 from jobs.model.run import Status
 from jobs.store.queue.record import AttemptStart, record_results
-from jobs.web.console.wording import brief_duration
+from jobs.web.console.short_forms import brief_duration
 from tests.support.marks import on_sqlite
 from tests.support.world import ADMIN
 from tests.web.console.visitor import PASSWORD, Visitor

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from jobs.web.console.guards import SignedIn
-from jobs.web.console.visit import MISTAKES
+from jobs.web.console.request import MISTAKES
 
 router = APIRouter()
 

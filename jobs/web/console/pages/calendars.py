@@ -5,7 +5,7 @@ from fastapi import APIRouter, Response
 from jobs.formats.yaml.writer import write_yaml
 from jobs.model.calendars import Calendar
 from jobs.web.console.guards import SignedIn, WithCalendar
-from jobs.web.console.visit import MISTAKES
+from jobs.web.console.request import MISTAKES
 from jobs.web.console.yaml_input import read_fields
 
 router = APIRouter()

@@ -14,7 +14,7 @@ from jobs.scripts.registry import ScriptTypes
 from jobs.web.console import job_form
 from jobs.web.console.guards import CALCULATION, Previewing, SignedIn, WithJob
 from jobs.web.console.job_form import Fields, Texts
-from jobs.web.console.visit import MISTAKES, Visit
+from jobs.web.console.request import MISTAKES, Visit
 from jobs.web.dependencies import PathName
 
 router = APIRouter()

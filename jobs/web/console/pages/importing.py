@@ -14,7 +14,7 @@ from jobs.model.job_set import ApplyResult
 from jobs.model.validation import validated
 from jobs.web.body_sizes import MANY_JOBS, check_text
 from jobs.web.console.guards import SignedIn, WithJobFile
-from jobs.web.console.visit import MISTAKES, Visit
+from jobs.web.console.request import MISTAKES, Visit
 
 router = APIRouter()
 

@@ -8,7 +8,7 @@ from jobs.errors import ConflictError, InvalidInputError, NotFoundError, Problem
 from jobs.model.queries import JobQuery, RunQuery
 from jobs.web.console.charts import duration_chart
 from jobs.web.console.guards import SignedIn, WithParams
-from jobs.web.console.visit import Visit
+from jobs.web.console.request import Visit
 from jobs.web.dependencies import PathName
 
 router = APIRouter()

@@ -8,8 +8,8 @@ from fastapi import APIRouter, Response
 from jobs.model.forecast import Forecast, ForecastQuery
 from jobs.model.queries import JobQuery
 from jobs.web.console.guards import CALCULATION, SignedIn
+from jobs.web.console.request import Visit
 from jobs.web.console.timeline import MINUTE, Span
-from jobs.web.console.visit import Visit
 
 router = APIRouter()
 

@@ -10,7 +10,7 @@ from jobs.home import new_key
 from jobs.i18n import best_language
 from jobs.web.console.guards import Anyone, SignedIn
 from jobs.web.console.middleware import LANGUAGE_COOKIE
-from jobs.web.console.visit import MISTAKES, Visit, local_path
+from jobs.web.console.request import MISTAKES, Visit, local_path
 
 router = APIRouter()
 

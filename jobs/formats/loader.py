@@ -15,10 +15,10 @@ from pathlib import PurePath
 from jobs.errors import BadValueError, InvalidInputError, Problem
 from jobs.formats.crontab.reader import read_crontab
 from jobs.formats.detection import detect_format
-from jobs.formats.draft import Document, Draft, Locator
 from jobs.formats.fess.reader import read_fess_backup
 from jobs.formats.format import Format
 from jobs.formats.job_file import JobFile, ReadOptions
+from jobs.formats.parsed_file import Document, Draft, Locator
 from jobs.formats.sizes import check_job_count
 from jobs.formats.text import decoded, normal_text
 from jobs.formats.yaml.reader import read_yaml
