@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jobs.cli.options import DurationOption, JsonOption, NameArgument, lists
+from jobs.cli.options import DurationOption, JsonOption, NameArgument, list_command
 from jobs.cli.remote import connect
 from jobs.cli.tables import print_list
 from jobs.cli.terminal import note, print_json, read_hidden, say, say_removed
@@ -22,7 +22,7 @@ commands.add_typer(tokens, name="tokens")
 commands.add_typer(secrets, name="secrets")
 
 
-@lists(tokens)
+@list_command(tokens)
 def list_tokens(as_json: JsonOption = False) -> None:
     with connect() as client:
         print_list(
@@ -81,7 +81,7 @@ def reset_admin() -> None:
     say(token)
 
 
-@lists(secrets)
+@list_command(secrets)
 def list_secrets(as_json: JsonOption = False) -> None:
     with connect() as client:
         print_list(

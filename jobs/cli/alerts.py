@@ -13,7 +13,7 @@ from jobs.cli.options import (
     NameOption,
     TimeOption,
     ZoneOption,
-    lists,
+    list_command,
     local_moment,
 )
 from jobs.cli.remote import JobsArgument, OptionalJobArgument, connect, look_up
@@ -76,7 +76,7 @@ def snooze(
     )
 
 
-@lists(channels)
+@list_command(channels)
 def list_channels(as_json: JsonOption = False) -> None:
     with connect() as client:
         _print_channels(client.channels(), as_json=as_json)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli.options import JsonOption, NameArgument, lists
+from jobs.cli.options import JsonOption, NameArgument, list_command
 from jobs.cli.remote import connect
 from jobs.cli.tables import print_list
 from jobs.cli.terminal import say_removed
@@ -20,7 +20,7 @@ commands = typer.Typer()
 commands.add_typer(calendars, name="calendars")
 
 
-@lists(calendars)
+@list_command(calendars)
 def list_calendars(as_json: JsonOption = False) -> None:
     with connect() as client:
         _print_calendars(client.calendars(), as_json=as_json)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli.options import JsonOption, NameArgument, lists
+from jobs.cli.options import JsonOption, NameArgument, list_command
 from jobs.cli.remote import connect
 from jobs.cli.tables import coloured, print_list
 from jobs.cli.terminal import progress, say_removed
@@ -45,7 +45,7 @@ def drain(
     _print_nodes(named, as_json=as_json)
 
 
-@lists(pools)
+@list_command(pools)
 def list_pools(as_json: JsonOption = False) -> None:
     with connect() as client:
         _print_pools(client.pools(), as_json=as_json)

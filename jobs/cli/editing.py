@@ -122,19 +122,19 @@ def _edit_as_file(client: "Client", job: "Job") -> "Job":
 
     handle, name = tempfile.mkstemp(prefix="jobclock-", suffix=".yaml")
     os.close(handle)
-    draft, original = Path(name), write_yaml({"jobs": [job.to_data()]}).encode()
-    draft.write_bytes(original)
+    file, original = Path(name), write_yaml({"jobs": [job.to_data()]}).encode()
+    file.write_bytes(original)
     try:
-        _run_editor(draft)
-        fields = dict.fromkeys(job.to_data()) | _read_one_job(draft)
+        _run_editor(file)
+        fields = dict.fromkeys(job.to_data()) | _read_one_job(file)
         saved = client.update_job(job.id, version=job.version, **fields)
     except JobclockError:
-        if draft.exists() and draft.read_bytes() != original:
-            note(_("Your text is kept in {path}.").format(path=draft))
+        if file.exists() and file.read_bytes() != original:
+            note(_("Your text is kept in {path}.").format(path=file))
         else:
-            draft.unlink(missing_ok=True)
+            file.unlink(missing_ok=True)
         raise
-    draft.unlink()
+    file.unlink()
     return saved
 
 

@@ -57,7 +57,7 @@ FessUrlOption = Annotated[
 ]
 
 
-def lists(group: typer.Typer) -> Callable[[Callable[[bool], None]], object]:
+def list_command(group: typer.Typer) -> Callable[[Callable[[bool], None]], object]:
     """Makes a function the group's `list` command, and what the group's name alone does."""
 
     def register(show: Callable[[bool], None]) -> object:

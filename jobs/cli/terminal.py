@@ -110,9 +110,9 @@ def _line(text: object, style: str) -> Segments:
 
 def _with_colours_whole(texts: Iterable[str]) -> Iterator[str]:
     """A program's buffer can end inside a colour code, whose first half would be escaped."""
-    held = ""
+    unfinished = ""
     for text in texts:
-        joined = held + text
-        held = found[0] if (found := _UNFINISHED_COLOUR.search(joined)) else ""
-        yield joined.removesuffix(held)
-    yield held
+        joined = unfinished + text
+        unfinished = found[0] if (found := _UNFINISHED_COLOUR.search(joined)) else ""
+        yield joined.removesuffix(unfinished)
+    yield unfinished

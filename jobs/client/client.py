@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from typing import Any, Self
 
 from jobs.client.address import find_address
-from jobs.client.connection import Connection, path
-from jobs.client.polling import Follower
+from jobs.client.connection import ApiConnection, path
+from jobs.client.polling import RunPoller
 from jobs.errors import UnavailableError
 from jobs.model.access import AuditEntry, NewToken, Secret, Token
 from jobs.model.alerts import Alert, Channel, ChannelTest
@@ -45,8 +45,8 @@ class Client:
         patience: float = 300,
         on_outage: Callable[[UnavailableError], None] | None = None,
     ) -> None:
-        self._api = Connection(find_address(url, token), timeout=timeout)
-        self._follower = Follower(self._api, patience=patience, on_outage=on_outage)
+        self._api = ApiConnection(find_address(url, token), timeout=timeout)
+        self._poller = RunPoller(self._api, patience=patience, on_outage=on_outage)
 
     def __enter__(self) -> Self:
         return self
@@ -121,7 +121,7 @@ class Client:
             "dry_run": dry_run,
             "not_before": not_before,
         }
-        return self._api.ask(ApplyResult, "POST", "/apply", body=body, patient=True)
+        return self._api.ask(ApplyResult, "POST", "/apply", body=body, no_timeout=True)
 
     def preview(self, cron: str | list[str] | None = None, **fields: Any) -> Preview:
         body = {"cron": cron, **fields}
@@ -197,7 +197,7 @@ class Client:
 
     def wait(self, run_id: int, *, timeout: float | None = None) -> Run:
         """The run once it has ended, however it did. After `timeout` seconds, TimeoutError."""
-        return self._follower.ended(run_id, timeout=timeout)
+        return self._poller.wait(run_id, timeout=timeout)
 
     def output(self, run_id: int, *, task: int | None = None, attempt: int | None = None) -> str:
         """What the run has written so far."""
@@ -214,7 +214,7 @@ class Client:
     ) -> Iterator[bytes]:
         """The output as it comes; with `follow`, until the run has ended."""
         if follow:
-            yield from self._follower.output(run_id, task=task, attempt=attempt)
+            yield from self._poller.output(run_id, task=task, attempt=attempt)
             return
         query = {"task": task, "attempt": attempt}
         with self._api.open("GET", path("runs", run_id, "output"), query=query) as response:

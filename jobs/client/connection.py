@@ -40,7 +40,7 @@ def path(*parts: str | int) -> str:
     return "".join("/" + quote(str(part), safe="").replace(".", "%2E") for part in parts)
 
 
-class Connection:
+class ApiConnection:
     def __init__(self, address: Address, *, timeout: float) -> None:
         self.url = address.url
         self.has_answered = False
@@ -64,12 +64,12 @@ class Connection:
             try:
                 return model.model_validate_json(response.read())
             except ValidationError as error:
-                raise self._stranger(response) from error
+                raise self._not_our_answer(response) from error
 
     def delete(self, path: str) -> None:
         with self.open("DELETE", path) as response:
             if response.status_code != httpx.codes.NO_CONTENT:
-                raise self._stranger(response)
+                raise self._not_our_answer(response)
 
     def items(
         self, page: type[Page[Model]], path: str, *, limit: int | None = None, **filters: object
@@ -93,9 +93,9 @@ class Connection:
         query: Mapping[str, object] | None = None,
         body: Mapping[str, object] | None = None,
         headers: Mapping[str, str] | None = None,
-        patient: bool = False,
+        no_timeout: bool = False,
     ) -> Iterator[httpx.Response]:
-        """A successful response, still unread. A `patient` request waits as long as it takes."""
+        """A successful response, still unread. A `no_timeout` request waits as long as it takes."""
         given = {name: value for name, value in (query or {}).items() if value is not None}
         language = current_language().replace("_", "-")
         sent = {"Accept-Language": language, "Content-Type": "application/json", **(headers or {})}
@@ -107,7 +107,7 @@ class Connection:
                 params=to_jsonable_python(given),
                 content=None if body is None else json.dumps(body, default=_plain),
                 headers=httpx.Headers(sent, encoding="utf-8"),
-                timeout=httpx.Timeout(self._timeout, read=None if patient else self._timeout),
+                timeout=httpx.Timeout(self._timeout, read=None if no_timeout else self._timeout),
             ) as response,
         ):
             if not response.is_success:
@@ -119,7 +119,7 @@ class Connection:
         try:
             problem = ProblemDetails.model_validate_json(response.read())
         except ValidationError:
-            return self._stranger(response)
+            return self._not_our_answer(response)
         if problem.errors:
             return errors.InvalidInputError(
                 errors.Problem(verbatim(each.detail, code=each.code), each.field)
@@ -128,7 +128,7 @@ class Connection:
         kind = _ERRORS.get(response.status_code, errors.JobclockError)
         return kind(verbatim(problem.detail, code=problem.code))
 
-    def _stranger(self, response: httpx.Response) -> errors.JobclockError:
+    def _not_our_answer(self, response: httpx.Response) -> errors.JobclockError:
         kind = errors.UnavailableError if response.is_server_error else errors.JobclockError
         return kind(
             message(

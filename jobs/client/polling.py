@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from math import inf
 from typing import Any
 
-from jobs.client.connection import Connection, Model, path
+from jobs.client.connection import ApiConnection, Model, path
 from jobs.errors import UnavailableError
 from jobs.model.output import OutputPiece
 from jobs.model.run import Run
@@ -14,17 +14,17 @@ _SHORTEST_PAUSE = 0.1
 _LONGEST_PAUSE = 1.0
 
 
-class Follower:
+class RunPoller:
     def __init__(
         self,
-        api: Connection,
+        api: ApiConnection,
         *,
         patience: float,
         on_outage: Callable[[UnavailableError], None] | None,
     ) -> None:
         self._api, self._patience, self._on_outage = api, patience, on_outage
 
-    def ended(self, run_id: int, *, timeout: float | None) -> Run:
+    def wait(self, run_id: int, *, timeout: float | None) -> Run:
         deadline = time.monotonic() + (inf if timeout is None else timeout)
         pauses = _pauses()
         while (run := self._ask(Run, "GET", path("runs", run_id), deadline=deadline)).active:

@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from jobs.errors import InvalidInputError, Problem
 from jobs.formats.detection import format_by_suffix
 from jobs.formats.job_file import STDIN, JobFile, ReadOptions
-from jobs.formats.loader import Reading
+from jobs.formats.loader import JobFileLoader
 from jobs.messages import Message, message
 from jobs.model import limits
 
@@ -19,31 +19,31 @@ _NAME_THAT_CRON_READS = re.compile(r"[A-Za-z0-9_-]+")
 
 def read_job_files(paths: Sequence[str], options: ReadOptions) -> list[JobFile]:
     """One `JobFile` for each path, which is a file, a folder, or "-" for standard input."""
-    reading = Reading()
-    files = [_read_path(path, options, reading) for path in paths]
-    if reading.errors:
-        raise InvalidInputError(reading.errors)
+    loader = JobFileLoader()
+    files = [_read_path(path, options, loader) for path in paths]
+    if loader.errors:
+        raise InvalidInputError(loader.errors)
     return [file for file in files if file]
 
 
 def read_job_text(text: str, *, name: str, options: ReadOptions) -> JobFile:
     """`name` stands for a file's name: it appears in messages and may tell the format."""
-    reading = Reading()
+    loader = JobFileLoader()
     path = None if name == STDIN else PurePath(name)
-    if file := reading.add(text, name=name, path=path, options=options):
+    if file := loader.add(text, name=name, path=path, options=options):
         return file
-    raise InvalidInputError(reading.errors)
+    raise InvalidInputError(loader.errors)
 
 
-def _read_path(name: str, options: ReadOptions, reading: Reading) -> JobFile | None:
+def _read_path(name: str, options: ReadOptions, loader: JobFileLoader) -> JobFile | None:
     try:
         if name != "-" and Path(name).is_dir():
-            return _read_folder(Path(name), options, reading)
+            return _read_folder(Path(name), options, loader)
         data, path = _content_of(name)
     except OSError as error:
-        reading.errors.append(Problem(_unreadable(error), file=name))
+        loader.errors.append(Problem(_unreadable(error), file=name))
         return None
-    file = reading.add(data, name=STDIN if name == "-" else name, path=path, options=options)
+    file = loader.add(data, name=STDIN if name == "-" else name, path=path, options=options)
     return file and replace(file, source=str(path.resolve()) if path else STDIN)
 
 
@@ -56,21 +56,21 @@ def _content_of(name: str) -> tuple[bytes, Path | None]:
         return stream.read(limits.FILE_BYTES + 1), path if path.is_file() else None
 
 
-def _read_folder(folder: Path, options: ReadOptions, reading: Reading) -> JobFile:
+def _read_folder(folder: Path, options: ReadOptions, loader: JobFileLoader) -> JobFile:
     files, warnings = [], []
     for path in sorted(folder.iterdir()):
-        if not _counts(path):
+        if not _should_read(path):
             warnings.append(Problem(_passed_over(), file=str(path)))
             continue
         # In a folder of several formats, --format is for the files whose names do not tell.
         own_options = replace(options, format=format_by_suffix(path) or options.format)
-        if file := _read_path(str(path), own_options, reading):
+        if file := _read_path(str(path), own_options, loader):
             files.append(file)
     whole = JobFile.joining(files, source=str(folder.resolve()))
     return replace(whole, warnings=warnings + whole.warnings)
 
 
-def _counts(path: Path) -> bool:
+def _should_read(path: Path) -> bool:
     well_named = _NAME_THAT_CRON_READS.fullmatch(path.name) or format_by_suffix(path)
     # A broken link counts, and is an error: passing it over would prune its jobs.
     is_file = path.is_file() or not path.exists()

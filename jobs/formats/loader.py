@@ -18,7 +18,7 @@ from jobs.formats.detection import detect_format
 from jobs.formats.fess.reader import read_fess_backup
 from jobs.formats.format import Format
 from jobs.formats.job_file import JobFile, ReadOptions
-from jobs.formats.parsed_file import Document, Draft, Locator
+from jobs.formats.parsed_file import Document, Locator, ParsedFile
 from jobs.formats.sizes import check_job_count
 from jobs.formats.text import decoded, normal_text
 from jobs.formats.yaml.reader import read_yaml
@@ -30,7 +30,7 @@ from jobs.model.timing import KINDS_OF_SCHEDULE
 from jobs.model.validation import validated
 from jobs.schedule.warnings import schedule_warnings
 
-_READERS: dict[Format, Callable[[Document, ReadOptions], Draft]] = {
+_READERS: dict[Format, Callable[[Document, ReadOptions], ParsedFile]] = {
     Format.YAML: read_yaml,
     Format.CRONTAB: partial(read_crontab, system=False),
     Format.SYSTEM_CRONTAB: partial(read_crontab, system=True),
@@ -38,7 +38,7 @@ _READERS: dict[Format, Callable[[Document, ReadOptions], Draft]] = {
 }
 
 
-class Reading:
+class JobFileLoader:
     """Files that are read together: no two may define the same job."""
 
     def __init__(self) -> None:
@@ -60,28 +60,28 @@ class Reading:
         except BadValueError as error:
             self.errors.append(Problem(error.message, file=name))
         except InvalidInputError as error:
-            self.errors += _for_people(error.problems, name)
+            self.errors += _distinct_in_order(error.problems, name)
         return None
 
-    def _checked(self, draft: Draft, name: str, options: ReadOptions) -> JobFile:
+    def _checked(self, parsed: ParsedFile, name: str, options: ReadOptions) -> JobFile:
         def locate(problem: Problem) -> Problem:
-            return replace(draft.locate(problem), file=name)
+            return replace(parsed.locate(problem), file=name)
 
-        errors = [*draft.errors, *islice(self._repeated_jobs(draft, locate), MOST_PROBLEMS)]
+        errors = [*parsed.errors, *islice(self._repeated_jobs(parsed, locate), MOST_PROBLEMS)]
         try:
-            job_set = validated(JobSet, draft.data)
+            job_set = validated(JobSet, parsed.data)
         except InvalidInputError as error:
             # Our own message for a repeat says where the first one is.
             errors += [locate(p) for p in error.problems if p.message.code != "repeated_job"]
             raise InvalidInputError(errors or map(locate, error.problems)) from None
-        if errors := [*errors, *self._contested_pools(job_set, locate)]:
+        if errors := [*errors, *self._conflicting_pools(job_set, locate)]:
             raise InvalidInputError(errors)
-        warnings = [*draft.warnings, *map(locate, _warnings(job_set, options))]
-        return JobFile(name, job_set, _for_people(warnings, name), locate)
+        warnings = [*parsed.warnings, *map(locate, _warnings(job_set, options))]
+        return JobFile(name, job_set, _distinct_in_order(warnings, name), locate)
 
-    def _repeated_jobs(self, draft: Draft, locate: Locator) -> Iterator[Problem]:
-        """Looks at the draft, so that repeats are listed along with the file's other errors."""
-        jobs = draft.data.get("jobs")
+    def _repeated_jobs(self, parsed: ParsedFile, locate: Locator) -> Iterator[Problem]:
+        """Looks at the parsed, so that repeats are listed along with the file's other errors."""
+        jobs = parsed.data.get("jobs")
         for index, job in enumerate(jobs if isinstance(jobs, list) else []):
             self._job_count += 1
             check_job_count(self._job_count)
@@ -94,7 +94,7 @@ class Reading:
                     repeat = _repeat(value, locate_first, f"jobs.{first}.{field}")
                     yield locate(Problem(repeat, f"jobs.{index}.{field}"))
 
-    def _contested_pools(self, job_set: JobSet, locate: Locator) -> Iterator[Problem]:
+    def _conflicting_pools(self, job_set: JobSet, locate: Locator) -> Iterator[Problem]:
         for name, pool in job_set.pools.items():
             if pool.if_missing:
                 continue
@@ -139,7 +139,7 @@ def _warnings(job_set: JobSet, options: ReadOptions) -> Iterator[Problem]:
                 yield Problem(warning, f"jobs.{index}.{field}")
 
 
-def _for_people(problems: Iterable[Problem], file: str) -> list[Problem]:
+def _distinct_in_order(problems: Iterable[Problem], file: str) -> list[Problem]:
     """In the order of the file, and each once, though many jobs may share the line at fault."""
     distinct = {(each.line, each.field, repr(each.message)): each for each in problems}
     in_order = sorted(distinct.values(), key=lambda problem: problem.line or 0)

@@ -24,7 +24,7 @@ class Document:
 
 
 @dataclass(frozen=True)
-class Draft:
+class ParsedFile:
     """What a reader made of a document: the data of a `JobSet`, not validated yet."""
 
     data: dict[str, Any]

@@ -19,7 +19,7 @@ _SLOWEST_BYTES_PER_SECOND = 8 * limits.KIB
 _MOST_CONNECTIONS = 4096
 
 
-class Connection(H11Protocol):
+class LimitedProtocol(H11Protocol):
     _waiting_since = 0.0
     """The time from which the client's delay counts. Each piece of a body moves it forward."""
 
@@ -64,7 +64,9 @@ class Connection(H11Protocol):
 
         If all the others are being answered, the new connection is the only half-sent one.
         """
-        open_ones = [each for each in cast(set[Connection], self.connections) if each._is_open()]
+        open_ones = [
+            each for each in cast(set[LimitedProtocol], self.connections) if each._is_open()
+        ]
         if len(open_ones) <= _most_connections():
             return
         unused = [each for each in open_ones if each._is_unused()]

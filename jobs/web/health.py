@@ -17,7 +17,7 @@ class Health(Output):
     status: str = "ok"
 
 
-def health_routes(trouble: Readiness) -> APIRouter:
+def health_routes(readiness: Readiness) -> APIRouter:
     router = APIRouter(tags=["health"])
 
     @router.head("/healthz", include_in_schema=False)
@@ -30,13 +30,13 @@ def health_routes(trouble: Readiness) -> APIRouter:
     @router.get("/readyz", responses=errors(503))
     def ready() -> Health:
         """The database answers, every duty is working, and the service is not shutting down."""
-        if troubles := trouble():
+        if faults := readiness():
             raise UnavailableError(
                 message(
                     "not_ready",
                     "Not ready ({parts}). {cause}",
-                    parts=", ".join(troubles),
-                    cause=next(iter(troubles.values())),
+                    parts=", ".join(faults),
+                    cause=next(iter(faults.values())),
                 )
             )
         return Health()

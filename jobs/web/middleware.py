@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from jobs.i18n import accepted_language, reading_in
 
 
-class ReadersLanguage:
+class AcceptLanguage:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

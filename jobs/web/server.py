@@ -14,10 +14,10 @@ from starlette.types import ASGIApp
 
 from jobs.errors import SetupError
 from jobs.messages import message
-from jobs.web.connections import Connection
+from jobs.web.connections import LimitedProtocol
 from jobs.web.middleware import DiscardUnreadBody
 
-_GOODBYE_SECONDS = 2
+_SHUTDOWN_SECONDS = 2
 _BACKLOG = 2048
 # asyncio accepts as many connections at once as its backlog, before any of them can be refused.
 _ACCEPTED_AT_ONCE = 8
@@ -41,7 +41,7 @@ class _QuietServer(uvicorn.Server):
         self._wake = partial(asyncio.get_running_loop().call_soon_threadsafe, woken.set)
         while not await self.on_tick(0):  # The tick that renews the Date header.
             for connection in self.server_state.connections:
-                cast(Connection, connection).close_if_overdue()
+                cast(LimitedProtocol, connection).close_if_overdue()
             with suppress(TimeoutError):
                 await asyncio.wait_for(woken.wait(), 1)
 
@@ -82,13 +82,13 @@ class WebServer:
             server_header=False,
             # Not what happens to be installed, or to be set in WEB_CONCURRENCY.
             loop="asyncio",
-            http=Connection,
+            http=LimitedProtocol,
             workers=1,
             lifespan="off",
             ws="none",
             backlog=_ACCEPTED_AT_ONCE,
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-            timeout_graceful_shutdown=_GOODBYE_SECONDS,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
         config.load()  # Here, since an error on the thread would leave the port open and deaf.
         logging.getLogger("uvicorn.error").addFilter(_is_worth_logging)
@@ -101,7 +101,7 @@ class WebServer:
         if self._running:
             server, thread = self._running
             server.stop()
-            thread.join(2 * _GOODBYE_SECONDS)
+            thread.join(2 * _SHUTDOWN_SECONDS)
         self._socket.close()
 
 

@@ -13,13 +13,13 @@ from jobs.web.costly import CostlyRequests
 from jobs.web.fess import routes as fess
 from jobs.web.health import Readiness, health_routes
 from jobs.web.metrics import metrics_routes
-from jobs.web.middleware import EscapedSlashes, ReadersLanguage
+from jobs.web.middleware import AcceptLanguage, EscapedSlashes
 from jobs.web.problems import answer_errors_with_problems
 
 API_PREFIX = "/api/v1"
 
 
-def create_site(admin: Admin, trouble: Readiness) -> FastAPI:
+def create_site(admin: Admin, readiness: Readiness) -> FastAPI:
     site = FastAPI(
         title="jobclock",
         version=jobs.__version__,
@@ -33,14 +33,14 @@ def create_site(admin: Admin, trouble: Readiness) -> FastAPI:
     site.state.admin = admin
     site.add_middleware(BodiesOnDemand)
     site.add_middleware(CostlyRequests)
-    site.add_middleware(ReadersLanguage)
+    site.add_middleware(AcceptLanguage)
     site.add_middleware(EscapedSlashes)
     answer_errors_with_problems(site)
     for routes in (job_routes, runs, cluster, access, alerts, calendars):
         site.include_router(
             routes.router, prefix=API_PREFIX, responses=errors(401, 403, 404, 422, 503)
         )
-    site.include_router(health_routes(trouble))
+    site.include_router(health_routes(readiness))
     site.include_router(metrics_routes(admin))
     site.include_router(fess.router, include_in_schema=False)
     install_console(site, admin)

@@ -11,8 +11,10 @@ from typing import Any
 from jobs.model.fields import normal_name
 
 # Commands that prepare for the real one, and programs that only start it.
-_PRELUDES = frozenset({"cd", "test", "[", "[[", "sleep", "command", "export", "source", ".", "if"})
-_LAUNCHER = re.compile(
+_SETUP_COMMANDS = frozenset(
+    {"cd", "test", "[", "[[", "sleep", "command", "export", "source", ".", "if"}
+)
+_WRAPPER = re.compile(
     r"(?:(?:ba|da|z)?sh|python|php|perl|ruby|node|env|exec|nice|ionice|nohup|sudo|time|timeout"
     r"|flock|ch?ronic|run-parts|run-one|bundle|then)[\d.]*"
 )
@@ -38,9 +40,9 @@ def name_jobs(jobs: Sequence[Mapping[str, Any]], prefix: str) -> list[str]:
     ]
     # Cron runs identical lines as separate jobs. Only their variables can tell them apart.
     uses = Counter(names)
-    twins = [index for index, name in enumerate(names) if uses[name] > 1]
+    duplicates = [index for index, name in enumerate(names) if uses[name] > 1]
     seen: Counter[str] = Counter()
-    for index in sorted(twins, key=lambda index: sorted(jobs[index].get("env", {}).items())):
+    for index in sorted(duplicates, key=lambda index: sorted(jobs[index].get("env", {}).items())):
         name = names[index]
         seen[name] += 1
         if seen[name] > 1:
@@ -54,14 +56,14 @@ def prefix_of(path: PurePath) -> str:
 
 
 def is_known_program(word: str) -> bool:
-    return word in _PRELUDES or word in _EVERYDAY_PROGRAMS or bool(_LAUNCHER.fullmatch(word))
+    return word in _SETUP_COMMANDS or word in _EVERYDAY_PROGRAMS or bool(_WRAPPER.fullmatch(word))
 
 
 def _label(script: str) -> str:
     for command in _COMMAND_END.split(script[:1000].partition(" #")[0]):
         words = re.sub("['\"]", "", _REDIRECTION.split(command)[0]).split()
         match list(dropwhile(_comes_before_the_program, words)):
-            case [program, *arguments] if program not in _PRELUDES:
+            case [program, *arguments] if program not in _SETUP_COMMANDS:
                 parts = [_SCRIPT_SUFFIX.sub("", _file_name(program))]
                 parts += filter(_SUBCOMMAND.fullmatch, arguments[:1])
                 if label := _slug("-".join(parts)):
@@ -70,7 +72,7 @@ def _label(script: str) -> str:
 
 
 def _comes_before_the_program(word: str) -> bool:
-    return bool(_NOT_A_PROGRAM.fullmatch(word) or _LAUNCHER.fullmatch(_file_name(word)))
+    return bool(_NOT_A_PROGRAM.fullmatch(word) or _WRAPPER.fullmatch(_file_name(word)))
 
 
 def _file_name(path: str) -> str:

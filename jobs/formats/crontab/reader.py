@@ -16,7 +16,7 @@ from jobs.formats.crontab.syntax import (
     parse_line,
 )
 from jobs.formats.job_file import ReadOptions
-from jobs.formats.parsed_file import Document, Draft, locator_by_job
+from jobs.formats.parsed_file import Document, ParsedFile, locator_by_job
 from jobs.formats.sizes import check_expanded_size, check_job_count
 from jobs.messages import Message, excerpt, message
 from jobs.model import limits
@@ -30,7 +30,7 @@ _COLUMN_HEADINGS = re.compile(r"(?i)m\w*\s+h\w*\s+d\S*\s+mon\w*\s+(?:d|w)")
 _DATE_FORMAT_OR_URL = re.compile(r"\+|.*://")
 
 
-def read_crontab(document: Document, options: ReadOptions, *, system: bool) -> Draft:
+def read_crontab(document: Document, options: ReadOptions, *, system: bool) -> ParsedFile:
     owner = None if system else options.user or owner_by_place(document.path)
     crontab = _Crontab(options, owner)
     errors: list[Problem] = []
@@ -52,7 +52,7 @@ def read_crontab(document: Document, options: ReadOptions, *, system: bool) -> D
         crontab.warnings.append(Problem(_runs_as_root()))
     names = name_jobs(crontab.jobs, (document.path and prefix_of(document.path)) or owner or "")
     jobs = [{"name": name, **job} for name, job in zip(names, crontab.jobs, strict=True)]
-    return Draft({"jobs": jobs}, locator_by_job(crontab.lines), errors, crontab.warnings)
+    return ParsedFile({"jobs": jobs}, locator_by_job(crontab.lines), errors, crontab.warnings)
 
 
 def mail_alerts(variables: Mapping[str, str]) -> dict[str, Any] | None:

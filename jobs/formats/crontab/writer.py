@@ -22,19 +22,19 @@ _EXPRESSED = frozenset(
     | {"env", "params", "stdin", "workdir"}
 )
 # These change nothing that a job does, or only refine a field that is reported itself.
-_NOT_WORTH_A_WORD = frozenset({"sort_order", "stop_grace", "catch_up_window"})
+_NOT_REPORTED = frozenset({"sort_order", "stop_grace", "catch_up_window"})
 
 
 def write_crontab(
     jobs: Sequence[JobDefinition], *, system: bool = False, timezone: str | None = None
 ) -> tuple[str, list[Problem]]:
     """The text, and warnings whose field is a job's name. `timezone` is that of cron's machine."""
-    home_zone, zone = timezone or local_zone_name(), None
+    cron_zone, zone = timezone or local_zone_name(), None
     shared = shared_variables(jobs)
     blocks = [[f'{name}="{value}"' for name, value in shared.items()]]
     problems = []
     # CRON_TZ cannot be unset, so the jobs that need none come first.
-    for job in sorted(jobs, key=lambda job: _foreign_zone(job, home_zone) is not None):
+    for job in sorted(jobs, key=lambda job: _other_zone(job, cron_zone) is not None):
         block = [f"# {line}".rstrip() for line in (job.name, *(job.description or "").splitlines())]
         try:
             lines = _lines(job, shared, system=system)
@@ -42,19 +42,19 @@ def write_crontab(
             problems.append(Problem(error.message, job.name))
             blocks.append([*block, f"# {error.message}"])
             continue
-        losses = _losses(job, shared, home_zone, system=system)
+        losses = _losses(job, shared, cron_zone, system=system)
         problems += [Problem(loss, job.name) for loss in losses]
-        if (needed := _foreign_zone(job, home_zone)) != zone:
+        if (needed := _other_zone(job, cron_zone)) != zone:
             zone = needed
             blocks.append([f"CRON_TZ={zone}"])
         blocks.append(block + [line if job.enabled else f"#{line}" for line in lines])
     return "\n".join("\n".join(block) + "\n" for block in blocks if block), problems
 
 
-def _foreign_zone(job: JobDefinition, home_zone: str) -> str | None:
+def _other_zone(job: JobDefinition, cron_zone: str) -> str | None:
     # Most servers call their zone Etc/UTC, and most people write UTC.
-    both_utc = {job.timezone, home_zone} == {"UTC", "Etc/UTC"}
-    return None if both_utc or job.timezone == home_zone else job.timezone
+    both_utc = {job.timezone, cron_zone} == {"UTC", "Etc/UTC"}
+    return None if both_utc or job.timezone == cron_zone else job.timezone
 
 
 def _lines(job: JobDefinition, shared: Mapping[str, str], *, system: bool) -> list[str]:
@@ -125,7 +125,7 @@ def _left_out(field: str) -> BadValueError:
 
 
 def _losses(
-    job: JobDefinition, shared: Mapping[str, str], home_zone: str, *, system: bool
+    job: JobDefinition, shared: Mapping[str, str], cron_zone: str, *, system: bool
 ) -> Iterator[Message]:
     if fields := _lost_fields(job, shared, system=system):
         yield message(
@@ -139,7 +139,7 @@ def _losses(
             "The interval is written as “{cron}”, which counts from midnight.",
             cron=_nearest_cron(job.every),
         )
-    if zone := _foreign_zone(job, home_zone):
+    if zone := _other_zone(job, cron_zone):
         yield message(
             "crontab_needs_cron_tz",
             "The zone {zone} needs CRON_TZ, which cronie follows and Debian's cron ignores.",
@@ -158,7 +158,7 @@ def _losses(
 def _lost_fields(job: JobDefinition, shared: Mapping[str, str], *, system: bool) -> list[str]:
     """Every field is lost unless known not to be, so that a new one is never dropped silently."""
     given = job.to_data()
-    lost = given.keys() - _EXPRESSED - _NOT_WORTH_A_WORD - AS_UNDER_CRON.keys()
+    lost = given.keys() - _EXPRESSED - _NOT_REPORTED - AS_UNDER_CRON.keys()
     lost |= {
         field for field in ("overlap", "catch_up") if getattr(job, field) != AS_UNDER_CRON[field]
     }

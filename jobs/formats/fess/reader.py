@@ -15,7 +15,7 @@ from jobs.errors import BadValueError, InvalidInputError, Problem
 from jobs.formats.fess.backup import Record, records_in
 from jobs.formats.fess.job import CRAWLER_LIMIT, CRAWLER_POOL, FessJob, from_fess_time
 from jobs.formats.job_file import ReadOptions
-from jobs.formats.parsed_file import Document, Draft, locator_by_job
+from jobs.formats.parsed_file import Document, ParsedFile, locator_by_job
 from jobs.formats.sizes import check_job_count
 from jobs.messages import excerpt, message, plural
 from jobs.model import limits
@@ -67,7 +67,7 @@ class _SavedJob(FessJob):
         }
 
 
-def read_fess_backup(document: Document, options: ReadOptions) -> Draft:
+def read_fess_backup(document: Document, options: ReadOptions) -> ParsedFile:
     if options.fess_url is not None and not _BASE_URL.fullmatch(options.fess_url):
         raise BadValueError(
             message(
@@ -84,15 +84,15 @@ def read_fess_backup(document: Document, options: ReadOptions) -> Draft:
             skipped += 1
     saved = _validated_jobs(records)
 
-    jobs, warnings = [], list(_notes(saved, skipped, options))
+    jobs, warnings = [], list(_backup_warnings(saved, skipped, options))
     for record, job, name in zip(records, saved, _distinct_names(saved), strict=True):
         entry = _entry(job, options) | {"name": name}
-        warnings += [replace(each, line=record.line) for each in _departures(job, entry)]
+        warnings += [replace(each, line=record.line) for each in _job_warnings(job, entry)]
         jobs.append(entry)
     pool = {"limit": CRAWLER_LIMIT, "if_missing": True}
     pools = {CRAWLER_POOL: pool} if any(job.crawler for job in saved) else {}
     locate = locator_by_job([record.line for record in records])
-    return Draft({"jobs": jobs, "pools": pools}, locate, warnings=warnings)
+    return ParsedFile({"jobs": jobs, "pools": pools}, locate, warnings=warnings)
 
 
 def _is_job(record: Record) -> bool:
@@ -161,7 +161,7 @@ def _age_order(job: _SavedJob) -> tuple[int, str]:
     return job.created_time or 0, job.id
 
 
-def _departures(job: _SavedJob, entry: dict[str, Any]) -> Iterator[Problem]:
+def _job_warnings(job: _SavedJob, entry: dict[str, Any]) -> Iterator[Problem]:
     for field in ("name", "id"):
         if entry[field] != getattr(job, field):
             changed = message(
@@ -175,7 +175,9 @@ def _departures(job: _SavedJob, entry: dict[str, Any]) -> Iterator[Problem]:
         yield Problem(_NEEDS_FESS, excerpt(entry["name"]))
 
 
-def _notes(jobs: Sequence[_SavedJob], skipped: int, options: ReadOptions) -> Iterator[Problem]:
+def _backup_warnings(
+    jobs: Sequence[_SavedJob], skipped: int, options: ReadOptions
+) -> Iterator[Problem]:
     if skipped:
         yield Problem(
             plural(

@@ -25,7 +25,7 @@ _TEXT_AFTER_QUOTE = re.compile(r"""[ -]*+[\w.-]++: ++(?:(")[^"]*+"|(')[^']*+') *
 
 def explain(error: Exception, text: str) -> list[Problem]:
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
-        return [_unplaced(text)]
+        return [_mistake_without_line(text)]
     lines = text.split("\n")
     marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
     numbers = [min(mark.line + 1, text.rstrip().count("\n") + 1) for mark in marks]
@@ -98,7 +98,7 @@ def _bad_escape() -> Message:
     )
 
 
-def _unplaced(text: str) -> Problem:
+def _mistake_without_line(text: str) -> Problem:
     """The few mistakes for which the parser names no line."""
     if found := _UNPRINTABLE.search(text):
         reason = message(

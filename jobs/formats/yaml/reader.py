@@ -8,7 +8,7 @@ from typing import Any
 
 from jobs.errors import InvalidInputError, Problem
 from jobs.formats.job_file import ReadOptions
-from jobs.formats.parsed_file import Document, Draft
+from jobs.formats.parsed_file import Document, ParsedFile
 from jobs.formats.sizes import check_expanded_size
 from jobs.formats.yaml.mistakes import not_a_mapping
 from jobs.formats.yaml.tree import Node, parse_yaml
@@ -26,7 +26,7 @@ _FLAGS = {"true": True, "false": False}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,999})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
 
-def read_yaml(document: Document, options: ReadOptions) -> Draft:
+def read_yaml(document: Document, options: ReadOptions) -> ParsedFile:
     root, errors = parse_yaml(document.text)
     sections = _children(root)
     errors += _unknown_sections(sections)
@@ -41,7 +41,7 @@ def read_yaml(document: Document, options: ReadOptions) -> Draft:
     data = {"jobs": _jobs(sections["jobs"], job_fields(defaults))}
     if (pools := sections.get("pools")) and not _is_null(pools):
         data["pools"] = _text(pools)
-    return Draft(data, partial(_locate, root), errors)
+    return ParsedFile(data, partial(_locate, root), errors)
 
 
 def _unknown_sections(sections: dict[str, Node]) -> list[Problem]:

@@ -16,8 +16,8 @@ _NUMBER_OR_FLAG = re.compile(
 )
 # libyaml writes emoji and the rarer Chinese characters as escapes, so they pass it in disguise:
 # a character for private use, then their number.
-_NEEDS_DISGUISE = re.compile("[\ue000\U00010000-\U0010ffff]")
-_DISGUISED = re.compile("\ue000(.{6})")
+_NEEDS_PLACEHOLDER = re.compile("[\ue000\U00010000-\U0010ffff]")
+_PLACEHOLDER = re.compile("\ue000(.{6})")
 _UNLIMITED = 2**31 - 1
 
 _SafeDumper: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
@@ -35,7 +35,7 @@ class _Dumper(_SafeDumper):  # type: ignore[misc]
             style = "|"
         elif _NUMBER_OR_FLAG.fullmatch(text) or odd_space(text):
             style = "'"
-        text = _NEEDS_DISGUISE.sub(lambda found: f"\ue000{ord(found[0]):06x}", text)
+        text = _NEEDS_PLACEHOLDER.sub(lambda found: f"\ue000{ord(found[0]):06x}", text)
         return yaml.ScalarNode("tag:yaml.org,2002:str", text, style=style)
 
 
@@ -46,4 +46,4 @@ def write_yaml(data: Mapping[str, Any]) -> str:
     text: str = yaml.dump(
         dict(data), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=_UNLIMITED
     )
-    return _DISGUISED.sub(lambda found: chr(int(found[1], 16)), text)
+    return _PLACEHOLDER.sub(lambda found: chr(int(found[1], 16)), text)

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 from jobs.errors import INTERNAL_ERROR, JobclockError, NotFoundError, UnavailableError
 from jobs.messages import message
 from jobs.web.console.guards import identify
-from jobs.web.console.request import SignInNeededError, Visit
+from jobs.web.console.request import ConsoleRequest, SignInNeededError
 
 
 def answer_errors_with_pages(app: FastAPI) -> None:
@@ -20,14 +20,16 @@ def answer_errors_with_pages(app: FastAPI) -> None:
         app.add_exception_handler(kind, _answer)
 
 
-async def _answer(request: Request, error: Exception) -> Response:
-    if not hasattr(request.state, "visit"):
+async def _answer(http: Request, error: Exception) -> Response:
+    if not hasattr(http.state, "console_request"):
         with suppress(UnavailableError):
-            await identify(request)
-    visit: Visit = request.state.visit
+            await identify(http)
+    request: ConsoleRequest = http.state.console_request
     if isinstance(error, SignInNeededError):
-        return visit.go("/sign-in", next=None if visit.here == "/" else visit.here)
-    return visit.refused(_as_ours(error)).page("error")
+        return request.redirect(
+            "/sign-in", next=None if request.current_url == "/" else request.current_url
+        )
+    return request.with_error(_as_ours(error)).render("error")
 
 
 def _as_ours(error: Exception) -> JobclockError:

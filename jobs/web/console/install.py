@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 
 from jobs.admin.admin import Admin
 from jobs.web.console.errors import answer_errors_with_pages
-from jobs.web.console.middleware import ForBrowsers, SubPath, has_route
+from jobs.web.console.middleware import BrowserSettings, SubPath, has_route
 from jobs.web.console.pages import (
     access,
     calendars,
@@ -25,7 +25,7 @@ from jobs.web.console.pages import (
     runs,
     signing_in,
 )
-from jobs.web.console.request import Console
+from jobs.web.console.request import ConsoleConfig
 
 # Editing comes before jobs, or /jobs/new would be a job's page.
 _PAGES = (
@@ -44,14 +44,14 @@ _PAGES = (
 
 
 def install_console(site: FastAPI, admin: Admin) -> None:
-    console = Console(admin)
+    config = ConsoleConfig(admin)
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.state.console = console
+    app.state.console = config
     for pages in _PAGES:
         app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     answer_errors_with_pages(app)
-    show_page, answer_not_found = ForBrowsers(app), site.router.default
+    show_page, answer_not_found = BrowserSettings(app), site.router.default
 
     async def when_the_api_has_no_route(scope: Scope, receive: Receive, send: Send) -> None:
         wants_page = "text/html" in Headers(scope=scope).get("accept", "")
@@ -59,8 +59,8 @@ def install_console(site: FastAPI, admin: Admin) -> None:
         await (show_page if is_ours else answer_not_found)(scope, receive, send)
 
     site.router.default = when_the_api_has_no_route
-    if console.prefix:
-        site.add_middleware(SubPath, prefix=console.prefix, serves=partial(has_route, [site, app]))
+    if config.prefix:
+        site.add_middleware(SubPath, prefix=config.prefix, serves=partial(has_route, [site, app]))
 
 
 def first_admin_link(admin: Admin, url: str) -> str | None:

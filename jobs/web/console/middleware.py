@@ -40,7 +40,7 @@ def zone_of(request: HTTPConnection) -> tzinfo:
     return find_zone("UTC")
 
 
-class ForBrowsers:
+class BrowserSettings:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

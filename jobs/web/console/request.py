@@ -21,7 +21,7 @@ from jobs.model.validation import Model, validated
 from jobs.web.console.middleware import zone_of
 from jobs.web.console.templating import templates
 
-MISTAKES = (InvalidInputError, ConflictError)
+FORM_ERRORS = (InvalidInputError, ConflictError)
 """The errors that a person can mend in the form that they sent."""
 PAGE_SIZE = 50
 
@@ -33,7 +33,7 @@ class SignInNeededError(Exception):
     pass
 
 
-class Console:
+class ConsoleConfig:
     def __init__(self, admin: Admin) -> None:
         self.admin: Admin = admin
         public_url = urlsplit(admin.settings.public_url or "")
@@ -41,13 +41,13 @@ class Console:
         self.on_https = public_url.scheme == "https"
 
 
-class Visit:
-    def __init__(self, request: Request) -> None:
-        self.request = request
-        self.console: Console = request.app.state.console
-        self.admin: Admin = self.console.admin
-        self.zone = zone_of(request)
-        self.secret = request.cookies.get(_COOKIE) or new_key()
+class ConsoleRequest:
+    def __init__(self, http: Request) -> None:
+        self.http = http
+        self.config: ConsoleConfig = http.app.state.console
+        self.admin: Admin = self.config.admin
+        self.zone = zone_of(http)
+        self.session_key = http.cookies.get(_COOKIE) or new_key()
         """A stranger gets one too, which signs nobody in but protects the form for signing in."""
         self.user: Actor | None = None
         self.form = FormData()
@@ -65,42 +65,42 @@ class Visit:
 
     @property
     def form_token(self) -> str:
-        return hmac.new(self.secret.encode(), b"form", "sha256").hexdigest()
+        return hmac.new(self.session_key.encode(), b"form", "sha256").hexdigest()
 
     @property
     def path(self) -> str:
-        return str(self.request.scope["path"])
+        return str(self.http.scope["path"])
 
     @property
-    def here(self) -> str:
+    def current_url(self) -> str:
         """The page that the person is looking at, to come back to."""
-        if self.request.method == "POST":
-            return local_path(self.typed("back"))
-        query = self.request.url.query
+        if self.http.method == "POST":
+            return local_path(self.form_text("back"))
+        query = self.http.url.query
         return quote(self.path, safe="/%") + (f"?{query}" if query else "")
 
     def url(self, path: str, /, **query: object) -> str:
         given = {name: value for name, value in query.items() if value not in (None, "")}
-        return self.console.prefix + path + (f"?{urlencode(given)}" if given else "")
+        return self.config.prefix + path + (f"?{urlencode(given)}" if given else "")
 
     def url_with(self, **changes: object) -> str:
-        return self.url(self.path, **{**self.request.query_params, **changes})
+        return self.url(self.path, **{**self.http.query_params, **changes})
 
     def query(self, model: type[Model], **fixed: object) -> Model:
         """The filters of a list. A form sends its empty inputs too."""
-        sent = self.request.query_params
+        sent = self.http.query_params
         given = {name: text for name in model.model_fields if (text := sent.get(name, "").strip())}
         return validated(model, {"limit": PAGE_SIZE, **given, **fixed})
 
-    def typed(self, name: str) -> str:
+    def form_text(self, name: str) -> str:
         """Browsers send each line end as CRLF."""
         value = self.form.get(name)
         return value.replace("\r\n", "\n") if isinstance(value, str) else ""
 
-    def filled(self, *names: str) -> dict[str, str]:
-        return {name: text for name in names if (text := self.typed(name))}
+    def form_values(self, *names: str) -> dict[str, str]:
+        return {name: text for name in names if (text := self.form_text(name))}
 
-    def refused(self, error: JobclockError) -> Self:
+    def with_error(self, error: JobclockError) -> Self:
         """Makes the next page show the error, and what was typed."""
         self.error = error
         return self
@@ -116,30 +116,30 @@ class Visit:
     def problems_at(self, field: str) -> list[Problem]:
         return [each for each in self.problems if f"{each.field}.".startswith(f"{field}.")]
 
-    def page(self, template: str, /, **context: Any) -> Response:
-        html = templates.get_template(f"{template}.html").render(visit=self, **context)
+    def render(self, template: str, /, **context: Any) -> Response:
+        html = templates.get_template(f"{template}.html").render(request=self, **context)
         status = self.error.status if self.error else HTTPStatus.OK
         response = HTMLResponse(html, status, {"Cache-Control": "no-store"})
-        if _COOKIE not in self.request.cookies and self.request.method == "GET":
-            self.keep_secret(response, self.secret)
+        if _COOKIE not in self.http.cookies and self.http.method == "GET":
+            self.set_session_cookie(response, self.session_key)
         return response
 
-    def go(self, path: str, /, **query: object) -> Response:
+    def redirect(self, path: str, /, **query: object) -> Response:
         return RedirectResponse(self.url(path, **query), HTTPStatus.SEE_OTHER)
 
-    def go_back(self) -> Response:
-        return self.go(self.here)
+    def redirect_back(self) -> Response:
+        return self.redirect(self.current_url)
 
-    def keep_secret(self, response: Response, secret: str) -> Response:
-        return self.set_cookie(response, _COOKIE, secret, SIGN_IN_LIFETIME)
+    def set_session_cookie(self, response: Response, key: str) -> Response:
+        return self.set_cookie(response, _COOKIE, key, SIGN_IN_LIFETIME)
 
     def set_cookie(self, response: Response, name: str, value: str, life: timedelta) -> Response:
         response.set_cookie(
             name,
             value,
             max_age=int(life.total_seconds()),
-            path=self.console.prefix or "/",
-            secure=self.console.on_https or self.request.url.scheme == "https",
+            path=self.config.prefix or "/",
+            secure=self.config.on_https or self.http.url.scheme == "https",
             httponly=True,
             samesite="lax",  # With "strict", the link in an alert would open signed out.
         )

@@ -11,7 +11,7 @@ from jobs.i18n import current_language
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
-def clock(moment: datetime, now: datetime, zone: tzinfo) -> str:
+def short_time(moment: datetime, now: datetime, zone: tzinfo) -> str:
     """The time of day, with as much of the date as differs from today's."""
     local, today = moment.astimezone(zone), now.astimezone(zone).date()
     time = local.strftime("%H:%M:%S")
@@ -26,7 +26,7 @@ def weekday(moment: datetime, zone: tzinfo) -> str:
     return format_date(moment.astimezone(zone), "EEE", locale=current_language())
 
 
-def distance(moment: datetime, now: datetime) -> str:
+def relative_time(moment: datetime, now: datetime) -> str:
     return format_timedelta(
         moment - now, threshold=1.5, add_direction=True, locale=current_language()
     )

@@ -33,7 +33,7 @@ class Column(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Span:
+class TimeAxis:
     now: datetime
     hours: int
     """To each side of now."""
@@ -65,7 +65,7 @@ class Span:
             for at, runs in runs_by_minute.items()
         ]
 
-    def lane(self, stretches: Iterable[BusySpan], forecast: Forecast) -> list[Mark]:
+    def job_marks(self, stretches: Iterable[BusySpan], forecast: Forecast) -> list[Mark]:
         """Failures come last, so that nothing is drawn over them."""
         usual = forecast.items[0].usual_seconds if forecast.items else None
         length = timedelta(seconds=usual or 0)

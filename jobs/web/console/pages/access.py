@@ -3,72 +3,78 @@
 from fastapi import APIRouter, Response
 
 from jobs.web.console.guards import SignedIn
-from jobs.web.console.request import MISTAKES
+from jobs.web.console.request import FORM_ERRORS
 
 router = APIRouter()
 
 
 @router.get("/users")
-def users_page(visit: SignedIn) -> Response:
-    return visit.page("users", users=visit.admin.users.listed(visit.actor))
+def users_page(request: SignedIn) -> Response:
+    return request.render("users", users=request.admin.users.listed(request.actor))
 
 
 @router.post("/users")
-def create_user(visit: SignedIn) -> Response:
+def create_user(request: SignedIn) -> Response:
     try:
-        visit.admin.users.create(visit.actor, visit.filled("name", "role", "password"))
-    except MISTAKES as error:
-        return users_page(visit.refused(error))
-    return visit.go("/users")
+        request.admin.users.create(request.actor, request.form_values("name", "role", "password"))
+    except FORM_ERRORS as error:
+        return users_page(request.with_error(error))
+    return request.redirect("/users")
 
 
 @router.post("/users/update")
-def update_user(visit: SignedIn) -> Response:
-    visit.admin.users.update(visit.actor, visit.typed("name"), visit.filled("role", "password"))
-    return visit.go("/users", saved=1)
+def update_user(request: SignedIn) -> Response:
+    request.admin.users.update(
+        request.actor, request.form_text("name"), request.form_values("role", "password")
+    )
+    return request.redirect("/users", saved=1)
 
 
 @router.post("/users/delete")
-def delete_user(visit: SignedIn) -> Response:
-    visit.admin.users.delete(visit.actor, visit.typed("name"))
-    return visit.go("/users")
+def delete_user(request: SignedIn) -> Response:
+    request.admin.users.delete(request.actor, request.form_text("name"))
+    return request.redirect("/users")
 
 
 @router.get("/tokens")
-def tokens_page(visit: SignedIn) -> Response:
-    return visit.page("tokens", tokens=visit.admin.tokens.listed(visit.actor), new=None)
+def tokens_page(request: SignedIn) -> Response:
+    return request.render("tokens", tokens=request.admin.tokens.listed(request.actor), new=None)
 
 
 @router.post("/tokens")
-def create_token(visit: SignedIn) -> Response:
+def create_token(request: SignedIn) -> Response:
     try:
-        new = visit.admin.tokens.create(visit.actor, visit.filled("name", "role", "expires_in"))
-    except MISTAKES as error:
-        return tokens_page(visit.refused(error))
-    return visit.page("tokens", tokens=visit.admin.tokens.listed(visit.actor), new=new)
+        new = request.admin.tokens.create(
+            request.actor, request.form_values("name", "role", "expires_in")
+        )
+    except FORM_ERRORS as error:
+        return tokens_page(request.with_error(error))
+    return request.render("tokens", tokens=request.admin.tokens.listed(request.actor), new=new)
 
 
 @router.post("/tokens/delete")
-def revoke_token(visit: SignedIn) -> Response:
-    visit.admin.tokens.revoke(visit.actor, visit.typed("name"))
-    return visit.go("/tokens")
+def revoke_token(request: SignedIn) -> Response:
+    request.admin.tokens.revoke(request.actor, request.form_text("name"))
+    return request.redirect("/tokens")
 
 
 @router.get("/secrets")
-def secrets_page(visit: SignedIn) -> Response:
-    return visit.page("secrets", secrets=visit.admin.secrets.listed(visit.actor))
+def secrets_page(request: SignedIn) -> Response:
+    return request.render("secrets", secrets=request.admin.secrets.listed(request.actor))
 
 
 @router.post("/secrets")
-def put_secret(visit: SignedIn) -> Response:
+def put_secret(request: SignedIn) -> Response:
     try:
-        visit.admin.secrets.put(visit.actor, visit.typed("name"), visit.filled("value"))
-    except MISTAKES as error:
-        return secrets_page(visit.refused(error))
-    return visit.go("/secrets", saved=1)
+        request.admin.secrets.put(
+            request.actor, request.form_text("name"), request.form_values("value")
+        )
+    except FORM_ERRORS as error:
+        return secrets_page(request.with_error(error))
+    return request.redirect("/secrets", saved=1)
 
 
 @router.post("/secrets/delete")
-def delete_secret(visit: SignedIn) -> Response:
-    visit.admin.secrets.delete(visit.actor, visit.typed("name"))
-    return visit.go("/secrets")
+def delete_secret(request: SignedIn) -> Response:
+    request.admin.secrets.delete(request.actor, request.form_text("name"))
+    return request.redirect("/secrets")

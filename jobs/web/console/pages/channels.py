@@ -3,36 +3,36 @@
 from fastapi import APIRouter, Response
 
 from jobs.web.console.guards import SignedIn
-from jobs.web.console.request import MISTAKES
+from jobs.web.console.request import FORM_ERRORS
 
 router = APIRouter()
 
 
 @router.get("/channels")
-def channels_page(visit: SignedIn, edit: str = "") -> Response:
-    channels = visit.admin.channels.listed(visit.actor)
+def channels_page(request: SignedIn, edit: str = "") -> Response:
+    channels = request.admin.channels.listed(request.actor)
     edited = next((each for each in channels if each.name == edit), None)
-    return visit.page("channels", channels=channels, edited=edited)
+    return request.render("channels", channels=channels, edited=edited)
 
 
 @router.post("/channels")
-def put_channel(visit: SignedIn) -> Response:
-    settings = visit.filled("url", "language", "timezone", "default")
+def put_channel(request: SignedIn) -> Response:
+    settings = request.form_values("url", "language", "timezone", "default")
     try:
-        visit.admin.channels.put(visit.actor, visit.typed("name"), settings)
-    except MISTAKES as error:
-        return channels_page(visit.refused(error))
-    return visit.go("/channels", saved=1)
+        request.admin.channels.put(request.actor, request.form_text("name"), settings)
+    except FORM_ERRORS as error:
+        return channels_page(request.with_error(error))
+    return request.redirect("/channels", saved=1)
 
 
 @router.post("/channels/test")
-def test_channel(visit: SignedIn) -> Response:
+def test_channel(request: SignedIn) -> Response:
     """The list shows how it went."""
-    visit.admin.channels.test(visit.actor, visit.typed("name"))
-    return visit.go("/channels")
+    request.admin.channels.test(request.actor, request.form_text("name"))
+    return request.redirect("/channels")
 
 
 @router.post("/channels/delete")
-def delete_channel(visit: SignedIn) -> Response:
-    visit.admin.channels.delete(visit.actor, visit.typed("name"))
-    return visit.go("/channels")
+def delete_channel(request: SignedIn) -> Response:
+    request.admin.channels.delete(request.actor, request.form_text("name"))
+    return request.redirect("/channels")

@@ -3,38 +3,40 @@
 from fastapi import APIRouter, Response
 
 from jobs.web.console.guards import SignedIn
-from jobs.web.console.request import MISTAKES
+from jobs.web.console.request import FORM_ERRORS
 
 router = APIRouter()
 
 
 @router.get("/nodes")
-def nodes_page(visit: SignedIn) -> Response:
-    return visit.page("nodes", nodes=visit.admin.cluster.nodes(visit.actor))
+def nodes_page(request: SignedIn) -> Response:
+    return request.render("nodes", nodes=request.admin.cluster.nodes(request.actor))
 
 
 @router.post("/nodes")
-def drain_node(visit: SignedIn) -> Response:
-    draining = bool(visit.typed("draining"))
-    visit.admin.cluster.drain(visit.actor, visit.typed("node"), draining=draining)
-    return visit.go("/nodes")
+def drain_node(request: SignedIn) -> Response:
+    draining = bool(request.form_text("draining"))
+    request.admin.cluster.drain(request.actor, request.form_text("node"), draining=draining)
+    return request.redirect("/nodes")
 
 
 @router.get("/pools")
-def pools_page(visit: SignedIn) -> Response:
-    return visit.page("pools", pools=visit.admin.cluster.pools(visit.actor))
+def pools_page(request: SignedIn) -> Response:
+    return request.render("pools", pools=request.admin.cluster.pools(request.actor))
 
 
 @router.post("/pools")
-def put_pool(visit: SignedIn) -> Response:
+def put_pool(request: SignedIn) -> Response:
     try:
-        visit.admin.cluster.put_pool(visit.actor, visit.typed("name"), visit.filled("limit"))
-    except MISTAKES as error:
-        return pools_page(visit.refused(error))
-    return visit.go("/pools")
+        request.admin.cluster.put_pool(
+            request.actor, request.form_text("name"), request.form_values("limit")
+        )
+    except FORM_ERRORS as error:
+        return pools_page(request.with_error(error))
+    return request.redirect("/pools")
 
 
 @router.post("/pools/delete")
-def delete_pool(visit: SignedIn) -> Response:
-    visit.admin.cluster.delete_pool(visit.actor, visit.typed("name"))
-    return visit.go("/pools")
+def delete_pool(request: SignedIn) -> Response:
+    request.admin.cluster.delete_pool(request.actor, request.form_text("name"))
+    return request.redirect("/pools")

@@ -11,32 +11,36 @@ router = APIRouter()
 
 
 @router.get("/jobs/{job}/versions")
-def versions_page(visit: SignedIn, job: PathName) -> Response:
-    return visit.page(
+def versions_page(request: SignedIn, job: PathName) -> Response:
+    return request.render(
         "versions",
-        job=visit.admin.jobs.get(visit.actor, job),
-        page=visit.admin.history.versions(visit.actor, job, visit.query(PageQuery)),
+        job=request.admin.jobs.get(request.actor, job),
+        page=request.admin.history.versions(request.actor, job, request.query(PageQuery)),
     )
 
 
 @router.get("/jobs/{job}/versions/{number}")
-def version_page(visit: SignedIn, job: PathName, number: int) -> Response:
+def version_page(request: SignedIn, job: PathName, number: int) -> Response:
     """Also of a deleted job, since its runs link here."""
-    version = visit.admin.history.version(visit.actor, job, number)
+    version = request.admin.history.version(request.actor, job, number)
     try:
-        current = visit.admin.jobs.get(visit.actor, job)
+        current = request.admin.jobs.get(request.actor, job)
     except NotFoundError:
-        return visit.page("version", version=version, job=None, since=[])
-    since = visit.admin.history.difference(visit.actor, job, before=number, after=current.version)
-    return visit.page("version", version=version, job=current, since=since.changes)
+        return request.render("version", version=version, job=None, since=[])
+    since = request.admin.history.difference(
+        request.actor, job, before=number, after=current.version
+    )
+    return request.render("version", version=version, job=current, since=since.changes)
 
 
 @router.post("/jobs/{job}/rollback")
-def roll_back(visit: SignedIn, job: PathName) -> Response:
-    restored = visit.admin.history.roll_back(visit.actor, job, visit.filled("version"))
-    return visit.go(f"/jobs/{restored.id}/versions")
+def roll_back(request: SignedIn, job: PathName) -> Response:
+    restored = request.admin.history.roll_back(request.actor, job, request.form_values("version"))
+    return request.redirect(f"/jobs/{restored.id}/versions")
 
 
 @router.get("/audit")
-def audit_page(visit: SignedIn) -> Response:
-    return visit.page("audit", page=visit.admin.history.audit(visit.actor, visit.query(AuditQuery)))
+def audit_page(request: SignedIn) -> Response:
+    return request.render(
+        "audit", page=request.admin.history.audit(request.actor, request.query(AuditQuery))
+    )

@@ -14,7 +14,7 @@ from jobs.model.job_set import ApplyResult
 from jobs.model.validation import validated
 from jobs.web.body_sizes import MANY_JOBS, check_text
 from jobs.web.console.guards import SignedIn, WithJobFile
-from jobs.web.console.request import MISTAKES, Visit
+from jobs.web.console.request import FORM_ERRORS, ConsoleRequest
 
 router = APIRouter()
 
@@ -26,55 +26,55 @@ class _Options(Input):
 
 
 @router.get("/import")
-def import_page(visit: SignedIn) -> Response:
-    return _page(visit, text="", name=STDIN)
+def import_page(request: SignedIn) -> Response:
+    return _page(request, text="", name=STDIN)
 
 
 @router.post("/import")
-def import_jobs(visit: WithJobFile) -> Response:
-    text, name = visit.typed("text"), visit.typed("file_name") or STDIN
-    upload = visit.form.get("file")
-    dry_run = not visit.typed("confirmed")
+def import_jobs(request: WithJobFile) -> Response:
+    text, name = request.form_text("text"), request.form_text("file_name") or STDIN
+    upload = request.form.get("file")
+    dry_run = not request.form_text("confirmed")
     try:
         if isinstance(upload, UploadFile) and upload.filename:
             text, name, dry_run = decoded(upload.file.read()), upload.filename, True
-        file = _read(visit, text, name)
-        result = _apply(visit, file, dry_run=dry_run)
-    except MISTAKES as error:
-        return _page(visit.refused(error), text=text, name=name)
+        file = _read(request, text, name)
+        result = _apply(request, file, dry_run=dry_run)
+    except FORM_ERRORS as error:
+        return _page(request.with_error(error), text=text, name=name)
     if dry_run:
-        return _page(visit, text=text, name=name, file=file, result=result)
-    return visit.go("/jobs")
+        return _page(request, text=text, name=name, file=file, result=result)
+    return request.redirect("/jobs")
 
 
-def _read(visit: Visit, text: str, name: str) -> JobFile:
+def _read(request: ConsoleRequest, text: str, name: str) -> JobFile:
     check_text(text, MANY_JOBS)
-    chosen = validated(_Options, visit.filled(*_Options.model_fields))
-    timezone = chosen.timezone or visit.admin.jobs.timezone
+    chosen = validated(_Options, request.form_values(*_Options.model_fields))
+    timezone = chosen.timezone or request.admin.jobs.timezone
     options = ReadOptions(format=chosen.format, user=chosen.user, timezone=timezone)
     return read_job_text(text, name=name, options=options)
 
 
-def _apply(visit: Visit, file: JobFile, *, dry_run: bool) -> ApplyResult:
+def _apply(request: ConsoleRequest, file: JobFile, *, dry_run: bool) -> ApplyResult:
     """The jobs get no source, so that no later apply with pruning takes them for its own."""
-    request = file.to_data()
-    if timezone := visit.typed("timezone").strip():
-        request["jobs"] = [{"timezone": timezone, **job} for job in request["jobs"]]
+    data = file.to_data()
+    if timezone := request.form_text("timezone").strip():
+        data["jobs"] = [{"timezone": timezone, **job} for job in data["jobs"]]
     try:
-        return visit.admin.apply(visit.actor, request | {"dry_run": dry_run})
+        return request.admin.apply(request.actor, data | {"dry_run": dry_run})
     except InvalidInputError as error:
         raise InvalidInputError(map(file.locate, error.problems)) from None
 
 
 def _page(
-    visit: Visit,
+    request: ConsoleRequest,
     *,
     text: str,
     name: str,
     file: JobFile | None = None,
     result: ApplyResult | None = None,
 ) -> Response:
-    return visit.page(
+    return request.render(
         "import",
         text=text,
         file_name=name,

@@ -8,7 +8,7 @@ from jobs.errors import ConflictError, InvalidInputError, NotFoundError, Problem
 from jobs.model.queries import JobQuery, RunQuery
 from jobs.web.console.charts import duration_chart
 from jobs.web.console.guards import SignedIn, WithParams
-from jobs.web.console.request import Visit
+from jobs.web.console.request import ConsoleRequest
 from jobs.web.dependencies import PathName
 
 router = APIRouter()
@@ -19,63 +19,66 @@ _PARAMETER = "params."
 
 
 @router.get("/jobs")
-def jobs_page(visit: SignedIn) -> Response:
-    query = visit.query(JobQuery)
-    page = visit.admin.jobs.page(visit.actor, query)
-    return visit.page(
+def jobs_page(request: SignedIn) -> Response:
+    query = request.query(JobQuery)
+    page = request.admin.jobs.page(request.actor, query)
+    return request.render(
         "jobs",
         page=page,
-        total=visit.admin.jobs.count(visit.actor, query),
-        results=visit.admin.overview.recent_results(visit.actor, [job.id for job in page.items]),
+        total=request.admin.jobs.count(request.actor, query),
+        results=request.admin.overview.recent_results(
+            request.actor, [job.id for job in page.items]
+        ),
     )
 
 
 @router.post("/actions/{action}")
-def act_on_jobs(visit: SignedIn, action: Action) -> Response:
+def act_on_jobs(request: SignedIn, action: Action) -> Response:
     """One job's refusal does not hold back the others."""
     refusals = []
-    for job in visit.form.getlist("job"):
+    for job in request.form.getlist("job"):
         try:
-            _act(visit, action, str(job))
+            _act(request, action, str(job))
         except (ConflictError, NotFoundError) as error:
             refusals.append(error)
     if len(refusals) > 1:
         raise InvalidInputError(Problem(error.message) for error in refusals)
     if refusals:
         raise refusals[0]
-    return visit.go_back()
+    return request.redirect_back()
 
 
 @router.get("/jobs/{job}")
-def job_page(visit: SignedIn, job: PathName) -> Response:
-    found = visit.admin.jobs.get(visit.actor, job)
-    runs = visit.admin.runs.page(visit.actor, visit.query(RunQuery, job=found.id))
-    return visit.page("job", job=found, runs=runs, chart=duration_chart(runs.items))
+def job_page(request: SignedIn, job: PathName) -> Response:
+    found = request.admin.jobs.get(request.actor, job)
+    runs = request.admin.runs.page(request.actor, request.query(RunQuery, job=found.id))
+    return request.render("job", job=found, runs=runs, chart=duration_chart(runs.items))
 
 
 @router.post("/jobs/{job}/start")
-def start_and_watch(visit: WithParams, job: PathName) -> Response:
+def start_and_watch(request: WithParams, job: PathName) -> Response:
     params = {
-        name.removeprefix(_PARAMETER): visit.typed(name)
-        for name in visit.form
+        name.removeprefix(_PARAMETER): request.form_text(name)
+        for name in request.form
         if name.startswith(_PARAMETER)
     }
-    return visit.go(f"/runs/{visit.admin.runs.start(visit.actor, job, {'params': params}).id}")
+    run = request.admin.runs.start(request.actor, job, {"params": params})
+    return request.redirect(f"/runs/{run.id}")
 
 
 @router.post("/jobs/{job}/delete")
-def delete_job(visit: SignedIn, job: PathName) -> Response:
-    visit.admin.jobs.delete(visit.actor, job)
-    return visit.go("/jobs")
+def delete_job(request: SignedIn, job: PathName) -> Response:
+    request.admin.jobs.delete(request.actor, job)
+    return request.redirect("/jobs")
 
 
-def _act(visit: Visit, action: Action, job: str) -> None:
+def _act(request: ConsoleRequest, action: Action, job: str) -> None:
     match action:
         case "start":
-            visit.admin.runs.start(visit.actor, job, {})
+            request.admin.runs.start(request.actor, job, {})
         case "stop":
-            visit.admin.runs.stop_all(visit.actor, job)
+            request.admin.runs.stop_all(request.actor, job)
         case "pause":
-            visit.admin.jobs.pause(visit.actor, job, visit.filled("reason", "duration"))
+            request.admin.jobs.pause(request.actor, job, request.form_values("reason", "duration"))
         case "resume":
-            visit.admin.jobs.resume(visit.actor, job)
+            request.admin.jobs.resume(request.actor, job)

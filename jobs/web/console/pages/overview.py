@@ -8,53 +8,55 @@ from fastapi import APIRouter, Response
 from jobs.model.forecast import Forecast, ForecastQuery
 from jobs.model.queries import JobQuery
 from jobs.web.console.guards import CALCULATION, SignedIn
-from jobs.web.console.request import Visit
-from jobs.web.console.timeline import MINUTE, Span
+from jobs.web.console.request import ConsoleRequest
+from jobs.web.console.timeline import MINUTE, TimeAxis
 
 router = APIRouter()
 
 _HOURS = (1, 4, 12)
-_LANES = 25
+_JOBS_PER_PAGE = 25
 _CROWDS = 3
 _NAMES_IN_A_CROWD = 8
 
 
 @router.get("/")
-def overview_page(visit: SignedIn) -> Response:
-    return visit.page("overview", overview=visit.admin.overview.summary(visit.actor))
+def overview_page(request: SignedIn) -> Response:
+    return request.render("overview", overview=request.admin.overview.summary(request.actor))
 
 
 @router.get("/timeline", dependencies=[CALCULATION])
-def timeline_page(visit: SignedIn, hours: int = _HOURS[0]) -> Response:
-    span = Span(visit.now, hours if hours in _HOURS else _HOURS[0])
-    page = visit.admin.jobs.page(visit.actor, visit.query(JobQuery, limit=_LANES))
-    past = visit.admin.overview.past(visit.actor, [j.id for j in page.items], since=span.since)
-    coming = _forecast(visit, until=span.until)
+def timeline_page(request: SignedIn, hours: int = _HOURS[0]) -> Response:
+    axis = TimeAxis(request.now, hours if hours in _HOURS else _HOURS[0])
+    page = request.admin.jobs.page(request.actor, request.query(JobQuery, limit=_JOBS_PER_PAGE))
+    past = request.admin.overview.past(request.actor, [j.id for j in page.items], since=axis.since)
+    coming = _forecast(request, until=axis.until)
     counts = Counter({each.minute: each.count for each in coming.minutes})
-    lanes = {
-        job.id: span.lane(
+    marks_by_job = {
+        job.id: axis.job_marks(
             (each for each in past.stretches if each.job_id == job.id),
-            _forecast(visit, until=span.until, job=job.id, once_a_minute=True),
+            _forecast(request, until=axis.until, job=job.id, once_a_minute=True),
         )
         for job in page.items
     }
-    crowded = [at for at, runs in counts.most_common() if runs > 1 and at > visit.now][:_CROWDS]
-    return visit.page(
+    crowded = [at for at, runs in counts.most_common() if runs > 1 and at > request.now][:_CROWDS]
+    return request.render(
         "timeline",
-        span=span,
-        choices=[Span(visit.now, each) for each in _HOURS],
+        axis=axis,
+        choices=[TimeAxis(request.now, each) for each in _HOURS],
         page=page,
-        lanes=lanes,
-        columns=span.columns(counts + Counter(past.runs_by_minute)),
-        crowds={at: _crowd_at(visit, at) for at in crowded},
+        marks_by_job=marks_by_job,
+        columns=axis.columns(counts + Counter(past.runs_by_minute)),
+        crowds={at: _crowd_at(request, at) for at in crowded},
         coming=coming,
     )
 
 
-def _crowd_at(visit: Visit, minute: datetime) -> Forecast:
-    return _forecast(visit, since=minute, until=minute + MINUTE, limit=_NAMES_IN_A_CROWD)
+def _crowd_at(request: ConsoleRequest, minute: datetime) -> Forecast:
+    return _forecast(request, since=minute, until=minute + MINUTE, limit=_NAMES_IN_A_CROWD)
 
 
-def _forecast(visit: Visit, *, once_a_minute: bool = False, **fields: object) -> Forecast:
+def _forecast(
+    request: ConsoleRequest, *, once_a_minute: bool = False, **fields: object
+) -> Forecast:
     query = ForecastQuery.model_validate({"limit": 1} | fields)
-    return visit.admin.forecast(visit.actor, query, once_a_minute=once_a_minute)
+    return request.admin.forecast(request.actor, query, once_a_minute=once_a_minute)

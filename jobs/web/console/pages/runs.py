@@ -11,29 +11,33 @@ router = APIRouter()
 
 
 @router.get("/runs")
-def runs_page(visit: SignedIn) -> Response:
-    return visit.page("runs", page=visit.admin.runs.page(visit.actor, visit.query(RunQuery)))
+def runs_page(request: SignedIn) -> Response:
+    return request.render(
+        "runs", page=request.admin.runs.page(request.actor, request.query(RunQuery))
+    )
 
 
 @router.get("/runs/{run_id}")
-def run_page(visit: SignedIn, run_id: int) -> Response:
-    run = visit.admin.runs.get(visit.actor, run_id)
-    results = visit.admin.overview.recent_results(visit.actor, [run.job_id])
-    return visit.page("run", run=run, results=results[run.job_id])
+def run_page(request: SignedIn, run_id: int) -> Response:
+    run = request.admin.runs.get(request.actor, run_id)
+    results = request.admin.overview.recent_results(request.actor, [run.job_id])
+    return request.render("run", run=run, results=results[run.job_id])
 
 
 @router.get("/runs/{run_id}/output")
-def run_output(visit: SignedIn, run_id: int) -> Response:
-    query = validated(OutputQuery, dict(visit.request.query_params))
-    return output_response(visit.admin.runs.output(visit.actor, run_id, query), follow=query.follow)
+def run_output(request: SignedIn, run_id: int) -> Response:
+    query = validated(OutputQuery, dict(request.http.query_params))
+    return output_response(
+        request.admin.runs.output(request.actor, run_id, query), follow=query.follow
+    )
 
 
 @router.post("/runs/{run_id}/stop")
-def stop_run(visit: SignedIn, run_id: int) -> Response:
-    visit.admin.runs.stop(visit.actor, run_id)
-    return visit.go_back()
+def stop_run(request: SignedIn, run_id: int) -> Response:
+    request.admin.runs.stop(request.actor, run_id)
+    return request.redirect_back()
 
 
 @router.post("/runs/{run_id}/rerun")
-def rerun(visit: SignedIn, run_id: int) -> Response:
-    return visit.go(f"/runs/{visit.admin.runs.rerun(visit.actor, run_id).id}")
+def rerun(request: SignedIn, run_id: int) -> Response:
+    return request.redirect(f"/runs/{request.admin.runs.rerun(request.actor, run_id).id}")
