@@ -17,7 +17,7 @@ from jobs.errors import InvalidInputError, JobclockError, SetupError, Unavailabl
 from jobs.formats.job_file import JobFile, apply_request
 from jobs.home import ADMIN_TOKEN, SECRET_KEY, SERVICE_URL
 from jobs.log import log, logging_to_stderr
-from jobs.memory import Housekeeper
+from jobs.memory import releasing_memory, tune_garbage_collector
 from jobs.messages import Message, message, verbatim
 from jobs.service.loop import any_duty_hangs
 from jobs.service.service import Service
@@ -51,13 +51,15 @@ class Application:
         self._hurry = threading.Event()
 
     def run(self) -> None:
-        """Serve until TERM or INT. A second one cuts the wait for attempts short."""
+        """Serve until TERM or INT. A second signal cuts the wait for attempts short."""
         settings = self._settings
         with ExitStack() as stack:
             stack.enter_context(
                 logging_to_stderr(as_json=settings.log_format == "json", level=settings.log_level)
             )
-            self._start(stack, self._read_files())
+            # The files of a large apply stay in memory until the start is over.
+            with releasing_memory():
+                self._start(stack, self._read_files())
             notify("READY=1")
             self._wait_for_signals()
             notify("STOPPING=1")
@@ -85,7 +87,7 @@ class Application:
         _check_secret_key(database, vault)
         self._admin = Admin(database, settings, vault)
         site = self._create_site() if web else None
-        self._housekeeper = Housekeeper()
+        tune_garbage_collector()
         self._apply(files)
 
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -122,7 +124,7 @@ class Application:
             log.info("console.setup", link=link, detail=detail)
 
     def _apply(self, files: Sequence[JobFile]) -> None:
-        """A served file is the truth about its jobs, so those that it no longer has are removed."""
+        """Apply the served files, and remove the jobs that they no longer have."""
         for file in files:
             for warning in file.warnings:
                 log.warning(
@@ -164,11 +166,11 @@ class Application:
                 elif select.select([wakeups], [], [], 1)[0]:
                     wakeups.recv(64)
                 _reap_orphans()
-                self._housekeeper.tidy_if_due()
                 if not any_duty_hangs():
                     notify("WATCHDOG=1")
             signal.set_wakeup_fd(-1)
 
+    @releasing_memory()
     def _reload(self) -> None:
         try:
             self._apply(self._read_files())
@@ -190,7 +192,10 @@ class Application:
 
 
 def _check_secret_key(database: Database, vault: Vault) -> None:
-    """Only logged: a lost key is mended by setting the secrets again, which needs the service."""
+    """Log each secret that the key cannot open.
+
+    The service still starts, because it is needed to set those secrets again.
+    """
     with database.read() as tx:
         stored = secrets.sealed(tx)
     for name, sealed in stored.items():
@@ -201,7 +206,7 @@ def _check_secret_key(database: Database, vault: Vault) -> None:
 
 
 def _reap_orphans() -> None:
-    """PID 1 inherits the orphans of a supervisor that has died."""
+    """Reap the scripts of a dead supervisor, which the service inherits if it is PID 1."""
     with suppress(ChildProcessError):
         while os.getpid() == 1 and os.waitpid(-1, os.WNOHANG)[0]:
             pass

@@ -1,36 +1,45 @@
-"""Keeps the service's memory cheap to manage, and small again after a peak."""
+"""Keeps garbage collection cheap, and gives memory back to the system after a large apply."""
 
 import gc
 import resource
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
-# In page faults, which count the memory that the process has newly touched.
-_PEAK = 10_000
-_CALM = 100
-
-
-class Housekeeper:
-    """An apply of many jobs needs hundreds of megabytes, which nothing else would give back."""
-
-    def __init__(self) -> None:
-        """Once the modules are loaded."""
-        # A burst makes many short-lived objects; each collection would walk the modules too.
-        gc.freeze()
-        gc.set_threshold(20_000)
-        self._at_last_look = self._at_last_tidying = _page_faults()
-
-    def tidy_if_due(self) -> None:
-        """To be called about once a second."""
-        faults = _page_faults()
-        if faults - self._at_last_tidying > _PEAK and faults - self._at_last_look < _CALM:
-            gc.collect()
-            _trim_heap()
-            self._at_last_tidying = faults
-        self._at_last_look = faults
+# Each page fault is one page of memory that the process has newly touched, usually 4 KiB.
+_MANY_PAGE_FAULTS = 5000
+# The caller still has the request and the result, until it has sent its answer.
+_RELEASE_AFTER_SECONDS = 5.0
 
 
-def _trim_heap() -> None:
-    """Only glibc has this, and some builds of Python have no ctypes."""
+def tune_garbage_collector() -> None:
+    """Make collections rare, and exempt what is loaded by now. Call it after the imports.
+
+    A burst of runs makes many short-lived objects, and each collection would walk the modules too.
+    """
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+@contextmanager
+def releasing_memory() -> Iterator[None]:
+    """Give memory back soon after the block has ended or failed, if the block took much of it.
+
+    An apply of many jobs needs hundreds of megabytes, which the C library would keep once freed.
+    """
+    before = _page_faults()
+    try:
+        yield
+    finally:
+        if _page_faults() - before > _MANY_PAGE_FAULTS:
+            timer = threading.Timer(_RELEASE_AFTER_SECONDS, _release)
+            timer.daemon = True
+            timer.start()
+
+
+def _release() -> None:
+    gc.collect()
+    # Only glibc has malloc_trim, and some builds of Python have no ctypes.
     with suppress(ImportError, OSError, AttributeError):
         import ctypes
 

@@ -1,28 +1,42 @@
-"""The memory of a peak is given back once the service is calm."""
+"""Memory is given back after work that took much of it, and only then."""
 
-import subprocess
-import sys
+import mmap
+import threading
+from contextlib import suppress
 
-# In a process of its own, since the housekeeper changes how garbage is collected.
-PEAK = """
-import gc, weakref
-from jobs.memory import Housekeeper
+import pytest
 
-class Garbage:
-    pass
-
-housekeeper = Housekeeper()
-gc.disable()
-garbage = Garbage()
-garbage.cycle, garbage.bulk = garbage, [bytes([1]) * 4000 for _ in range(50_000)]
-alive = weakref.ref(garbage)
-del garbage
-for _ in ("during the peak", "after it"):
-    housekeeper.tidy_if_due()
-    print(alive() is not None)
-"""
+from jobs import memory
 
 
-def test_garbage_is_collected_after_a_peak_and_not_during_it():
-    printed = subprocess.check_output([sys.executable, "-c", PEAK], text=True)
-    assert printed.split() == ["True", "False"]
+@pytest.fixture
+def released(monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr(memory, "_RELEASE_AFTER_SECONDS", 0)
+    monkeypatch.setattr(memory, "_release", released.set)
+    return released
+
+
+def touch_new_pages(count):
+    for _ in range(count):
+        with mmap.mmap(-1, mmap.PAGESIZE) as page:
+            page[0] = 1
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_memory_is_released_after_large_work(released, fails):
+    with suppress(ValueError), memory.releasing_memory():
+        touch_new_pages(10_000)
+        assert not released.is_set()
+        if fails:
+            raise ValueError
+    assert released.wait(40)
+
+
+def test_small_work_causes_no_collection(released):
+    before = set(threading.enumerate())
+    with memory.releasing_memory():
+        touch_new_pages(10)
+    for thread in set(threading.enumerate()) - before:
+        thread.join(40)
+    assert not released.is_set()

@@ -11,6 +11,7 @@ from jobs.admin.job_views import warnings_of
 from jobs.admin.saving import Changes, Revision, unknown_pools
 from jobs.errors import BadValueError, InvalidInputError, Problem
 from jobs.log import log
+from jobs.memory import releasing_memory
 from jobs.messages import message, verbatim
 from jobs.model.access import Actor, Role
 from jobs.model.base import Notice
@@ -37,6 +38,7 @@ class Applier:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings = store, settings
 
+    @releasing_memory()
     def apply(self, actor: Actor, data: object, *, served: Collection[str] = ()) -> ApplyResult:
         """`served` names the sources that a service serves. They are pruned even when empty, and
         must not keep it from starting: an active job may go, and a channel may be missing.
