@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ MAIL_SERVICE = "E-Mail"
 
 _HEADLINES_IN_A_DIGEST = 50
 _CAUSE_LENGTH = 300
-# Apprise would wait 4. A message that arrives but is not confirmed in time is sent again.
+# Apprise would wait only 4 seconds, and a message that is confirmed too late is sent again.
 _ANSWER_SECONDS = 20
 _SOCKET_ERROR = "Socket Exception: "
 _TONES = {
@@ -31,7 +31,7 @@ _TONES = {
     AlertKind.OUTPUT: "info",
     AlertKind.TEST: "info",
 }
-# These find mentions even in plain text, so a script that prints @everyone would page everyone.
+# These services find mentions even in plain text, so output with @everyone would page everyone.
 _READ_MENTIONS = {"Discord", "Guilded", "Matrix", "Mattermost", "Rocket.Chat", "Stoat", "Zulip"}
 _MENTION = re.compile(r"(?<!\w)@|@(?=everyone|here|room)")
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
@@ -40,14 +40,14 @@ _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 class Notification(NamedTuple):
     """What goes out as one message: an alert, or a digest of many."""
 
-    letters: Sequence[PendingAlert]
+    alerts: Sequence[PendingAlert]
     mail_to: Sequence[str] = ()
     output: str = ""
     link: str = ""
 
 
 def service_of(url: str) -> str:
-    """The name of the service that an Apprise URL is for."""
+    """Return the name of the service that an Apprise URL is for."""
     return str(_open(url).service_name)
 
 
@@ -57,64 +57,84 @@ def send_notification(
     notification: Notification,
     on_mail_accepted: Callable[[], None] = lambda: None,
 ) -> Message | None:
-    """Returns why it could not be sent, or not to all. Socket timeouts limit the wait."""
+    """Send it, and return None, or the reason why it did not reach every recipient.
+
+    `on_mail_accepted` is called for each address that the mail server accepts. Only the timeouts
+    of Apprise's sockets limit the wait.
+    """
     try:
         url = vault.unseal(channel.name, channel.sealed)
         target = _open(url)
     except JobclockError as error:
         return error.message
-    is_mail = target.service_name == MAIL_SERVICE
-    if is_mail:
-        _prepare_mail(target, notification.mail_to, on_mail_accepted)
     with reading_in(channel.language, find_zone(channel.timezone)):
         title, body = _in_words(notification, room=target.body_maxlen)
     if target.service_name in _READ_MENTIONS:
         title, body = (_MENTION.sub("\N{FULLWIDTH COMMERCIAL AT}", text) for text in (title, body))
-    tone = _TONES.get(notification.letters[-1].kind, "failure")
-    # What a mail server said is only in the debug lines. Those of other services quote too much.
-    level = logging.DEBUG if is_mail else logging.WARNING
+    tone = _TONES.get(notification.alerts[-1].kind, "failure")
+    is_mail = target.service_name == MAIL_SERVICE
+    causes = []
+    for each in _one_per_address(url, target, notification.mail_to) if is_mail else [target]:
+        if (cause := _send(each, title, body, tone)) is not None:
+            causes.append(cause)
+        elif is_mail:
+            on_mail_accepted()
+    if not causes:
+        return None
+    return message(
+        "alert_not_sent",
+        "The alert could not be sent. {cause}",
+        cause=_without_parts_of(url, " ".join(dict.fromkeys(causes)))[:_CAUSE_LENGTH],
+    )
+
+
+def _one_per_address(url: str, from_url: Any, mail_to: Sequence[str]) -> Iterator[Any]:
+    """Yield an Apprise service for each address, since a result covers a whole service.
+
+    The address is assigned to `targets`, because Apprise's parser would misread some valid ones:
+    it takes o'neil@example.com for neil@example.com, and drops root@10.0.0.1.
+    """
+    recipients = [(False, address) for address in mail_to] or from_url.targets
+    if not recipients:
+        yield from_url  # Its result will say that it has no valid address.
+    for recipient in recipients:
+        target = _open(url)
+        target.targets = [recipient]
+        if mail_to:
+            target.cc, target.bcc = set(), set()
+        yield target
+
+
+def _send(target: Any, title: str, body: str, tone: str) -> str | None:
+    """Send to one Apprise service, and return None, or the cause of the failure.
+
+    A result has no field for the cause, only the entries that were logged during the call.
+    """
+    # A mail server's answer is only in a debug entry. Those of other services quote too much.
+    level = logging.DEBUG if target.service_name == MAIL_SERVICE else logging.WARNING
     sender = _apprise().Apprise(target)
     with sender.notify(body, title, tone, body_format="text", log_level=level) as result:
         if result:
             return None
-        cause = " ".join(
+        return " ".join(
             entry.message.removeprefix(_SOCKET_ERROR)
             for entry in result.logs()
             if entry.level in ("WARNING", "ERROR") or entry.message.startswith(_SOCKET_ERROR)
         )
-    return message(
-        "alert_not_sent",
-        "The alert could not be sent. {cause}",
-        cause=_without_parts_of(url, cause)[:_CAUSE_LENGTH],
-    )
-
-
-def _prepare_mail(target: Any, addresses: Sequence[str], on_accepted: Callable[[], None]) -> None:
-    if addresses:
-        target.targets = [(False, address) for address in addresses]
-        target.cc, target.bcc = set(), set()
-    # Apprise mails each address by itself, and its result does not say whether any was reached.
-    mark_delivered = target.mark_delivered
-
-    def note_delivery(*args: Any, **kwargs: Any) -> None:
-        on_accepted()
-        mark_delivered(*args, **kwargs)
-
-    target.mark_delivered = note_delivery
 
 
 def _in_words(notification: Notification, *, room: int) -> tuple[str, str]:
-    """The title, and a body that fits the channel, if need be with less of the output."""
-    first, *others = notification.letters
+    """Return the title and the body, with as much of the output as fits in `room` characters."""
+    first, *others = notification.alerts
     if others:
-        count = len(notification.letters)
+        count = len(notification.alerts)
         title = plural(
             "alert_digest",
             "{count} alert has come up.",
             "{count} alerts have come up.",
             count=count,
         )
-        lines = [str(letter.headline) for letter in notification.letters[:_HEADLINES_IN_A_DIGEST]]
+        lines = [str(alert.headline) for alert in notification.alerts[:_HEADLINES_IN_A_DIGEST]]
         lines += ["…"] * (count > len(lines))
         return str(title), "\n".join(lines)[: max(room - len(str(title)) - 2, 1)]
     title_text = str(first.headline)
@@ -138,7 +158,7 @@ def _open(url: str) -> Any:
         image_url_logo="",
         # With a limit, sends would share a few threads of Apprise's, which also delay the exit.
         service_timeout=0,
-        # Following one turns the POST into a GET, whose success would hide the lost message.
+        # A redirect turns the POST into a GET, whose success would hide the lost message.
         http_redirects=False,
     )
     target = apprise.Apprise.instantiate(url, asset=asset)
@@ -156,7 +176,7 @@ def _open(url: str) -> Any:
 
 
 def _without_parts_of(url: str, text: str) -> str:
-    """Apprise's complaints can quote any part of the URL, and any part can be the secret."""
+    """Mask each part of the URL in `text`, since Apprise may quote any, and any may be secret."""
     parts = re.split(r"[/:@?&=]", url.partition("://")[2])
     secret = {form for part in parts for form in (part, unquote(part)) if len(form) > 3}
     for part in sorted(secret, key=len, reverse=True):
@@ -166,10 +186,10 @@ def _without_parts_of(url: str, text: str) -> str:
 
 @cache
 def _apprise() -> ModuleType:
-    """Imported when first needed, since that takes a second."""
+    """Import Apprise when it is first needed, since the import takes a second."""
     import apprise
 
     for name in ("apprise", "urllib3"):  # Their lines can quote the URL.
         logging.getLogger(name).propagate = False
-    logging.getLogger("apprise").setLevel(logging.DEBUG)  # For what `send` collects.
+    logging.getLogger("apprise").setLevel(logging.DEBUG)  # `_send` reads debug entries.
     return apprise

@@ -85,17 +85,17 @@ class AlertSender:
             recipients: each for recipients, each in self._sending.items() if each.done.is_set()
         }
         with self._store.write() as tx:
-            firsts = [each.notification.letters[0].id for each in self._sending.values()]
+            firsts = [each.notification.alerts[0].id for each in self._sending.values()]
             outbox.renew_lease(tx, firsts, until=tx.now + _LEASE)
             for recipients in sorted(done):
                 _mark(tx, recipients, done[recipients])
         for recipients, each in done.items():
             del self._sending[recipients]
-            about = {"channel": recipients.channel, "alert": each.notification.letters[0].id}
+            about = {"channel": recipients.channel, "alert": each.notification.alerts[0].id}
             if each.error:
                 log.error("alert.failed", **about, detail=each.error)
             else:
-                log.info("alert.sent", **about, detail=each.notification.letters[0].headline)
+                log.info("alert.sent", **about, detail=each.notification.alerts[0].headline)
 
     def _begin(self, recipients: Recipients, letters: list[PendingAlert]) -> None:
         notification, first = Notification(letters, recipients.mail_to.split()), letters[0]
@@ -131,7 +131,7 @@ class AlertSender:
 
 
 def _mark(tx: Transaction, recipients: Recipients, sending: _Sending) -> None:
-    letters = sending.notification.letters
+    letters = sending.notification.alerts
     ids = [letter.id for letter in letters]
     channels.note_try(tx, recipients.channel, sending.error)
     # Another try for one refused address would repeat the mail to the others, for a whole day.

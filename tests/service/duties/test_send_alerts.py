@@ -244,6 +244,15 @@ def test_a_refused_address_does_not_make_the_others_get_a_mail_again(world, mail
 
 
 @on_sqlite
+def test_mail_to_reaches_exactly_the_addresses_that_it_names(world, mailbox):
+    world.admin.channels.put(ADMIN, "mail", {"url": f"{mailbox.url}&cc=boss@example.com"})
+    world.add("odd", alerts={"mail_to": ["o'neil@example.com", "root@10.0.0.1"]})
+    end_run(world, Status.FAILED, "odd")
+    step_until(new_sender(world), lambda: alerts(world)[0].tries)
+    assert [recipients for recipients, _ in mailbox] == [["o'neil@example.com"], ["root@10.0.0.1"]]
+
+
+@on_sqlite
 def test_a_mail_servers_refusal_is_passed_on_without_the_password(world, mailbox):
     url = mailbox.url.replace("://", "://ada:hunter2@")
     world.admin.channels.put(ADMIN, "mail", {"url": url})
