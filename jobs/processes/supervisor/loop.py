@@ -20,7 +20,7 @@ from jobs.processes.protocol import (
 )
 from jobs.processes.supervisor.buffered_socket import Channel
 from jobs.processes.supervisor.child import Child
-from jobs.processes.supervisor.warm_calls import PATIENCE_SECONDS, Relay
+from jobs.processes.supervisor.warm_queue import PATIENCE_SECONDS, Relay
 from jobs.scripts.worker.call import adopt_orphans
 
 _TICK_SECONDS = 0.05

@@ -2,7 +2,7 @@
 
 import time
 
-from jobs.processes.supervisor.warm_calls import PATIENCE_SECONDS, Relay
+from jobs.processes.supervisor.warm_queue import PATIENCE_SECONDS, Relay
 
 
 def relay_of(*calls):
