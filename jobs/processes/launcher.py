@@ -36,9 +36,12 @@ class Launcher:
         variables: dict[str, str],
         secrets: Mapping[str, str],
     ) -> StartOrder:
-        """`variables` are those that differ from one attempt to the next."""
+        """Build the order that starts one attempt.
+
+        `variables` are the environment variables that differ from one attempt to the next.
+        """
         program = self._script_types.program(job)
-        user_env, account = _assume(job.user) if job.user else (self._own_env, None)
+        user_env, account = _look_up_user(job.user) if job.user else (self._own_env, None)
         inherited = {name: os.environ[name] for name in job.inherit_env if name in os.environ}
         env = {**self._clean_env, **user_env, **program.env, **inherited, **job.env, **secrets}
         warm = job.reuse_process and program.call is not None
@@ -67,7 +70,7 @@ class Launcher:
         )
 
 
-def _assume(name: str) -> tuple[dict[str, str], Account | None]:
+def _look_up_user(name: str) -> tuple[dict[str, str], Account | None]:
     try:
         user = pwd.getpwnam(name)
     except KeyError:
@@ -96,7 +99,7 @@ def _workdir(job: JobDefinition, home: str) -> str | None:
     workdir = job.workdir or ("~" if job.user else None)
     if workdir is None or workdir.partition("/")[0] != "~":
         return workdir
-    # Like cron, still run the jobs of a system user such as nobody, whose home does not exist.
+    # As under cron, a job still runs if its user, such as nobody, has no home folder.
     if workdir == "~" and not os.path.isdir(home):  # noqa: PTH112
         return "/"
     return home + workdir.removeprefix("~")
@@ -104,5 +107,5 @@ def _workdir(job: JobDefinition, home: str) -> str | None:
 
 @lru_cache(maxsize=256)
 def _shared(launch: Launch) -> Launch:
-    """One object for equal launches, which a batch of orders then holds only once."""
+    """Return one object for all equal launches, so that a batch of orders pickles it only once."""
     return launch

@@ -31,7 +31,7 @@ class StartOrder(NamedTuple):
     """The service counts its orders, and each report names the one that it is about."""
     launch: Launch
     call: bytes | None
-    """What to tell the worker that `launch` starts."""
+    """The encoded function call for the worker process, if `launch` starts one."""
     warm: bool
     timeout: float | None
     grace: float
@@ -71,7 +71,7 @@ class Ended(NamedTuple):
     reply: bytes
     """The worker's line of JSON, if it wrote one."""
     exit_code: int | None = None
-    """None, like the next two, for a warm process that lives on."""
+    """The exit code, CPU time and memory are all None for a warm process that lives on."""
     cpu_seconds: float | None = None
     max_rss_bytes: int | None = None
 

@@ -15,9 +15,10 @@ import jobs
 from jobs.processes.protocol import Ended, Order, Report, Started, frame, unframe
 
 _READ_SIZE = 262144
-# While scripts start one by one, waking for each report would take the processor from them.
-_TRICKLE_BYTES = 2048
-_GATHER_SECONDS = 0.008
+# After a small read, the reader lets more reports collect. To wake for each one would take the
+# processor from the scripts that are starting.
+_SMALL_READ_BYTES = 2048
+_READ_DELAY_SECONDS = 0.008
 _BOOTSTRAP = (
     "import sys; sys.path.append(sys.argv[1]); from jobs.processes.supervisor.loop import main; "
     "main(*map(int, sys.argv[2:]))"
@@ -25,7 +26,10 @@ _BOOTSTRAP = (
 
 
 class SupervisorProcess:
-    """The callbacks run on a thread of the link's own. `on_death` is the last of them."""
+    """Starts the supervisor, sends it orders, and reads its reports.
+
+    Both callbacks run on the thread that reads. No report comes after `on_death`.
+    """
 
     def __init__(
         self,
@@ -61,21 +65,22 @@ class SupervisorProcess:
             self._socket.sendall(frame(orders))
 
     def close(self) -> None:
-        """The supervisor then kills whatever is still running, and exits."""
+        """Tell the supervisor to kill whatever is still running, and wait until it has exited."""
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_WR)
         self._reader.join()
 
     def _read(self) -> None:
-        # One buffer for all reads. Each `recv` shrinks a new one, which fragments glibc's heap.
+        # All reads share one buffer. `recv` would make a new one each time and shrink it, which
+        # fragments glibc's heap.
         received, buffer = bytearray(), memoryview(bytearray(_READ_SIZE))
         try:
             with suppress(ConnectionError):
                 while size := self._socket.recv_into(buffer):
                     received += buffer[:size]
-                    self._pass_on(list(unframe(received)))
-                    if size < _TRICKLE_BYTES and self._groups:
-                        time.sleep(_GATHER_SECONDS)
+                    self._handle_reports(list(unframe(received)))
+                    if size < _SMALL_READ_BYTES and self._groups:
+                        time.sleep(_READ_DELAY_SECONDS)
         finally:
             self._socket.close()
             for group in self._groups.values():
@@ -84,7 +89,7 @@ class SupervisorProcess:
             self.process.wait()
             self._on_death()
 
-    def _pass_on(self, reports: list[Report]) -> None:
+    def _handle_reports(self, reports: list[Report]) -> None:
         for report in reports:
             if isinstance(report, Started):
                 self._groups[report.order_id] = report.group

@@ -1,4 +1,4 @@
-"""Reads how a process ended as a status and an explanation."""
+"""Decides an attempt's status and its explanation from how its process ended."""
 
 import signal
 from collections.abc import Sequence
@@ -46,7 +46,7 @@ _IF_VALID = WrapValidator(_or_none)
 
 
 class _Reply(BaseModel):
-    """What the worker wrote. The job's code may have patched what it measures with."""
+    """What the worker wrote. Its figures may be nonsense, since the job's code can patch them."""
 
     exit_code: Annotated[int, Field(ge=0, le=255)] | None = None
     started_at: Annotated[float | None, _IF_VALID] = None

@@ -20,7 +20,7 @@ from tools.surface.comparing import CALL, PLAIN, Entries, Surface
 from tools.surface.serving import routes_and_metrics
 
 # The service passes these to its own worker, which removes them before the job's code runs.
-_PRIVATE_VARIABLES = {"JOBCLOCK_CHANNEL", "JOBCLOCK_SETUP"}
+_PRIVATE_VARIABLES = {"JOBCLOCK_CALL_SOCKET", "JOBCLOCK_SETUP"}
 
 
 def find_surface() -> Surface:

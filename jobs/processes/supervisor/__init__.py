@@ -1,5 +1,5 @@
 """The small process that starts scripts, and kills them when the service is gone.
 
-It imports only the standard library. Being small keeps spawning fast and a script's peak memory
-true, since a child starts with the peak of its parent.
+It imports only the standard library. A small process spawns quickly. It also keeps the figure for a
+script's peak memory true, because a child inherits the peak of its parent.
 """

@@ -9,11 +9,11 @@ _buffer = memoryview(bytearray(65536))
 
 
 def read_some(descriptor: int) -> bytes:
-    """Like `os.read`, whose shrinking of a new buffer for each read fragments glibc's heap."""
+    """Read what is there. `os.read` would shrink a new buffer, which fragments glibc's heap."""
     return bytes(_buffer[: os.readv(descriptor, [_buffer])])
 
 
-class Channel:
+class BufferedSocket:
     def __init__(
         self, sock: socket.socket, selector: selectors.BaseSelector, on_data: Callable[[], None]
     ) -> None:

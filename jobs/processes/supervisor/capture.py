@@ -11,7 +11,7 @@ _SHORTEST_MASKED_LINE = 8
 
 
 def _forms(secret: str) -> set[bytes]:
-    """How a secret gets printed by accident: trimmed, quoted, or with its lines run together."""
+    """Return the forms in which a script may print a secret: whole, trimmed, quoted, or by line."""
     trimmed = secret.strip()
     lines = (line.strip() for line in secret.splitlines())
     forms = {secret, trimmed, repr(trimmed)[1:-1], json.dumps(trimmed)[1:-1]}
@@ -23,17 +23,18 @@ class Masker:
     """Replaces secrets in a stream, also where one is split between reads."""
 
     def __init__(self, secrets: Iterable[str]) -> None:
-        # Longest first, or a secret that starts with another would be masked only in part.
+        # The longest comes first. Otherwise a secret that starts with another would be masked only
+        # in part.
         self._secrets = sorted(
             {form for text in secrets for form in _forms(text)}, key=len, reverse=True
         )
         self._pattern = re.compile(b"|".join(map(re.escape, self._secrets)))
-        self._held = b""
+        self._undecided = b""
 
     def feed(self, data: bytes, *, last: bool = False) -> bytes:
         if not self._secrets:
             return data
-        data = self._held + data
+        data = self._undecided + data
         safe = len(data) if last else self._start_of_unfinished_secret(data)
         pieces, position = [], 0
         for match in self._pattern.finditer(data):
@@ -41,7 +42,7 @@ class Masker:
                 break
             pieces += [data[position : match.start()], MASK.encode()]
             position = match.end()
-        self._held = data[max(position, safe) :]
+        self._undecided = data[max(position, safe) :]
         return b"".join([*pieces, data[position:safe]])
 
     def _start_of_unfinished_secret(self, data: bytes) -> int:
@@ -55,7 +56,7 @@ class Masker:
 
 
 class CappedOutput:
-    """Output that has not been passed on yet: what belongs to the head, and the newest tail."""
+    """Output that has not been passed on yet. Beyond the cap, only its start and its end stay."""
 
     def __init__(self, cap: int) -> None:
         self.size = 0
@@ -66,7 +67,7 @@ class CappedOutput:
         self._tail_size = 0
 
     def add(self, data: bytes, *, end_offset: int | None = None) -> None:
-        """`end_offset` is for output from which an earlier stage has cut a piece."""
+        """Append `data`. Pass `end_offset` if an earlier stage may have cut out a piece."""
         start = self.size if end_offset is None else end_offset - len(data)
         if start != self.size:
             self._tail.clear()
@@ -83,7 +84,7 @@ class CappedOutput:
                 self._tail_size -= len(self._tail.popleft())
 
     def take(self) -> list[tuple[int, bytes]]:
-        """Up to two chunks, each with the offset of its end."""
+        """Remove and return up to two chunks, each with the offset of its end."""
         chunks = [(self._head_end, bytes(self._head)), (self.size, b"".join(self._tail))]
         self._head.clear()
         self._tail.clear()

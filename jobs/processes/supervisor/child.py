@@ -9,41 +9,38 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from functools import cached_property
+from typing import NamedTuple
 
 from jobs.processes.protocol import Ended, Printed, Report, Started, StartOrder
-from jobs.processes.supervisor.buffered_socket import Channel, read_some
+from jobs.processes.supervisor.buffered_socket import BufferedSocket, read_some
 from jobs.processes.supervisor.capture import CappedOutput, Masker
 from jobs.processes.supervisor.spawn import spawn
 
-_LARGEST_PIPE_READS = 17  # A pipe holds 1 MiB at most, so this empties it of what is there now.
+_LARGEST_PIPE_READS = 17  # A pipe holds 1 MiB at most, so this many reads empty it.
 _LONGEST_REPLY = 65536
 _FLUSH_SECONDS = 0.2
 _FLOODED_FLUSH_SECONDS = 1.0
 _IDLE_SECONDS = 600
 _UNKILLABLE_SECONDS = 5
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
-# What a warm worker's reply starts with if it can take another call.
+# A warm worker's reply starts with this if the worker can take another call.
 _REUSABLE = b'{"reusable": true'
 
 
+class _Output(NamedTuple):
+    masker: Masker
+    capped: CappedOutput
+
+
 class _Attempt:
-    def __init__(self, order: StartOrder, cap: int) -> None:
+    def __init__(self, order: StartOrder) -> None:
         self.order = order
         self.began_at = time.time()
-        self.printed = False
-        self._cap = cap
         self.deadline = time.monotonic() + (order.timeout or math.inf)
         self.flush_at = 0.0
         self.timed_out = False
-
-    @cached_property
-    def masker(self) -> Masker:
-        return Masker(self.order.secrets)
-
-    @cached_property
-    def output(self) -> CappedOutput:
-        return CappedOutput(self._cap)
+        self.output: _Output | None = None
+        """It is made when the script first prints, since many scripts never do."""
 
 
 class Child:
@@ -64,13 +61,15 @@ class Child:
         self._kill_at: float | None = None
         self._exit: tuple[int, resource.struct_rusage] | None = None
 
-        self._process = spawn(order.launch, with_channel=order.call is not None)
+        self._process = spawn(order.launch, with_socket=order.call is not None)
         self.pid = self._process.pid
         self.output_open = True
         selector.register(self._process.output, selectors.EVENT_READ, self._read_output)
-        self._channel = None
-        if self._process.channel:
-            self._channel = Channel(self._process.channel, selector, self._read_reply)
+        self._call_socket = None
+        if self._process.call_socket:
+            self._call_socket = BufferedSocket(
+                self._process.call_socket, selector, self._read_reply
+            )
         self.begin(order)
 
     @property
@@ -78,13 +77,13 @@ class Child:
         return self._exit is None and self._kill_at is None
 
     def begin(self, order: StartOrder) -> None:
-        self.attempt = _Attempt(order, self._output_cap)
+        self.attempt = _Attempt(order)
         self._report(Started(order.order_id, self.pid, self.attempt.began_at))
-        if self._channel and order.call:
-            self._channel.send(order.call)
+        if self._call_socket and order.call:
+            self._call_socket.send(order.call)
 
     def stop(self, *, at_once: bool = False) -> None:
-        """TERM to the group now, and KILL when the grace is over."""
+        """Send TERM to the group now, and KILL when the grace is over."""
         if at_once or self.attempt is None:
             self._kill_at = time.monotonic()
             self._signal(signal.SIGKILL)
@@ -113,10 +112,10 @@ class Child:
             self.stop()
         elif not attempt and now > self._idle_since + _IDLE_SECONDS:
             self.stop()
-        if attempt and attempt.printed and may_flush and now >= attempt.flush_at:
-            flooded = attempt.output.size > self._output_cap
+        if attempt and attempt.output and may_flush and now >= attempt.flush_at:
+            flooded = attempt.output.capped.size > self._output_cap
             attempt.flush_at = now + (_FLOODED_FLUSH_SECONDS if flooded else _FLUSH_SECONDS)
-            self._flush(attempt)
+            self._flush(attempt.order.order_id, attempt.output)
 
     def close_output(self) -> None:
         if self.output_open:
@@ -129,7 +128,7 @@ class Child:
         self._remove_files()
 
     def _signal(self, number: int) -> bool:
-        """Whether the group still had a member."""
+        """Signal the group, and return whether it still had a member."""
         try:
             os.killpg(self.pid, number)
         except (ProcessLookupError, PermissionError):
@@ -137,7 +136,10 @@ class Child:
         return True
 
     def _read_output(self) -> bool:
-        """Whether there may be more. Output with no attempt, as of kept children, is dropped."""
+        """Read once from the pipe, and return whether there may be more.
+
+        Output is dropped while there is no attempt, as when a kept child prints.
+        """
         if not self.output_open:
             return False
         try:
@@ -146,15 +148,17 @@ class Child:
             return False
         if not data:
             self.close_output()
-        elif self.attempt and self.attempt.order.keep_output:
-            self.attempt.printed = True
-            self.attempt.output.add(self.attempt.masker.feed(data))
+        elif (attempt := self.attempt) and attempt.order.keep_output:
+            if attempt.output is None:
+                masker = Masker(attempt.order.secrets)
+                attempt.output = _Output(masker, CappedOutput(self._output_cap))
+            attempt.output.capped.add(attempt.output.masker.feed(data))
         return bool(data)
 
     def _read_reply(self) -> None:
-        if self._channel is None:
+        if self._call_socket is None:
             return
-        reply = self._channel.received
+        reply = self._call_socket.received
         del reply[_LONGEST_REPLY:]
         if not (reply.startswith(_REUSABLE) and reply.endswith(b"\n")):
             return
@@ -165,11 +169,11 @@ class Child:
             self._idle_since = time.monotonic()
             self._on_idle(self)
         else:
-            self._channel.close()  # It has handled our TERM, and would wait for another call.
+            self._call_socket.close()  # It has handled our TERM, and would wait for another call.
 
-    def _flush(self, attempt: _Attempt) -> None:
-        for end_offset, data in attempt.output.take():
-            self._report(Printed(attempt.order.order_id, end_offset, data))
+    def _flush(self, order_id: int, output: _Output) -> None:
+        for end_offset, data in output.capped.take():
+            self._report(Printed(order_id, end_offset, data))
 
     def _end_attempt(self) -> None:
         attempt = self.attempt
@@ -178,13 +182,13 @@ class Child:
         for _ in range(_LARGEST_PIPE_READS):
             if not self._read_output():
                 break
-        if attempt.printed:
-            attempt.output.add(attempt.masker.feed(b"", last=True))
-            self._flush(attempt)
+        if attempt.output:
+            attempt.output.capped.add(attempt.output.masker.feed(b"", last=True))
+            self._flush(attempt.order.order_id, attempt.output)
         reply = b""
-        if self._channel:
-            reply = bytes(self._channel.received)
-            self._channel.received.clear()
+        if self._call_socket:
+            reply = bytes(self._call_socket.received)
+            self._call_socket.received.clear()
         ended = Ended(
             attempt.order.order_id, attempt.began_at, time.time(), attempt.timed_out, reply
         )
@@ -199,9 +203,9 @@ class Child:
         self._report(ended)
 
     def _close(self) -> None:
-        if self._channel:
-            self._channel.receive()
-            self._channel.close()
+        if self._call_socket:
+            self._call_socket.receive()
+            self._call_socket.close()
         self._end_attempt()
         self._remove_files()
         self.gone = True

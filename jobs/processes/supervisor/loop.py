@@ -1,4 +1,4 @@
-"""The supervisor's one thread: takes orders, watches its children, and reports."""
+"""The supervisor's only thread, which takes orders, watches its children, and reports."""
 
 import os
 import resource
@@ -18,9 +18,9 @@ from jobs.processes.protocol import (
     frame,
     unframe,
 )
-from jobs.processes.supervisor.buffered_socket import Channel
+from jobs.processes.supervisor.buffered_socket import BufferedSocket
 from jobs.processes.supervisor.child import Child
-from jobs.processes.supervisor.warm_queue import PATIENCE_SECONDS, Relay
+from jobs.processes.supervisor.warm_queue import QUICK_CALL_SECONDS, WarmQueue
 from jobs.scripts.worker.call import adopt_orphans
 
 _TICK_SECONDS = 0.05
@@ -31,19 +31,21 @@ class Supervisor:
     def __init__(self, service: socket.socket, *, output_cap: int, most_idle: int) -> None:
         self._output_cap, self._most_idle = output_cap, most_idle
         self._selector = selectors.DefaultSelector()
-        self._service = Channel(service, self._selector, self._take_orders)
+        self._service = BufferedSocket(service, self._selector, self._take_orders)
         self._reports: list[Report] = []
         self._children: dict[int, Child] = {}
-        self._outlived: list[Child] = []
+        self._with_open_output: list[Child] = []
         self._idle: dict[Launch, list[Child]] = {}
-        self._unspawned: deque[StartOrder] = deque()
-        self._relay = Relay(self._start)
+        # A quick warm call must not wait behind slow spawns, so each kind has its own queue.
+        self._cold_queue: deque[StartOrder] = deque()
+        self._warm_queue = WarmQueue(self._start)
 
         self._signals, wakeup = os.pipe()
         os.set_blocking(wakeup, False)
         signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
         self._selector.register(self._signals, selectors.EVENT_READ, self._reap)
-        # Only the service decides when we end. Handlers, since children would inherit SIG_IGN.
+        # Only the service decides when the supervisor ends. These signals get a handler that does
+        # nothing, because children would inherit SIG_IGN.
         for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda *_: None)
 
@@ -59,24 +61,28 @@ class Supervisor:
         while self._service.open:
             for key, _ in self._selector.select(self._longest_wait()):
                 key.data()
-            if self._unspawned:  # One at a time, so that slots come free in between.
-                self._start(self._unspawned.popleft())
+            # Each turn of the loop spawns only one process, so that ended ones are reported in
+            # between.
+            if self._cold_queue:
+                self._start(self._cold_queue.popleft())
             now = time.monotonic()
-            self._relay.give_up_if_slow(now)
+            self._warm_queue.start_all_if_slow(now)
             if now >= tick_at:
                 tick_at = now + _TICK_SECONDS
                 for child in list(self._children.values()):
                     # While the service is not reading, output waits where it is capped.
                     child.tick(now, may_flush=not self._service.unsent)
                     self._forget_if_gone(child)
-            if not self._relay.waiting:  # The service fills all of a relay's slots in one claim.
+            # Reports wait for the last warm call, so that the service refills all the slots at
+            # once.
+            if not self._warm_queue.waiting:
                 self._send_reports()
 
     def _longest_wait(self) -> float:
-        if self._unspawned:
+        if self._cold_queue:
             return 0
-        if self._relay.waiting:
-            return PATIENCE_SECONDS
+        if self._warm_queue.waiting:
+            return QUICK_CALL_SECONDS
         busy = any(child.attempt or not child.reusable for child in self._children.values())
         return _TICK_SECONDS if busy else _IDLE_TICK_SECONDS
 
@@ -85,15 +91,16 @@ class Supervisor:
             if isinstance(order, StopOrder):
                 self._stop(order)
             elif order.warm:
-                self._relay.add(order)
+                self._warm_queue.add(order)
             else:
-                self._unspawned.append(order)
-        self._relay.pass_on()
+                self._cold_queue.append(order)
+        self._warm_queue.start_next()
 
     def _stop(self, order: StopOrder) -> None:
-        self._relay.start_all()  # It may be for one of these.
-        while self._unspawned:
-            self._start(self._unspawned.popleft())
+        # The attempt may still be waiting in a queue, and only a started one can be stopped.
+        self._warm_queue.start_all()
+        while self._cold_queue:
+            self._start(self._cold_queue.popleft())
         for child in self._children.values():
             if child.attempt and child.attempt.order.order_id == order.order_id:
                 child.stop(at_once=order.at_once)
@@ -103,13 +110,17 @@ class Supervisor:
             child.begin(order)
             return
         try:
-            child = Child(order, self._selector, self._reports.append, self._rest, self._output_cap)
+            child = Child(
+                order, self._selector, self._reports.append, self._on_idle, self._output_cap
+            )
         except (OSError, ValueError) as error:
             path, cause = getattr(error, "filename", None), getattr(error, "strerror", None)
             self._reports.append(NotStarted(order.order_id, path, cause or str(error)))
             return
         self._children[child.pid] = child
-        self._send_reports()  # If we are killed, the service needs the group's id to end it.
+        # The report goes out at once: if the supervisor is killed, the service needs the group's id
+        # to end the group.
+        self._send_reports()
 
     def _take_idle(self, launch: Launch) -> Child | None:
         idle = self._idle.get(launch, [])
@@ -118,14 +129,12 @@ class Supervisor:
                 return child
         return None
 
-    def _rest(self, child: Child) -> None:
+    def _on_idle(self, child: Child) -> None:
         self._idle.setdefault(child.launch, []).append(child)
         if len(self._children) > 2 * self._most_idle:
-            resting = (
-                each for each in self._children.values() if each.reusable and not each.attempt
-            )
-            next(resting).stop()
-        self._relay.pass_on()
+            idle = (each for each in self._children.values() if each.reusable and not each.attempt)
+            next(idle).stop()
+        self._warm_queue.start_next()
 
     def _reap(self) -> None:
         os.read(self._signals, 4096)
@@ -139,16 +148,19 @@ class Supervisor:
     def _forget_if_gone(self, child: Child) -> None:
         if child.gone:
             del self._children[child.pid]
-            self._outlive(child)
+            self._keep_output_open(child)
             if idle := [each for each in self._idle.pop(child.launch, []) if each is not child]:
                 self._idle[child.launch] = idle
 
-    def _outlive(self, child: Child) -> None:
-        """Kept children may still write, but their pipes must not use up our descriptors."""
+    def _keep_output_open(self, child: Child) -> None:
+        """Let kept children go on writing, but close the oldest pipe if there are too many."""
         if child.output_open:
-            self._outlived = [*(each for each in self._outlived if each.output_open), child]
-            if len(self._outlived) > resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 4:
-                self._outlived.pop(0).close_output()
+            self._with_open_output = [
+                *(each for each in self._with_open_output if each.output_open),
+                child,
+            ]
+            if len(self._with_open_output) > resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 4:
+                self._with_open_output.pop(0).close_output()
 
     def _send_reports(self) -> None:
         if self._reports:
@@ -158,5 +170,5 @@ class Supervisor:
 
 def main(service: int, output_cap: int, most_idle: int) -> None:
     os.set_inheritable(service, False)
-    adopt_orphans()  # So that scripts leave no zombies where the service is PID 1.
+    adopt_orphans()  # Otherwise scripts would leave zombies where the service is PID 1.
     Supervisor(socket.socket(fileno=service), output_cap=output_cap, most_idle=most_idle).run()

@@ -11,31 +11,31 @@ from typing import IO, NamedTuple
 
 from jobs.processes.protocol import Launch
 
-CHANNEL_VARIABLE = "JOBCLOCK_CHANNEL"
+_SOCKET_VARIABLE = "JOBCLOCK_CALL_SOCKET"
 
 
 class Process(NamedTuple):
     pid: int
-    """Also the id of its group."""
+    """The id of the process, which is also the id of its group."""
     output: int
     """A pipe with both standard output and standard error, so that they stay in order."""
-    channel: socket.socket | None
+    call_socket: socket.socket | None
     folder: str | None
 
 
-def spawn(launch: Launch, *, with_channel: bool) -> Process:
+def spawn(launch: Launch, *, with_socket: bool) -> Process:
     argv, env, account = list(launch.argv), dict(launch.env), launch.account
     with ExitStack() as theirs, ExitStack() as on_failure:
         output, their_output = os.pipe()
         on_failure.callback(os.close, output)
         theirs.callback(os.close, their_output)
 
-        channel, inherited = None, []
-        if with_channel:
-            channel, their_channel = socket.socketpair()
-            on_failure.enter_context(channel)
-            inherited.append(theirs.enter_context(their_channel).fileno())
-            env[CHANNEL_VARIABLE] = str(their_channel.fileno())
+        call_socket, inherited = None, []
+        if with_socket:
+            call_socket, their_socket = socket.socketpair()
+            on_failure.enter_context(call_socket)
+            inherited.append(theirs.enter_context(their_socket).fileno())
+            env[_SOCKET_VARIABLE] = str(their_socket.fileno())
 
         folder = None
         if launch.source:
@@ -51,7 +51,7 @@ def spawn(launch: Launch, *, with_channel: bool) -> Process:
 
         stdin: IO[bytes] | int = subprocess.DEVNULL
         if launch.stdin is not None:
-            # A file, since a pipe would block us on a script that does not read it.
+            # The input is a file, since a pipe would block us if the script did not read it.
             stdin = theirs.enter_context(tempfile.TemporaryFile())
             stdin.write(launch.stdin.encode())
             stdin.seek(0)
@@ -69,7 +69,9 @@ def spawn(launch: Launch, *, with_channel: bool) -> Process:
             group=account and account.gid,
             extra_groups=account and account.groups,
         )
-        process.returncode = 0  # Keeps Popen from reaping it: wait4 also tells us its usage.
+        # This keeps Popen from reaping the process. The loop does that with wait4, which also gives
+        # the CPU time and memory.
+        process.returncode = 0
         on_failure.pop_all()
     os.set_blocking(output, False)
-    return Process(process.pid, output, channel, folder)
+    return Process(process.pid, output, call_socket, folder)

@@ -10,11 +10,12 @@ from collections.abc import Callable
 
 from jobs.processes.protocol import StartOrder
 
-PATIENCE_SECONDS = 0.001
-_LONGEST_RELAY_SECONDS = 0.02
+QUICK_CALL_SECONDS = 0.001
+"""Once a call has taken longer than this, all the waiting calls start side by side."""
+_LONGEST_WAIT_SECONDS = 0.02
 
 
-class Relay:
+class WarmQueue:
     def __init__(self, start: Callable[[StartOrder], None]) -> None:
         self.waiting: deque[StartOrder] = deque()
         self._start = start
@@ -22,16 +23,16 @@ class Relay:
 
     def add(self, order: StartOrder) -> None:
         if not self.waiting:
-            self._all_by = time.monotonic() + _LONGEST_RELAY_SECONDS
+            self._all_by = time.monotonic() + _LONGEST_WAIT_SECONDS
         self.waiting.append(order)
 
-    def pass_on(self) -> None:
+    def start_next(self) -> None:
         """Start the next call, since a batch has come or a call has ended."""
         if self.waiting:
-            self._next_by = min(time.monotonic() + PATIENCE_SECONDS, self._all_by)
+            self._next_by = min(time.monotonic() + QUICK_CALL_SECONDS, self._all_by)
             self._start(self.waiting.popleft())
 
-    def give_up_if_slow(self, now: float) -> None:
+    def start_all_if_slow(self, now: float) -> None:
         if now >= self._next_by:
             self.start_all()
 

@@ -25,7 +25,7 @@ _LONGEST_ERROR = 4000
 _PR_SET_CHILD_SUBREAPER = 36
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 _LENGTH_BYTES = 4
-_MARSHAL_FORMAT = 2  # Every Python 3 reads this one.
+_MARSHAL_FORMAT = 2  # Every Python 3 reads this format.
 _REPLY = (
     b'{"reusable": %b, "exit_code": %d, "started_at": %.6f, '
     b'"cpu_seconds": %.6f, "max_rss_bytes": %d, "details": %b}\n'
@@ -33,7 +33,7 @@ _REPLY = (
 
 
 def encode_call(function: str, arguments: Any, env: Any, *, ours: bool, warm: bool) -> bytes:
-    """For the service. `arguments` are the positional and the named ones, as plain data."""
+    """Encode a call, in the service. `arguments` is `[args, kwargs]` as plain data."""
     call = marshal.dumps((function, arguments, env, ours, warm), _MARSHAL_FORMAT)
     return len(call).to_bytes(_LENGTH_BYTES, "big") + call
 
@@ -64,7 +64,7 @@ def _invoke(function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033
 def _event_loop() -> Any:
-    """One for the life of the process, since a module's connections are tied to their loop."""
+    """Return the process's only event loop, since a module's connections are tied to their loop."""
     import asyncio
 
     loop = asyncio.new_event_loop()
@@ -72,8 +72,11 @@ def _event_loop() -> Any:
     return loop
 
 
-def _answer(reference: str, arguments: Any, setup: str, ours: bool) -> tuple[int, float, Any]:
-    """The exit code, when the function was entered (0 if never), and anything more to tell."""
+def _make_call(reference: str, arguments: Any, setup: str, ours: bool) -> tuple[int, float, Any]:
+    """Call the function, and return the exit code, the start time, and details for the reply.
+
+    The start time is 0 if the function was never entered.
+    """
     started_at = 0.0
     try:
         if setup:
@@ -95,7 +98,7 @@ def _answer(reference: str, arguments: Any, setup: str, ours: bool) -> tuple[int
         if ours and hasattr(explained, "to_data"):
             return 1, started_at, {"note": explained.to_data()}
         _print_traceback(error)
-        # Left out rather than cut: half of a secret would not be masked.
+        # A long text is left out rather than cut, since half of a secret would not be masked.
         text = str(error) if len(str(error)) <= _LONGEST_ERROR else "…"
         return 1, started_at, {"exception": [type(error).__name__, text]}
     return 0, started_at, None
@@ -122,7 +125,7 @@ def _change_environment(old: dict[str, str], new: dict[str, str], shared: dict[s
 
 
 def _usage() -> tuple[float, int]:
-    """This process's seconds of processor time so far, and its peak memory."""
+    """Return the seconds of processor time that this process has used, and its peak memory."""
     own, children = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     seconds = own.ru_utime + own.ru_stime + children.ru_utime + children.ru_stime
     return seconds, own.ru_maxrss * _RSS_UNIT
@@ -134,7 +137,7 @@ def _as_json(details: Any) -> bytes:
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033
 def adopt_orphans() -> None:
-    """On Linux, the orphans among this process's descendants become its own children."""
+    """On Linux, make this process the parent of any descendant whose own parent has exited."""
     if sys.platform == "linux":
         with contextlib.suppress(ImportError):  # Some builds of Python have no ctypes.
             import ctypes
@@ -143,7 +146,7 @@ def adopt_orphans() -> None:
 
 
 def _has_children() -> bool:
-    """If so, the process must end, since that is what ends its group."""
+    """Return whether a call left children. The worker must then exit, which ends its group."""
     try:
         os.waitpid(-1, os.WNOHANG)
     except ChildProcessError:
@@ -152,7 +155,7 @@ def _has_children() -> bool:
 
 
 def main() -> int:
-    descriptor = int(os.environ.pop("JOBCLOCK_CHANNEL"))
+    descriptor = int(os.environ.pop("JOBCLOCK_CALL_SOCKET"))
     os.set_inheritable(descriptor, False)
     setup = os.environ.pop("JOBCLOCK_SETUP", "")
     ourselves, workdir = os.getpid(), os.getcwd()  # noqa: PTH109
@@ -168,7 +171,7 @@ def main() -> int:
                 adopt_orphans()
             _change_environment(variables, env, shared)
             variables = env
-            exit_code, started_at, details = _answer(function, arguments, setup, ours)
+            exit_code, started_at, details = _make_call(function, arguments, setup, ours)
             if os.getpid() != ourselves:  # The function forked, and the copy has returned too.
                 return exit_code
             reusable = warm and not _has_children()

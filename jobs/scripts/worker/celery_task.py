@@ -24,7 +24,7 @@ _LONGEST_PAUSE = 1.0
 def run(
     name: str, args: list[Any], kwargs: dict[str, Any], queue: str | None, timeout: float | None
 ) -> Message | None:
-    # Without one, Celery would try a RabbitMQ on this machine.
+    # Without a broker's URL, Celery would try a RabbitMQ on this machine.
     if not os.environ.get("CELERY_BROKER_URL"):
         raise JobclockError(
             message(
@@ -33,7 +33,7 @@ def run(
             )
         )
     app = Celery()
-    # Its id is chosen here, so that a stop which comes during the sending can revoke it too.
+    # The task's id is chosen here, so that a stop during the sending can revoke it too.
     task = app.signature(name, args, kwargs, queue=queue, task_id=str(uuid4()))
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
@@ -68,9 +68,9 @@ def _send(task: Signature, timeout: float | None) -> AsyncResult:
 
 
 def _wait(result: AsyncResult) -> None:
-    """Outlasts an outage of the backend: the task goes on, and a retry would run it twice.
+    """Wait for the result, even through an outage of the backend.
 
-    It polls, since `get` waits for a notice that a silently dropped connection never brings.
+    The task goes on meanwhile, so failing the attempt would make a retry run it twice.
     """
     outages = (OSError, OperationalError, *getattr(result.backend, "connection_errors", ()))
     pause, reported = _SHORTEST_PAUSE, False
@@ -106,7 +106,7 @@ def _revoke(task: Signature) -> None:
 
 
 def _cause(error: Exception) -> str:
-    """Celery wraps a refused connection in advice to restart the application."""
+    """Return the real cause, which Celery wraps in advice to restart the application."""
     return str(error.__cause__ or error)
 
 
@@ -116,7 +116,7 @@ def _report(result: AsyncResult) -> None:
             print(result.result)
         return
     print(result.traceback or "", end="", file=sys.stderr)
-    # Left out rather than cut: half of a secret would not be masked.
+    # A long text is left out rather than cut, since half of a secret would not be masked.
     text = str(result.result) if len(str(result.result)) <= _LONGEST_ERROR else "…"
     error = ": ".join(filter(None, [type(result.result).__name__, text]))
     raise JobclockError(message("celery_failed", "The Celery task raised {error}", error=error))

@@ -32,7 +32,8 @@ def send(method: str, url: str, headers: list[tuple[str, str]], body: str) -> No
             print(response.http_version, response.status_code, response.reason_phrase, flush=True)
             for data in response.iter_bytes():
                 sys.stdout.buffer.write(data)
-    except Exception as error:  # A bad host name, proxy or Content-Length is no httpx.HTTPError.
+    # A bad host name, proxy or Content-Length raises something other than httpx.HTTPError.
+    except Exception as error:
         cause = str(error) or type(error).__name__
         raise JobclockError(
             message("http_failed", "The request failed: {cause}", cause=cause)

@@ -15,7 +15,8 @@ _STANDARD = [
     (r"E'(''|\\.|[^'\\])*'", tokens.String.Single),
     (r"'(''|[^'])*'", tokens.String.Single),
     (r'"(""|[^"])*"', tokens.String.Symbol),
-    (r"[#+@%^&|]|/(?!\*)", tokens.Operator),  # One at a time, so that none takes a -- with it.
+    # An operator is read one character at a time, so that it cannot swallow a -- after it.
+    (r"[#+@%^&|]|/(?!\*)", tokens.Operator),
 ]
 # BEGIN can also name a column or start a transaction, and then no END follows.
 _TRIGGER_BODY = r"\s*(--|/\*|(SELECT|INSERT|UPDATE|DELETE|REPLACE|WITH|VALUES)\b)"
@@ -29,7 +30,7 @@ _RULES = {
 
 class Statement(NamedTuple):
     verb: str
-    """Its first word, in upper case."""
+    """The statement's first word, in upper case."""
     clause: TextClause
 
 

@@ -14,7 +14,7 @@ from jobs.messages import message, plural
 from jobs.scripts.worker.sql_splitting import Statement, statements
 
 _LONGEST_CAUSE = 4000
-# They change no rows, and the databases refuse some of them inside a transaction.
+# These statements change no rows, and the databases refuse some of them inside a transaction.
 _MAINTENANCE = {
     "postgresql": {"ANALYZE", "CHECKPOINT", "CLUSTER", "REINDEX", "VACUUM"},
     "sqlite": {"ANALYZE", "PRAGMA", "REINDEX", "VACUUM"},
@@ -56,7 +56,7 @@ def _engine() -> Engine:
                 "An sql job needs an SQLAlchemy URL as DATABASE_URL, in its env or its secrets.",
             )
         ) from None
-    if "@" in (url.host or ""):  # The driver's error would show the password's rest.
+    if "@" in (url.host or ""):  # The driver's error would show the rest of the password.
         raise JobclockError(AT_SIGN_IN_PASSWORD)
     if url.drivername in ("postgres", "postgresql"):
         url = url.set(drivername="postgresql+psycopg")
@@ -66,7 +66,8 @@ def _engine() -> Engine:
 def _set_up_psycopg(connection: Any) -> None:
     from psycopg.types.string import TextLoader
 
-    # psycopg cancels its query when interrupted. The server would not notice our death.
+    # TERM must interrupt psycopg, which then cancels its query. The server would not notice that
+    # this process had died.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     connection.prepare_threshold = None  # A pooler would keep the prepared names for the next job.
     connection.add_notice_handler(
@@ -80,7 +81,7 @@ def _set_up_psycopg(connection: Any) -> None:
 
 def _begin(connection: Connection, found: Sequence[Statement]) -> None:
     dialect, verbs = connection.dialect.name, [statement.verb for statement in found]
-    # A lone CALL is a transaction by itself, and only so may its procedure commit.
+    # A procedure may commit only if its CALL is not inside a transaction of ours.
     is_lone_call = dialect == "postgresql" and verbs == ["CALL"]
     if is_lone_call or _MAINTENANCE.get(dialect, set()).issuperset(verbs):
         connection.execution_options(isolation_level="AUTOCOMMIT")

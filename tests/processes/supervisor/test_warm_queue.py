@@ -2,29 +2,29 @@
 
 import time
 
-from jobs.processes.supervisor.warm_queue import PATIENCE_SECONDS, Relay
+from jobs.processes.supervisor.warm_queue import QUICK_CALL_SECONDS, WarmQueue
 
 
-def relay_of(*calls):
+def queue_of(*calls):
     started = []
-    relay = Relay(started.append)
+    queue = WarmQueue(started.append)
     for call in calls:
-        relay.add(call)
-    return relay, started
+        queue.add(call)
+    return queue, started
 
 
 def test_each_call_starts_when_the_one_before_has_ended():
     before = time.monotonic()
-    relay, started = relay_of("a", "b", "c")
-    relay.pass_on()
-    relay.give_up_if_slow(before)
+    queue, started = queue_of("a", "b", "c")
+    queue.start_next()
+    queue.start_all_if_slow(before)
     assert started == ["a"]
-    relay.pass_on()
+    queue.start_next()
     assert started == ["a", "b"]
 
 
 def test_a_slow_call_holds_up_no_other():
-    relay, started = relay_of("a", "b", "c")
-    relay.pass_on()
-    relay.give_up_if_slow(time.monotonic() + PATIENCE_SECONDS)
+    queue, started = queue_of("a", "b", "c")
+    queue.start_next()
+    queue.start_all_if_slow(time.monotonic() + QUICK_CALL_SECONDS)
     assert started == ["a", "b", "c"]
