@@ -47,7 +47,7 @@ class Problem:
 
 
 class InvalidInputError(JobclockError):
-    """Everything that is wrong with one request or file."""
+    """One request or file is wrong, and `problems` lists every mistake in it."""
 
     status = HTTPStatus.UNPROCESSABLE_ENTITY
 

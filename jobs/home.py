@@ -41,7 +41,7 @@ class Home:
             (self.path / name).unlink(missing_ok=True)
 
     def key(self, name: str) -> str:
-        """The key of that name, made if there is none yet."""
+        """Return the key of that name, and make it first if there is none yet."""
         if key := self.read(name):
             return key
         with self._draft(new_key()) as draft:
@@ -55,7 +55,7 @@ class Home:
 
     @contextmanager
     def _draft(self, value: str) -> Iterator[Path]:
-        """A private file that is whole and on disk before it gets its name."""
+        """Yield a private file with `value` safely on disk, for the caller to give its name."""
         with self._errors_explained(), tempfile.TemporaryDirectory(dir=self.path) as folder:
             draft = Path(folder) / "draft"
             draft.touch(mode=0o600)

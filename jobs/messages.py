@@ -31,7 +31,7 @@ class Message:
     english: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
     def __str__(self) -> str:
-        """The message in the current reader's language."""
+        """Return the message in the current reader's language."""
         words = {name: _in_words(name, value) for name, value in self.params.items()}
         catalog = i18n.translations(i18n.current_language())
         match self.english or _english_by_code().get(self.code), self.params.get("count"):
@@ -39,7 +39,7 @@ class Message:
                 template = str(catalog.npgettext(self.code, one, other, count))
             case (text, *_), _:
                 template = str(catalog.pgettext(self.code, text))
-            case _:  # Stored by a release that had a code which this one lacks.
+            case _:  # Another release stored a code that this one does not know.
                 return " ".join([self.code, *(f"{name}={word}" for name, word in words.items())])
         return template.format_map(defaultdict(lambda: "?", words))
 
@@ -49,7 +49,7 @@ class Message:
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Self:
-        """Raises ValueError unless `to_data` could have given it."""
+        """Rebuild a message from what `to_data` gave, or raise ValueError."""
         try:
             params = data.get("params", {}).items()
             return cls(str(data["code"]), {name: _param_from_data(value) for name, value in params})
@@ -66,12 +66,12 @@ def plural(code: str, one: str, other: str, /, *, count: int, **params: Param) -
 
 
 def verbatim(text: str, *, code: str = "verbatim") -> Message:
-    """Words that are not ours to translate: a person's own, or ones translated already."""
+    """Wrap text that we must not translate: a person's own, or text translated already."""
     return Message(code, {"text": text}, ("{text}",))
 
 
 def excerpt(value: object) -> str:
-    """A user's value, made short and printable enough to quote in a message."""
+    """Return a user's value, made short and printable enough to quote in a message."""
     text = str(value)
     shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text[:_EXCERPT_LENGTH])
     return shown + "…" if len(text) > _EXCERPT_LENGTH else shown

@@ -5,7 +5,7 @@ from typing import Literal
 
 
 def resource_folder(name: Literal["locales", "migrations"]) -> Path:
-    """A wheel has the folder inside the package; a checkout has it beside the package."""
+    """Return the folder, which is inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).resolve().parent
     inside = package / name
     return inside if inside.is_dir() else package.parent / name

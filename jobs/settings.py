@@ -38,7 +38,7 @@ def _words(value: object) -> object:
 
 
 def _mapping(value: object) -> object:
-    """JSON, or `groovy=/opt/groovy/bin/groovy,php=php -f`."""
+    """Read a mapping from JSON, or from text like `groovy=/opt/groovy/bin/groovy,php=php -f`."""
     if not isinstance(value, str):
         return value
     if value.lstrip().startswith("{"):
@@ -62,7 +62,7 @@ class _FromEnvironment(BaseSettings):
 
     @classmethod
     def load(cls, **options: Any) -> Self:
-        """From the environment, overridden by those `options` that are not None."""
+        """Read the settings from the environment. Each option that is not None overrides it."""
         try:
             return cls(**{name: value for name, value in options.items() if value is not None})
         except ValidationError as error:

@@ -26,7 +26,7 @@ class Actor:
     role: Role
 
     def has(self, role: Role) -> bool:
-        """A role that this release does not know may do nothing."""
+        """Return whether the actor has at least this role. An unknown role may do nothing."""
         roles = list(Role)
         return self.role in roles[roles.index(role) :]
 
@@ -53,7 +53,7 @@ class Token(Output):
 
 class NewToken(Token):
     token: str
-    """Shown this once: only its hash is stored."""
+    """The token itself. It is shown only this once, since only its hash is stored."""
 
 
 class Secret(Output):

@@ -59,11 +59,11 @@ class Alerts(Input):
     after_failures: Annotated[int, Field(ge=1, le=limits.ATTEMPTS), WHOLE] = 1
     """How many runs must fail in a row."""
     no_success_for: PositiveDuration | None = None
-    """Alert when no run has succeeded for this long."""
+    """An alert goes out when no run has succeeded for this long."""
     longer_than: PositiveDuration | None = None
-    """Alert when a run takes longer than this."""
+    """An alert goes out when a run takes longer than this."""
     on_output: bool = False
-    """Alert whenever a run prints something, as cron does."""
+    """An alert goes out whenever a run prints something, as under cron."""
 
 
 class AlertKind(StrEnum):
@@ -104,7 +104,7 @@ class Alert(Output):
 class AlertQuery(PageQuery):
     channel: SearchText | None = None
     job: SearchText | None = None
-    """The job's name at the time."""
+    """The name that the job had when the alert was raised."""
     delivery: Delivery | None = None
 
 
@@ -117,11 +117,11 @@ class ChannelRequest(Input):
     timezone: ZoneName | None = None
     """The default is the service's zone."""
     default: bool = False
-    """It gets the alerts of every job that names no channel, and those about nodes."""
+    """A default channel gets the alerts of every job that names none, and those about nodes."""
 
 
 class Channel(Output):
-    """Its URL is a secret, and is never given back."""
+    """A place where alerts go. Its URL is a secret, and is never given back."""
 
     name: str = Field(examples=["ops"])
     service: str = Field(examples=["Slack"])

@@ -1,4 +1,4 @@
-"""Running a job for due times of the past."""
+"""A request to run a job for due times of the past, and the answer."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -18,11 +18,11 @@ _MOST_TIMES = 10_000
 
 
 class BackfillRequest(Input):
-    """Both ends are included. Without an offset, they are read in the job's zone."""
+    """A span that includes both its ends. A time without an offset is read in the job's zone."""
 
     since: Moment = Field(validation_alias=AliasChoices("since", "from"))
     until: ClosingMoment | None = Field(None, validation_alias=AliasChoices("until", "to"))
-    """The default, and the latest, is now."""
+    """The end of the span. The default is now, and it cannot be later."""
     dry_run: bool = False
     """Only count the due times."""
 

@@ -17,7 +17,8 @@ class Input(BaseModel):
         extra="forbid",
         frozen=True,
         use_attribute_docstrings=True,
-        # Cached names would lie scattered over the memory of a large apply, and keep all of it.
+        # Only keys are cached. Cached values would lie scattered over the memory of a large apply,
+        # and keep all of it from being given back.
         cache_strings="keys",
     )
 
@@ -37,9 +38,9 @@ class Notice(Output):
     """A reason, error or warning."""
 
     code: str = Field(examples=["timed_out"])
-    """Stable, for programs."""
+    """A code for programs, which stays the same between releases."""
     detail: str = Field(examples=["The attempt ran longer than its timeout of 1 hour."])
-    """In the reader's language."""
+    """The text, in the reader's language."""
 
     @classmethod
     def of(cls, message: Message) -> Self:

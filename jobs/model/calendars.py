@@ -46,7 +46,7 @@ def _date(value: object) -> date:
 
 
 def _end_of_day(value: object) -> object:
-    """A bare date includes its whole day."""
+    """Move a bare date to the next midnight, so that a range includes that whole day."""
     return parse_moment(value) + _DAY if is_bare_date(value) else value
 
 
@@ -77,7 +77,7 @@ TimeOfDay = Annotated[str, AfterValidator(_time_of_day)]
 
 
 class Range(Input):
-    """From its start, up to but not including its end."""
+    """A span of time from its start, up to but not including its end."""
 
     start: Moment = Field(validation_alias=_START)
     end: Annotated[Moment, BeforeValidator(_end_of_day)] = Field(validation_alias=_END)
@@ -95,14 +95,15 @@ class Range(Input):
 
     def covers(self, local: datetime) -> bool:
         def like(bound: datetime) -> datetime:
-            # A fixed offset, since Python would compare a repeated hour by the wall clock.
+            # The bound's fixed offset is used, since Python would compare the times of a repeated
+            # hour by the wall clock.
             return local.astimezone(bound.tzinfo) if bound.tzinfo else local.replace(tzinfo=None)
 
         return self.start <= like(self.start) and like(self.end) < self.end
 
 
 class Window(Input):
-    """Part of each week. One that ends before it starts runs on into the next day."""
+    """A part of each week. If it ends before it starts, it runs on into the next day."""
 
     days: Several[Annotated[Weekday, BeforeValidator(_short_day)]] = Field(
         default_factory=lambda: list(_WEEKDAYS), min_length=1
@@ -117,7 +118,7 @@ class Window(Input):
         return self
 
     def began(self, local: datetime) -> datetime:
-        """For a time that it covers, the wall-clock time at which it last started."""
+        """Return the wall-clock time at which the window that covers `local` started."""
         day = local.date() if self.start <= f"{local:%H:%M}" else local.date() - _DAY
         return datetime.fromisoformat(f"{day} {self.start}")
 
@@ -130,7 +131,7 @@ class Window(Input):
 
 
 class Blackouts(Input):
-    """Dates and times without an offset are read in the zone of each job."""
+    """The times that a calendar blacks out. Those without an offset are in each job's zone."""
 
     description: Prose | None = None
     dates: Annotated[list[Date], BeforeValidator(as_list)] = Field(
@@ -148,7 +149,7 @@ class Blackouts(Input):
         return local.date() in self._dates or any(span.covers(local) for span in spans)
 
     def began(self, local: datetime) -> datetime:
-        """For a time that it covers, an instant from which it covers everything up to that."""
+        """Return an instant from which all is blacked out up to `local`, which must be covered."""
         spans: Iterable[Range | Window] = (*self.weekly, *self.ranges)
         starts = [span.began(local) for span in spans if span.covers(local)]
         if local.date() in self._dates:

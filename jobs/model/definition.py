@@ -58,11 +58,11 @@ def target_labels(target: str) -> list[str]:
 
 class _Identity(Input):
     name: Name = Field(examples=["nightly-backup"])
-    """Unique, in any language."""
+    """A unique name, which may be in any language."""
     description: Prose | None = None
     tags: Several[Name] = Field(default_factory=list)
     sort_order: Integer = 0
-    """A lower number lists and starts first."""
+    """A job with a lower number is listed first and starts first."""
 
 
 class JobDefinition(Timing, _Identity):
@@ -76,7 +76,7 @@ class JobDefinition(Timing, _Identity):
     """Names of calendars. A due time inside one is skipped."""
 
     script_type: Annotated[Name, when_new(str.lower), when_new(still_short)] = "shell"
-    """shell, python, callable, http, sql, celery, or one from `interpreters` or a plug-in."""
+    """The name of a built-in type, such as shell or python, of an interpreter, or of a plug-in."""
     script: Script = Field(examples=["pg_dump shop > /backups/shop.sql"])
     python: Line | None = None
     """The interpreter of a python or callable job. The default is the service's."""
@@ -101,7 +101,7 @@ class JobDefinition(Timing, _Identity):
     user: Name | None = None
 
     timeout: PositiveDuration | None = None
-    """For each attempt: TERM to its process group, then KILL after `stop_grace`."""
+    """How long an attempt may run. Its processes then get TERM, and KILL after `stop_grace`."""
     stop_grace: Duration = timedelta(seconds=10)
     success_codes: Annotated[
         list[Annotated[int, Field(ge=0, le=255), WHOLE]], Field(min_length=1, max_length=256)
@@ -190,11 +190,11 @@ class JobDefinition(Timing, _Identity):
             )
 
     def defines_the_same(self, other: "JobDefinition") -> bool:
-        """Whatever further fields a subclass gives either of them."""
+        """Return whether the definitions are equal, ignoring the fields that a subclass adds."""
         return all(getattr(self, name) == getattr(other, name) for name in DEFINITION_FIELDS)
 
     def to_data(self) -> dict[str, Any]:
-        """The fields that differ from their defaults, as JSON data."""
+        """Return the fields that differ from their defaults, as JSON data."""
         return self.model_dump(mode="json", include=DEFINITION_FIELDS, exclude_defaults=True)
 
 

@@ -65,12 +65,12 @@ def _one_line(text: str) -> str:
 
 
 def normal_name(text: str) -> str:
-    """macOS and others spell accents differently; both must find the same job."""
+    """Return the name with its accents in one form, since systems encode them differently."""
     return unicodedata.normalize("NFC", text)
 
 
 def still_short(name: str) -> str:
-    """Normalising or lowering can lengthen a name, and a longer one could not be read back."""
+    """Check the length again, since normalising or lowering can make a name too long to read."""
     if len(name) > limits.NAME_LENGTH:
         raise BadValueError(refusals.too_long(limits.NAME_LENGTH))
     return name
@@ -141,7 +141,7 @@ def _positive(duration: timedelta) -> timedelta:
 
 
 def parse_moment(value: object) -> datetime:
-    """An ISO 8601 date or time. Numbers are refused: seconds and milliseconds look alike."""
+    """Parse an ISO 8601 date or time. A number is refused: it could be seconds or milliseconds."""
     text = value.isoformat() if isinstance(value, date) else value
     try:
         moment = datetime.fromisoformat(text.strip().upper() if isinstance(text, str) else "")
@@ -176,7 +176,7 @@ def _closing_moment(value: object) -> datetime:
 
 
 def as_list(value: object) -> object:
-    """Lets people write `tags: nightly` for `tags: [nightly]`."""
+    """Let people write `tags: nightly` for `tags: [nightly]`."""
     return [value] if isinstance(value, str) else value
 
 
@@ -185,7 +185,7 @@ _TIME_TEXT = PlainSerializer(datetime.isoformat, return_type=str, when_used="jso
 _TIME_SCHEMA = WithJsonSchema({"type": "string", "examples": ["2027-01-31T09:30:00+01:00"]})
 
 WHOLE = BeforeValidator(_not_a_flag)
-"""Marks an `int` that refuses true and false, which Python counts as numbers."""
+"""This marks an `int` that refuses true and false, which Python counts as numbers."""
 
 Name = Annotated[str, _SHORT, when_new(_name)]
 Key = Annotated[str, _SHORT, when_new(_key)]
@@ -193,7 +193,7 @@ Line = Annotated[
     str, StringConstraints(min_length=1, max_length=limits.LINE_LENGTH), when_new(_one_line)
 ]
 SearchText = Annotated[Line, AfterValidator(_one_line)]
-"""Checked wherever it is read, since it never comes from the database."""
+"""One line of text that is checked in every context, since it never comes from the database."""
 Prose = Annotated[
     str, StringConstraints(max_length=limits.DESCRIPTION_LENGTH), when_new(_text_within(limits.MIB))
 ]
@@ -226,9 +226,9 @@ PositiveDuration = Annotated[Duration, AfterValidator(_positive)]
 Moment = Annotated[datetime, PlainValidator(parse_moment), _TIME_TEXT, _TIME_SCHEMA]
 """A time that may lack an offset, in which case a job's zone supplies it."""
 ClosingMoment = Annotated[datetime, PlainValidator(_closing_moment), _TIME_TEXT, _TIME_SCHEMA]
-"""The same, but a bare date includes its whole day."""
+"""A Moment that ends a span, so that a bare date includes its whole day."""
 Instant = Annotated[Moment, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC))]
-"""A time with no job beside it: without an offset it is UTC."""
+"""A time that belongs to no job, and so is in UTC if it has no offset."""
 Timestamp = Annotated[
     datetime, _TIME_TEXT, WithJsonSchema({"type": "string", "format": "date-time"})
 ]

@@ -9,11 +9,11 @@ from jobs.model.fields import Instant, SearchText, Timestamp
 
 class ForecastQuery(Input):
     since: Instant | None = None
-    """The default, and the earliest, is now."""
+    """The start of the span. The default is now, and it cannot be earlier."""
     until: Instant | None = None
     """The default is a day after `since`."""
     job: SearchText | None = None
-    """An id or a name."""
+    """The id or the name of a job."""
     tag: SearchText | None = None
     limit: int = Field(100, ge=1, le=limits.PAGE_ITEMS)
     """How many due times to list. The counts cover all of them."""
@@ -26,7 +26,7 @@ class ForecastItem(Output):
     usual_seconds: float | None
     """A moving average of the job's successful runs."""
     blackout: str | None
-    """The calendar because of which it will be skipped."""
+    """The calendar that blacks out this due time, if one does."""
 
 
 class ForecastMinute(Output):
@@ -38,10 +38,10 @@ class Forecast(Output):
     since: Timestamp
     until: Timestamp
     complete: bool
-    """If false, the span held too much to work out, and `until` is earlier than was asked."""
+    """If this is false, the span had too many due times, and `until` is earlier than was asked."""
     total: int
     """How many runs will start, which leaves out those in a blackout."""
     minutes: list[ForecastMinute]
-    """The same for each minute that has any."""
+    """How many runs will start in each minute that has any."""
     items: list[ForecastItem]
     """The earliest due times."""

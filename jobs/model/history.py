@@ -20,7 +20,7 @@ class Version(Output):
     """The fields that differ from their defaults."""
     pause: PauseInfo | None
     changes: list[FieldChange]
-    """From the version before."""
+    """What differs from the version before."""
     unreadable: Notice | None = None
     """Why it cannot be read whole. `definition` then has what is left of it."""
 

@@ -45,14 +45,14 @@ class Job(JobDefinition, Output):
     next_run_at: Timestamp | None
     pause: PauseInfo | None = None
     snoozed_until: Timestamp | None = None
-    """It raises no alerts until then."""
+    """The job raises no alerts until this time."""
     active_runs: int = 0
     """How many of its runs are queued or running."""
     last_status: Status | None = None
     """The result of its last run that executed."""
     schedule_description: str = Field("", examples=["At 02:30"])
     warnings: list[Notice] = Field(default_factory=list)
-    """About its schedule and its channels. Lists of jobs leave them out."""
+    """Warnings about the job's schedule and channels. Lists of jobs leave them out."""
     unreadable: Notice | None = None
     """Why the stored job cannot be read. The other fields then show what is left of it."""
 

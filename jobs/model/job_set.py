@@ -23,13 +23,13 @@ class JobEntry(JobDefinition):
     renamed_from: Name | None = None
     """The job's earlier name. It keeps its id and its history."""
     source: Line | None = None
-    """Its own source, in a set that comes from several."""
+    """The job's own source, in a set that comes from several."""
     pause_reason: Prose | None = None
     """Why the job has `enabled: false`."""
     id: Key | None = None
-    """For a job imported from another system: the id to keep."""
+    """The id to keep, for a job that is imported from another system."""
     created_by: Name | None = None
-    """With `id` only, like the next three: what the other system recorded."""
+    """Who created the job in the other system. Like the next three fields, it needs `id`."""
     created_at: Instant | None = None
     updated_by: Name | None = None
     updated_at: Instant | None = None
@@ -48,7 +48,7 @@ class PoolEntry(PoolSetting):
 
 
 def _pool_setting(value: object) -> object:
-    """Lets people write `crawler: 4` for `crawler: {limit: 4}`."""
+    """Let people write `crawler: 4` for `crawler: {limit: 4}`."""
     return value if isinstance(value, dict) else {"limit": value}
 
 
@@ -84,7 +84,8 @@ class ApplyRequest(JobSet):
     """Remove the jobs of this source that are not in the set."""
     dry_run: bool = False
     not_before: Moment | None = None
-    """Given to each job that has none of its own, to take over from cron at one instant."""
+    """The `not_before` of each job that has none, so that all take over from cron at one instant.
+    """
 
 
 class Action(StrEnum):

@@ -8,7 +8,7 @@ JOB_REQUEST_BYTES = 32 * MIB
 TEXT_REQUEST_BYTES = 8 * MIB
 SMALL_REQUEST_BYTES = MIB
 REQUEST_VALUES = 8_000_000
-# Both `args` and `kwargs` can hold a value in every two of their bytes.
+# `args` and `kwargs` can each hold one value for every two of their bytes.
 JOB_REQUEST_VALUES = 1_100_000
 SMALL_REQUEST_VALUES = 100_000
 FILE_BYTES = 64 * MIB

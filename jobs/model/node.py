@@ -18,7 +18,7 @@ class NodeState(StrEnum):
 
 class Node(Output):
     id: str
-    """New each time the service starts."""
+    """An id that is new each time the service starts."""
     name: str = Field(examples=["worker-1"])
     host: str
     labels: list[str]
@@ -30,9 +30,10 @@ class Node(Output):
     started_at: Timestamp
     heartbeat_at: Timestamp
     features: list[str] = Field(default_factory=list)
-    """What it can handle beyond release 0.1.0."""
+    """The job features that the node can handle, beyond those of release 0.1.0."""
     script_types: list[str] | None = None
-    """Those that it can run. Null for a node of release 0.1.0, which does not say."""
+    """The script types that the node can run. A node of release 0.1.0 does not say, and has null.
+    """
     zone_data: str | None = Field(None, examples=["2026c"])
     """The version of its time zone data."""
 
@@ -42,24 +43,24 @@ class Node(Output):
 
     @property
     def known_as(self) -> set[str]:
-        """Every word by which a target can name this node."""
+        """Return every word by which a target can name this node."""
         return {word.lower() for word in (self.name, self.host, *self.labels)}
 
     def handles(self, features: Collection[str]) -> bool:
         return set(self.features).issuperset(features)
 
     def may_run(self, script_type: str) -> bool:
-        """A node that does not say which types it has may have any."""
+        """Return whether the node may have this type. One that does not list its types may."""
         return self.script_types is None or script_type in self.script_types
 
     def suits(self, labels: Collection[str], pinned_node: str | None = None) -> bool:
-        """Whether it is made for attempts with that target, whatever its state."""
+        """Return whether the node has slots and matches the target, whatever its state."""
         if not self.slots or pinned_node not in (None, self.name):
             return False
         return not labels or not self.known_as.isdisjoint(labels)
 
     def takes(self, labels: Collection[str], pinned_node: str | None = None) -> bool:
-        """Whether it would claim an attempt with that target, given a free slot."""
+        """Return whether the node would claim an attempt with that target, given a free slot."""
         return self.state is NodeState.LIVE and self.suits(labels, pinned_node)
 
 

@@ -15,13 +15,14 @@ Offset = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class OutputPosition(Input):
-    """Send it back as it came."""
+    """The place where a piece of output ended. Send it back unchanged to get the next piece."""
 
     # A client must be able to return the position of a later release.
     model_config = ConfigDict(extra="allow")
 
     offsets: dict[int, Offset] = Field(default_factory=dict)
     speaker: int | None = None
+    """The id of the attempt whose output came last. Another attempt's output gets a heading."""
     at_line_start: bool = True
 
 
@@ -29,7 +30,7 @@ class PieceRequest(Input):
     task: int | None = Field(None, ge=0, le=limits.INTEGER)
     attempt: int | None = Field(None, ge=1, le=limits.INTEGER)
     position: OutputPosition = OutputPosition()
-    """That of the piece before."""
+    """The position that came with the piece before."""
 
 
 class OutputPiece(Output):
@@ -38,6 +39,6 @@ class OutputPiece(Output):
     data: bytes
     position: OutputPosition
     caught_up: bool
-    """No more has been recorded so far."""
+    """No more output has been recorded so far."""
     finished: bool
-    """And no more will come."""
+    """The run has ended, and no more output will come."""

@@ -35,13 +35,13 @@ class BusySpan(NamedTuple):
 @dataclass(frozen=True)
 class Past:
     runs_by_minute: dict[datetime, int]
-    """Of all jobs, leaving out those that were skipped or missed."""
+    """The runs of all jobs in each minute, without those that were skipped or missed."""
     stretches: list[BusySpan]
 
 
 @dataclass(frozen=True)
 class Sample(Generic[T]):
-    """The first few of `total`."""
+    """The first few items of a list, and how many it has in all."""
 
     items: list[T]
     total: int

@@ -82,7 +82,7 @@ class Retry(Input):
         return max(_DEFAULT_MAX_DELAY, self.delay)
 
     def wait_after(self, failures: int, *, chance: float) -> timedelta:
-        """The wait after that many failures. `chance`, from 0 to 1, adds up to a tenth."""
+        """Return the wait after that many failures. `chance`, from 0 to 1, adds up to a tenth."""
         growth = self.factor ** min(failures - 1, 100)
         seconds = min(self.delay.total_seconds() * growth, self.max_delay.total_seconds())
         return timedelta(seconds=seconds * (1 + _JITTER * chance))

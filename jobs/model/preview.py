@@ -28,7 +28,7 @@ class BlackedOut(Output):
 class Preview(Output):
     times: list[Timestamp]
     skipped: list[BlackedOut] = Field(default_factory=list)
-    """Those of the times that a calendar blacks out."""
+    """The due times that a calendar blacks out."""
     description: str = Field(examples=["At 02:30"])
     warnings: list[Notice]
     timezone: str

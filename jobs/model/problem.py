@@ -16,8 +16,8 @@ class ProblemDetails(Output):
     """The phrase of the HTTP status."""
     status: int
     code: str = Field(examples=["job_not_found"])
-    """Stable, for programs."""
+    """A code for programs, which stays the same between releases."""
     detail: str = Field(examples=["There is no job “backup”."])
-    """In the language of the request's Accept-Language."""
+    """The text, in the language of the request's Accept-Language."""
     errors: list[FieldError] | None = None
-    """With status 422: everything that is wrong."""
+    """Everything that is wrong with the request, if the status is 422."""

@@ -16,7 +16,7 @@ MOST_PROBLEMS = 1000
 
 NOT_A_MAPPING = message("not_a_mapping", "This must be a mapping of names to values.")
 
-# What other schedulers call our fields.
+# Other schedulers have these names for our fields.
 _SYNONYMS = {
     "command": "script",
     "cmd": "script",
@@ -49,7 +49,7 @@ def problems_of(
 
 
 class BrokenRulesError(InvalidInputError, ValueError):
-    """Raised by a validator of a whole model, to name the fields at fault."""
+    """A validator of a whole model raises this to name the fields at fault."""
 
 
 def unknown_field(name: str, known: Iterable[str]) -> Message:

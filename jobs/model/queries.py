@@ -47,12 +47,12 @@ class JobQuery(PageQuery):
 
 class RunQuery(PageQuery):
     job: SearchText | None = None
-    """An id or a name, also of a deleted job."""
+    """The id or the name of a job, which may have been deleted."""
     status: Statuses = Field(default_factory=list)
     since: Instant | None = None
-    """Due at or after this time."""
+    """Only runs that were due at or after this time are listed."""
     until: Instant | None = None
-    """Due before this time."""
+    """Only runs that were due before this time are listed."""
 
 
 class AuditQuery(PageQuery):
@@ -71,4 +71,4 @@ class OutputQuery(Input):
 
 class WhyQuery(Input):
     at: Moment | None = None
-    """Without an offset, it is read in the job's zone."""
+    """The time to ask about. Without an offset, it is read in the job's zone."""

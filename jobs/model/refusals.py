@@ -1,4 +1,4 @@
-"""What several kinds of request are told when they are wrong."""
+"""The error messages that several kinds of request share."""
 
 from jobs.messages import Message, excerpt, message
 

@@ -53,13 +53,13 @@ class PauseRequest(_Ending):
     until: Instant | None = None
     """When the job resumes by itself."""
     duration: PositiveDuration | None = None
-    """The same, counted from now."""
+    """How long it lasts from now. Give this or `until`."""
 
 
 class SnoozeRequest(_Ending):
     until: Instant | None = None
     duration: PositiveDuration | None = Field(None, examples=["2h"])
-    """The same, counted from now."""
+    """How long it lasts from now. Give this or `until`."""
 
 
 class RollbackRequest(Input):

@@ -38,13 +38,13 @@ class Trigger(StrEnum):
 
 class Attempt(Output):
     task: int
-    """From 0."""
+    """The index of the attempt's task, counted from 0."""
     number: int
-    """From 1, within its task."""
+    """The number of the attempt within its task, counted from 1."""
     node: str | None
     status: Status
     exit_code: int | None
-    """Negative if a signal ended the script."""
+    """The script's exit code. It is negative if a signal ended the script."""
     started_at: Timestamp | None
     finished_at: Timestamp | None
     error: Notice | None
@@ -79,7 +79,7 @@ class Run(Output):
     )
     """The runs that its end started."""
     attempts: list[Attempt]
-    """Oldest first."""
+    """The run's attempts, oldest first."""
 
     @property
     def active(self) -> bool:
@@ -88,4 +88,4 @@ class Run(Output):
 
 class Explanation(Notice):
     run: Run | None
-    """The record that it is about, if there is one."""
+    """The run that the answer is about, if there is one."""

@@ -64,7 +64,7 @@ def at_least_a_second(every: timedelta) -> timedelta:
 
 
 def with_offset(time: datetime | None) -> datetime | None:
-    """Every stored time has one, and could not be compared with the clock otherwise."""
+    """Refuse a stored time without an offset, which could not be compared with the clock."""
     if time and not time.tzinfo:
         raise BadValueError(message("no_offset", "This time has no offset from UTC."))
     return time
@@ -85,7 +85,7 @@ class Timing(Input):
     every: Annotated[Duration, AfterValidator(at_least_a_second)] | None = None
     """An interval, counted from the job's creation or from `not_before`."""
     at: Moment | None = None
-    """One time."""
+    """The time of a job that runs only once."""
     timezone: ZoneName | None = Field(None, examples=["Europe/Berlin"])
     """An IANA name. The default is the service's zone."""
     not_before: Moment | None = None
@@ -130,7 +130,7 @@ class Timing(Input):
                 yield Problem(error.message, "cron")
 
     def with_zone(self, default: str) -> Self:
-        """With a zone of its own, and an offset on each time."""
+        """Return a copy that names its zone, and has an offset on each of its times."""
         name = self.timezone or default
         zone = find_zone(name)
         times = {
@@ -141,13 +141,13 @@ class Timing(Input):
         return self.model_copy(update={"timezone": name, **times})
 
     def schedule(self, *, anchor: datetime | None) -> Schedule:
-        """`anchor` is where `every` starts to count, unless `not_before` says so."""
+        """Return the schedule. `every` counts from `not_before`, or else from `anchor`."""
         cron = _expressions(self.cron)
         return _shared_schedule(
             timezone=self.timezone or "UTC",
             cron=cron,
             both_days=self.cron_days is CronDays.BOTH,
-            # Left out unless H needs it, so that jobs with the same times have equal schedules.
+            # Only H needs the name. Without it, jobs with the same times have equal schedules.
             seed=getattr(self, "name", None) or "" if any(map(uses_hash, cron)) else "",
             every=self.every,
             anchor=self.not_before or (anchor and anchor + self.every) if self.every else None,
@@ -158,7 +158,7 @@ class Timing(Input):
 
 
 def in_zone(time: datetime, zone: ZoneInfo) -> datetime:
-    """`time` with a fixed offset, read as a wall-clock time of `zone` if it had none."""
+    """Return `time` with an offset. If it has none, it is read as a wall-clock time of `zone`."""
     if time.tzinfo:
         return time
     local = first_instant(time, zone).astimezone(zone)

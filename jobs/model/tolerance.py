@@ -13,7 +13,7 @@ Converter = Callable[[Any], Any]
 
 @lru_cache(maxsize=1024)
 def member_of(enum: type[E], value: str) -> E:
-    """An unknown value gets a member of its own, which equals its text and no other member."""
+    """Return the enum's member. An unknown value gets a new one, which equals only its text."""
     try:
         return enum(value)
     except ValueError:
@@ -23,7 +23,7 @@ def member_of(enum: type[E], value: str) -> E:
 
 
 def tolerated(model: type[BaseModel], data: object) -> object:
-    """`data`, changed so that the model accepts it whatever a later release has added."""
+    """Return `data`, changed so that the model accepts it whatever a later release has added."""
     converters = _converters(model)
     if not (converters and isinstance(data, dict)):
         return data
@@ -31,7 +31,7 @@ def tolerated(model: type[BaseModel], data: object) -> object:
 
 
 def classes_in(annotation: Any) -> Iterator[type]:
-    """The classes that an annotation such as `list[Retry] | None` is made of."""
+    """Yield the classes that an annotation such as `list[Retry] | None` is made of."""
     if isinstance(annotation, type):
         yield annotation
     for argument in get_args(annotation):
@@ -40,7 +40,10 @@ def classes_in(annotation: Any) -> Iterator[type]:
 
 @cache
 def _converters(model: type[BaseModel]) -> list[tuple[str, Converter]]:
-    """For the fields that could refuse something new: enums, and models that people write too."""
+    """Return a converter for each field that could refuse something new.
+
+    Those are the enums, and the models that people also write, which forbid unknown fields.
+    """
     converters: list[tuple[str, Converter]] = []
     for name, field in model.model_fields.items():
         for kind in classes_in(field.annotation):

@@ -25,7 +25,7 @@ _LONGEST_WAIT_SECONDS = 300
 
 
 def password_bytes(password: str) -> bytes:
-    """Keyboards differ in how they spell the same letters."""
+    """Return the password in one Unicode form, since keyboards encode accents differently."""
     return unicodedata.normalize("NFKC", password).encode(errors="replace")
 
 
@@ -72,7 +72,7 @@ class WrongGuesses(NamedTuple):
 
     @property
     def next_allowed_at(self) -> datetime:
-        """After the free guesses, the wait doubles with each one."""
+        """Return when the next guess is allowed. After the free ones, each doubles the wait."""
         if self.guesses < _FREE_GUESSES:
             return self.last_at
         seconds = min(2 ** (self.guesses - _FREE_GUESSES + 1), _LONGEST_WAIT_SECONDS)

@@ -30,7 +30,7 @@ class LazyInput:
 
 
 def validated(model: type[Model], data: object) -> Model:
-    """`data` as a model, or an InvalidInputError that lists all that is wrong with it."""
+    """Return `data` as a model, or raise an InvalidInputError that lists all that is wrong."""
     data = _with_valid_items(model, _trimmed(model, _loaded(data)))
     try:
         return model.model_validate(data, context=NEW_INPUT)
@@ -49,7 +49,7 @@ def _loaded(data: object) -> object:
 
 
 def _trimmed(model: type[BaseModel], data: object) -> object:
-    """Cuts mappings that are far too long, since Pydantic would check every key in one go."""
+    """Cut mappings that are far too long, since Pydantic would check every key in one go."""
     if not isinstance(data, dict) or model.model_config.get("extra") != "forbid":
         return data
     if len(data) > _MOST_KEYS:
@@ -65,7 +65,7 @@ def _trimmed(model: type[BaseModel], data: object) -> object:
 
 
 def _with_valid_items(model: type[BaseModel], data: object) -> object:
-    """Validates lists of models item by item, because Pydantic cannot stop at so many errors."""
+    """Validate lists of models item by item, since Pydantic cannot stop after MOST_PROBLEMS."""
     for name, item_model in _lists_of_models(model).items():
         if not isinstance(data, dict) or not isinstance(data.get(name), list):
             continue

@@ -24,7 +24,8 @@ _MACROS = {
     "@hourly": "0 * * * *",
 }
 _HASHED_TERM = re.compile(r"(?:^|[\s,])H(?![A-Z])", re.IGNORECASE)
-# A search goes 50 years ahead, and the calendar repeats within 28.
+# Any start shows whether an expression ever fires: a search goes 50 years ahead, and the calendar
+# repeats within 28.
 _ANY_TIME = datetime(2000, 1, 1)  # noqa: DTZ001
 
 
@@ -33,7 +34,7 @@ class Cron:
     written: tuple[str, ...]
     """The six fields as the person wrote them, seconds first."""
     plain: tuple[str, ...]
-    """The same, as cronsim takes them."""
+    """The six fields in the form that cronsim takes."""
     either_day: bool
     """A day matches by its date or by its weekday, rather than by both."""
     fixed_time: bool
@@ -48,7 +49,7 @@ def search_of(crons: Iterable[Cron]) -> CronSearch:
 
 
 def event_of(expression: str) -> str | None:
-    """`@reboot` or `@start` if the expression is one of those, which have no times."""
+    """Return `@reboot` or `@start` if the expression is one of those, which have no times."""
     word = expression.strip().lower()
     return word if word in (REBOOT, START) else None
 

@@ -28,12 +28,12 @@ class CronField:
     low: int
     high: int
     names: tuple[str, ...] = ()
-    # Where a range wraps, and the highest value that H picks, if they are not `high`.
+    # A range wraps after `wraps_after`, and H picks `hash_high` at most. Both default to `high`.
     wraps_after: int | None = None
     hash_high: int | None = None
 
     def normalise(self, text: str, seed: str) -> str:
-        """Numbers for names, `*` for `?`, and lists for H and for ranges that wrap."""
+        """Rewrite names as numbers, `?` as `*`, and H and ranges that wrap as lists."""
         terms = dict.fromkeys(text.upper().split(","))
         plain = ",".join(self._term(term, text, seed) for term in terms)
         # Repeats are dropped, because a long list of ranges that wrap has thousands of them.

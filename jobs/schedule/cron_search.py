@@ -19,7 +19,7 @@ SEARCHED_YEARS = 50
 """The rarest date that exists, such as a Monday on 29 February, comes again within 40 years."""
 
 _Table = tuple[tuple[int, int], ...]
-"""Lists a field's values in order, each with one bit for every expression that matches it."""
+"""A field's values in order, each with one bit for every expression that matches it."""
 _Layout = tuple[int, int]
 """A month's first weekday and its length, which together decide which of its days match."""
 
@@ -70,7 +70,10 @@ class CronSearch:
 
 
 def _matches(table: _Table, expressions: int, lowest: int) -> Iterator[tuple[int, int]]:
-    """Yields each value from `lowest` on that some of `expressions` match, and those that do."""
+    """Yield each value from `lowest` on that some of `expressions` match, and which of them do.
+
+    A set of expressions is a number with one bit for each.
+    """
     for value, matching in table[bisect_left(table, (lowest,)) :]:
         if both := matching & expressions:
             yield value, both

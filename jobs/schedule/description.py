@@ -58,5 +58,5 @@ def _describe_fields(fields: tuple[str, ...], language: str) -> str:
     expression = " ".join(fields[1:] if fields[0] == "0" else fields)
     try:
         return str(ExpressionDescriptor(expression, options).get_description())
-    except FormatError:  # It has no words for a few forms, such as L inside a list.
+    except FormatError:  # cron-descriptor cannot describe a few forms, such as L in a list.
         return expression

@@ -15,7 +15,7 @@ _PART = re.compile(rf"({_NUMBER})\s*(ms|[wdhms])\s*")
 
 def parse_duration(value: object) -> timedelta:
     seconds = _seconds(value)
-    if seconds is None or not seconds >= 0:  # Written this way round to refuse NaN too.
+    if seconds is None or not seconds >= 0:  # `not >=` also refuses NaN.
         raise BadValueError(
             message(
                 "bad_duration",

@@ -31,7 +31,7 @@ class DebianCronTrigger(BaseTrigger):  # type: ignore[misc]
     def get_next_fire_time(
         self, previous_fire_time: datetime | None, now: datetime
     ) -> datetime | None:
-        # Always UTC: Python compares times of one zone by the wall clock, so merging would
+        # Times stay in UTC: Python compares times of one zone by the wall clock, so merging would
         # misorder a repeated hour.
         after = (
             previous_fire_time.astimezone(UTC) if previous_fire_time else now.astimezone(UTC) - TICK
@@ -59,7 +59,7 @@ class Schedule:
 
     @cached_property
     def events(self) -> frozenset[str]:
-        """Which of `@reboot` and `@start` it has."""
+        """Return those of `@reboot` and `@start` that the schedule has."""
         return frozenset(filter(None, map(event_of, self.cron)))
 
     @cached_property
@@ -82,7 +82,7 @@ class Schedule:
         return (self.not_before or moment) <= moment <= (self.not_after or moment)
 
     def next_after(self, moment: datetime) -> datetime | None:
-        """The first due time strictly after `moment`, in UTC."""
+        """Return the first due time strictly after `moment`, in UTC."""
         return next(self.times_after(moment), None)
 
     def times_after(self, moment: datetime) -> Iterator[datetime]:
@@ -95,7 +95,7 @@ class Schedule:
         return takewhile(lambda time: time <= until, self.times_after(after))
 
     def last_times(self, after: datetime, until: datetime, count: int) -> list[datetime]:
-        """The last `count` of `times_between`, oldest first, without walking all of them."""
+        """Return the last `count` of `times_between`, oldest first, without walking them all."""
         start, too_late = after, until
         while too_late - start > timedelta(seconds=1):
             middle = start + (too_late - start) / 2

@@ -22,13 +22,13 @@ class _PackagedZone(ZoneInfo):
 
 
 def zone_data_version() -> str:
-    """The release of the IANA data that this process uses, such as "2026c"."""
+    """Return the release of the IANA data that this process uses, such as "2026c"."""
     return max(_system_version(), str(tzdata.IANA_VERSION))
 
 
 @cache
 def load_zone(key: str) -> ZoneInfo:
-    """ZoneInfo alone would take the system's file however old it is."""
+    """Load a zone from the newer data. ZoneInfo alone would take the system's, however old."""
     packaged = files("tzdata.zoneinfo").joinpath(key)
     if zone_data_version() != tzdata.IANA_VERSION or not packaged.is_file():
         return ZoneInfo(key)
@@ -38,7 +38,7 @@ def load_zone(key: str) -> ZoneInfo:
 
 @cache
 def _system_version() -> str:
-    """Files that state no version get an empty one, so that they count as older."""
+    """Return the version of the system's data, or "" if it states none, which counts as older."""
     folder = next((Path(path) for path in zoneinfo.TZPATH if Path(path).is_dir()), None)
     if folder is None:
         return ""

@@ -15,13 +15,13 @@ from jobs.schedule.cron_search import SEARCHED_YEARS
 from jobs.schedule.zone_data import load_zone
 
 WallTimes = Callable[[datetime], Iterator[datetime]]
-"""Given a naive time, yields the naive times after it that match a schedule."""
+"""A function that yields the naive times after a given one that match a schedule."""
 
 _SECOND = timedelta(seconds=1)
 
 
 def find_zone(name: str) -> ZoneInfo:
-    """The IANA zone of that name, in any letter case."""
+    """Return the IANA zone of that name, in any letter case."""
     known = _zone_names()
     wanted = name.strip().lower()
     if wanted in known:
@@ -40,7 +40,7 @@ def find_zone(name: str) -> ZoneInfo:
 
 
 def local_zone_name() -> str:
-    """This machine's zone."""
+    """Return the IANA name of this machine's zone."""
     try:
         return find_zone(tzlocal.get_localzone_name() or "UTC").key
     except (LookupError, ValueError) as error:
@@ -53,19 +53,26 @@ def local_zone_name() -> str:
 
 
 def first_instant(wall: datetime, zone: ZoneInfo) -> datetime:
-    """When the clock first shows `wall`, or jumps past it."""
+    """Return the instant at which the clock first shows `wall`, or jumps past it."""
     early, late = _readings(wall, zone)
     return early if early <= late else _offset_change(late, early, zone)
 
 
 def next_fixed_time(walls: WallTimes, zone: ZoneInfo, after: datetime) -> datetime | None:
-    """A time in a gap is due at the gap's end, and a repeated time on its first pass only."""
+    """Return the next due time of a job that keeps to its time of day.
+
+    A time that the clock skips is due at the end of the gap. A time that the clock repeats is due
+    only the first time.
+    """
     instants = (first_instant(wall, zone) for wall in walls(_wall(after, zone)))
     return next((instant for instant in instants if instant > after), None)
 
 
 def next_on_the_clock(walls: WallTimes, zone: ZoneInfo, after: datetime) -> datetime | None:
-    """A time is due whenever the clock shows it: never in a gap, twice in a repeated hour."""
+    """Return the next due time of a job that is due whenever the clock shows a matching time.
+
+    Such a job is never due in a gap, and is due twice in a repeated hour.
+    """
     start = _wall(after, zone)
     found = _first_shown(walls, start, zone, after)
     first_pass, second_pass = _readings(start, zone)
@@ -80,7 +87,7 @@ def next_on_the_clock(walls: WallTimes, zone: ZoneInfo, after: datetime) -> date
 def clock_changes(
     zone: ZoneInfo, after: datetime, days: int
 ) -> Iterator[tuple[datetime, datetime]]:
-    """For each coming change, the wall times that the clock jumps from and to."""
+    """Yield, for each coming change, the wall times that the clock jumps from and to."""
     for day in range(days):
         start, end = after + timedelta(days=day), after + timedelta(days=day + 1)
         if start.astimezone(zone).utcoffset() != end.astimezone(zone).utcoffset():
@@ -99,7 +106,10 @@ def _wall(instant: datetime, zone: ZoneInfo) -> datetime:
 
 
 def _readings(wall: datetime, zone: ZoneInfo) -> tuple[datetime, datetime]:
-    """`wall` by the offsets before and after a change: equal on most days, reversed in a gap."""
+    """Return `wall` as two instants: by the offset before a clock change, and by the one after.
+
+    They are equal on most days. In a gap, the first is the later one.
+    """
     return (
         wall.replace(tzinfo=zone, fold=0).astimezone(UTC),
         wall.replace(tzinfo=zone, fold=1).astimezone(UTC),
@@ -122,7 +132,7 @@ def _first_shown(
 
 
 def _offset_change(start: datetime, end: datetime, zone: ZoneInfo) -> datetime:
-    """The first second after `start` that has the offset of `end`."""
+    """Return the first second after `start` that has the offset of `end`."""
     start = start.replace(microsecond=0)
     offset = end.astimezone(zone).utcoffset()
     seconds = bisect_left(

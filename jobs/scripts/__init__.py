@@ -1,4 +1,4 @@
 """What to run: one file for each script type, with its own fields and checks.
 
-The model checks a job with these files, so they name `JobDefinition` only in annotations.
+The model imports these files to check a job, so they may use `JobDefinition` only in annotations.
 """

@@ -30,7 +30,7 @@ def program(job: JobDefinition) -> Program:
 
 
 def parse_http_request(script: str) -> HttpRequest:
-    """The script has `METHOD URL`, any header lines, and then a blank line before any body."""
+    """Parse a script of `METHOD URL`, any header lines, and then a blank line before any body."""
     head, *body = re.split(r"\n[ \t\r]*\n", script.lstrip(), maxsplit=1)
     first, *lines = [line.strip() for line in head.strip().split("\n")]
     request = _REQUEST_LINE.fullmatch(first)

@@ -1,4 +1,4 @@
-"""What a script type makes of a job. This is the interface for plug-ins."""
+"""The program that a script type builds from a job. This is the interface for plug-ins."""
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -14,7 +14,7 @@ __all__ = ["Call", "Program", "ScriptType", "SourceFile", "calling"]
 
 
 class SourceFile(NamedTuple):
-    """It is written to a private folder, and its path becomes the program's last argument."""
+    """A file that is written to a private folder. Its path becomes the program's last argument."""
 
     name: str
     text: str
@@ -22,12 +22,15 @@ class SourceFile(NamedTuple):
 
 class Call(NamedTuple):
     function: str
-    """`package.module:function`."""
+    """The function to call, as `package.module:function`."""
     args: Sequence[Any] = ()
     kwargs: Mapping[str, Any] = {}
     ours: bool = False
-    """It is part of a script type: it may return or raise a Message, and it does not import
-    from the job's `workdir`."""
+    """Whether the function belongs to a script type rather than to the user.
+
+    Such a function may return a Message or raise a JobclockError, and it does not import from the
+    job's `workdir`.
+    """
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,11 @@ class Program:
 
 
 ScriptType = Callable[["JobDefinition"], Program]
-"""It may raise a JobclockError, which fails the attempt with that error's message."""
+"""A script type builds a job's program. If it raises a JobclockError, the attempt fails with it."""
 
 
 def calling(call: Call, *, python: str | None = None, setup: str | None = None) -> Program:
-    """A program that calls a Python function in a process of its own."""
+    """Return a program that calls a Python function in a process of its own."""
     return Program(
         [python or sys.executable, "-u"],
         _worker_source(),
@@ -55,6 +58,6 @@ def calling(call: Call, *, python: str | None = None, setup: str | None = None) 
 
 @cache
 def _worker_source() -> SourceFile:
-    # Copied, since the job's user may not be allowed to read our installation.
+    # The worker runs from a copy, since the job's user may not be allowed to read our installation.
     source = files("jobs.scripts.worker").joinpath("call.py").read_text(encoding="utf-8")
     return SourceFile("jobclock_worker.py", source)

@@ -35,7 +35,7 @@ class ScriptTypes:
         return list(dict.fromkeys([*self._types, *self._plugins]))
 
     def runnable_names(self) -> list[str]:
-        """A built-in type is left out if a package that it needs is not installed."""
+        """Return the names, without the built-in types that need a package which is missing."""
         lacking = {
             name
             for name, each in BUILT_IN.items()
@@ -61,7 +61,7 @@ class ScriptTypes:
 
 @cache
 def _plugins() -> dict[str, EntryPoint]:
-    """Looked up once, since that reads the metadata of every installed package."""
+    """Find the plug-ins only once, since that reads the metadata of every installed package."""
     return {point.name.lower(): point for point in entry_points(group=ENTRY_POINT)}
 
 

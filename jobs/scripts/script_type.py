@@ -1,4 +1,4 @@
-"""What the file of each built-in script type says about it."""
+"""The description that each built-in script type gives of itself."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,5 +12,5 @@ class BuiltInType:
     own_fields: tuple[str, ...] = ()
     """These fields of a job are refused for every built-in type that does not list them."""
     check_script: Callable[[str], object] = str
-    """It raises BadValueError for a script that is not written as this type needs."""
+    """A function that raises BadValueError if a script is not written as this type needs."""
     is_installed: Callable[[], bool] = lambda: True

@@ -10,7 +10,7 @@ from jobs.scripts.script_type import BuiltInType
 if TYPE_CHECKING:
     from jobs.model.definition import JobDefinition
 
-_LONGEST_ARGUMENT = 100_000  # Linux refuses one of 128 KiB.
+_LONGEST_ARGUMENT = 100_000  # Linux refuses an argument of 128 KiB.
 
 
 def program(job: JobDefinition) -> Program:
