@@ -110,7 +110,7 @@ def _print_jobs(jobs: list["Job"], *, as_json: bool) -> None:
         jobs,
         {
             _("Job"): lambda job: job.name,
-            _("State"): lambda job: coloured(_state(job), terms.job_state),
+            _("State"): lambda job: _state(job),
             _("Last result"): lambda job: coloured(job.last_status, terms.status),
             _("Next run"): lambda job: job.next_run_at,
             _("Schedule"): lambda job: job.schedule_description,
@@ -119,9 +119,8 @@ def _print_jobs(jobs: list["Job"], *, as_json: bool) -> None:
     )
 
 
-def _state(job: "Job") -> str:
+def _state(job: "Job") -> object:
     if job.unreadable:
-        return "unreadable"
-    if job.active_runs:
-        return "running"
-    return "enabled" if job.enabled else "paused"
+        return coloured("unreadable", lambda state: _("Unreadable"))
+    state = "running" if job.active_runs else "enabled" if job.enabled else "paused"
+    return coloured(state, terms.job_state)

@@ -43,7 +43,6 @@ def job_state() -> dict[str, str]:
         "enabled": _("Enabled"),
         "paused": _("Paused"),
         "running": pgettext("of a job", "Running"),
-        "unreadable": _("Unreadable"),
     }
 
 

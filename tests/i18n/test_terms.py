@@ -12,6 +12,7 @@ from jobs.model.alerts import Delivery
 from jobs.model.node import NodeState
 from jobs.model.queries import JobState
 from jobs.model.run import Status, Trigger
+from jobs.store.queue import lost_commits
 
 
 def audit_actions():
@@ -28,7 +29,7 @@ def audit_actions():
         (terms.delivery, Delivery),
         (terms.trigger, set(Trigger) - {Trigger.MANUAL, Trigger.RERUN}),
         (terms.role, Role),
-        (terms.audit_action, audit_actions()),
+        (terms.audit_action, [*audit_actions(), lost_commits.AUDIT_ACTION]),
     ],
 )
 def test_each_value_has_words(words, values):

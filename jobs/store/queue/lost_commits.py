@@ -17,7 +17,7 @@ from jobs.store.db.transaction import Transaction
 from jobs.store.queue.claim import attempts_claimed_by
 from jobs.store.queue.record import Outcome, record_results
 
-_ACTION = "database.commits_lost"
+AUDIT_ACTION = "database.commits_lost"
 
 
 def leave(tx: Transaction, node: Node) -> None:
@@ -36,14 +36,14 @@ def tell(tx: Transaction, node: Node, loss: CommitsLost) -> None:
     if any(since <= loss.last_lost_at <= until for since, until in spans(tx, loss.last_lost_at)):
         return
     span = {"since": loss.since.isoformat(), "until": loss.until.isoformat()}
-    audit.note(tx, SERVICE, _ACTION, node.name, **span)
+    audit.note(tx, SERVICE, AUDIT_ACTION, node.name, **span)
     alert_on_lost_commits(tx, loss)
 
 
 def spans(tx: Transaction, noticed_since: datetime) -> list[tuple[datetime, datetime]]:
     """Return the start and end of each span whose commits may be gone, oldest first."""
     query = select(audit_table.c.details, audit_table.c.at).where(
-        audit_table.c.action == _ACTION, audit_table.c.at >= noticed_since
+        audit_table.c.action == AUDIT_ACTION, audit_table.c.at >= noticed_since
     )
     return [
         (_time(details, "since", at), _time(details, "until", at))
