@@ -12,7 +12,7 @@ from jobs.formats.job_file import ReadOptions
 from jobs.formats.parsed_file import Document
 from jobs.messages import message
 
-_SUFFIXES = {".yaml": Format.YAML, ".yml": Format.YAML, ".json": Format.YAML}
+_SUFFIXES = {suffix: each for each in Format for suffix in each.suffixes}
 _FIRST_CONTENT = re.compile(r"^[^\S\n]*+([^#\s].*)", re.MULTILINE)
 _YAML_START = re.compile(r"""[{\[]|---|%YAML|- |["']?[\w$-]+["']? *:(\s|$)""")
 _COMMON_ACCOUNTS = frozenset(

@@ -1,8 +1,4 @@
-"""Takes a text of any format through its reader, validation and the checks between files.
-
-A new format needs a member of `Format`, a reader in `_READERS`, and a way to tell it in
-detection.py.
-"""
+"""Takes a text of any format through its reader, validation and the checks between files."""
 
 import gc
 from collections.abc import Callable, Iterable, Iterator
@@ -11,17 +7,14 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 from pathlib import PurePath
+from pkgutil import resolve_name
 
 from jobs.errors import BadValueError, InvalidInputError, Problem
-from jobs.formats.crontab.reader import read_crontab
 from jobs.formats.detection import detect_format
-from jobs.formats.fess.reader import read_fess_backup
-from jobs.formats.format import Format
 from jobs.formats.job_file import JobFile, ReadOptions
 from jobs.formats.parsed_file import Document, Locator, ParsedFile
 from jobs.formats.sizes import check_job_count
 from jobs.formats.text import decoded, normal_text
-from jobs.formats.yaml.reader import read_yaml
 from jobs.messages import Message, excerpt, message, verbatim
 from jobs.model.fields import normal_name
 from jobs.model.job_set import JobSet, PoolSetting
@@ -30,12 +23,7 @@ from jobs.model.timing import KINDS_OF_SCHEDULE
 from jobs.model.validation import validated
 from jobs.schedule.warnings import schedule_warnings
 
-_READERS: dict[Format, Callable[[Document, ReadOptions], ParsedFile]] = {
-    Format.YAML: read_yaml,
-    Format.CRONTAB: partial(read_crontab, system=False),
-    Format.SYSTEM_CRONTAB: partial(read_crontab, system=True),
-    Format.FESS: read_fess_backup,
-}
+_Reader = Callable[[Document, ReadOptions], ParsedFile]
 
 
 class JobFileLoader:
@@ -54,7 +42,8 @@ class JobFileLoader:
         try:
             text = decoded(content) if isinstance(content, bytes) else content
             document = Document(normal_text(text), path)
-            reader = _READERS[options.format or detect_format(document, options)]
+            file_format = options.format or detect_format(document, options)
+            reader: _Reader = resolve_name(file_format.reader)
             with _collector_paused():
                 return self._checked(reader(document, options), name, options)
         except BadValueError as error:

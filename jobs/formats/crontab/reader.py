@@ -30,7 +30,15 @@ _COLUMN_HEADINGS = re.compile(r"(?i)m\w*\s+h\w*\s+d\S*\s+mon\w*\s+(?:d|w)")
 _DATE_FORMAT_OR_URL = re.compile(r"\+|.*://")
 
 
-def read_crontab(document: Document, options: ReadOptions, *, system: bool) -> ParsedFile:
+def read_user_crontab(document: Document, options: ReadOptions) -> ParsedFile:
+    return _read(document, options, system=False)
+
+
+def read_system_crontab(document: Document, options: ReadOptions) -> ParsedFile:
+    return _read(document, options, system=True)
+
+
+def _read(document: Document, options: ReadOptions, *, system: bool) -> ParsedFile:
     owner = None if system else options.user or owner_by_place(document.path)
     crontab = _Crontab(options, owner)
     errors: list[Problem] = []
