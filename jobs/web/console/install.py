@@ -1,7 +1,9 @@
 """Where the console joins the site: it is an application of its own, behind the API's routes."""
 
 from functools import partial
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 from urllib.parse import urlencode
 
 from fastapi import FastAPI
@@ -10,45 +12,21 @@ from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
 
 from jobs.admin.admin import Admin
+from jobs.web.console import pages
 from jobs.web.console.errors import answer_errors_with_pages
 from jobs.web.console.middleware import BrowserSettings, SubPath, has_route
-from jobs.web.console.pages import (
-    access,
-    calendars,
-    channels,
-    cluster,
-    editing,
-    history,
-    importing,
-    jobs,
-    overview,
-    runs,
-    signing_in,
-)
 from jobs.web.console.request import ConsoleConfig
 
-# Editing comes before jobs, or /jobs/new would be a job's page.
-_PAGES = (
-    signing_in,
-    overview,
-    editing,
-    importing,
-    jobs,
-    history,
-    runs,
-    cluster,
-    calendars,
-    channels,
-    access,
-)
+# The modules come in alphabetical order, so /jobs/new (editing) is matched before /jobs/{job}.
+_PAGES = [import_module(f"{pages.__name__}.{each.name}") for each in iter_modules(pages.__path__)]
 
 
 def install_console(site: FastAPI, admin: Admin) -> None:
     config = ConsoleConfig(admin)
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.console = config
-    for pages in _PAGES:
-        app.include_router(pages.router)
+    for module in _PAGES:
+        app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     answer_errors_with_pages(app)
     show_page, answer_not_found = BrowserSettings(app), site.router.default
