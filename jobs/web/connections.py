@@ -82,6 +82,13 @@ class LimitedProtocol(H11Protocol):
         return not self.transport.is_closing() or self.transport.get_write_buffer_size() > 0
 
 
+def keep_closing_overdue(connections: set[LimitedProtocol]) -> None:
+    """Check the server's connections now, and once a second until the event loop ends."""
+    asyncio.get_running_loop().call_later(1, keep_closing_overdue, connections)
+    for connection in connections:
+        connection.close_if_overdue()
+
+
 def _most_connections() -> int:
     """The other half of the descriptors is left for the database, alerts and the log."""
     descriptors, _ = resource.getrlimit(resource.RLIMIT_NOFILE)

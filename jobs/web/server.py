@@ -4,9 +4,6 @@ import asyncio
 import logging
 import socket
 import threading
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
 from typing import cast
 
 import uvicorn
@@ -14,7 +11,7 @@ from starlette.types import ASGIApp
 
 from jobs.errors import SetupError
 from jobs.messages import message
-from jobs.web.connections import LimitedProtocol
+from jobs.web.connections import LimitedProtocol, keep_closing_overdue
 from jobs.web.middleware import DiscardUnreadBody
 
 _SHUTDOWN_SECONDS = 2
@@ -26,30 +23,12 @@ _KEEP_ALIVE_SECONDS = 130
 _NEEDLESS_LINES = ("Cancel %s running task", "Unsupported upgrade", "No supported WebSocket")
 
 
-class _QuietServer(uvicorn.Server):
-    """uvicorn would wake ten times a second, which is a quarter of what an idle service costs."""
-
-    _wake: Callable[[], object] | None = None
-
+class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         for listener in sockets or ():
             listener.listen(_BACKLOG)  # asyncio has just shortened the kernel's queue.
-
-    async def main_loop(self) -> None:
-        woken = asyncio.Event()
-        self._wake = partial(asyncio.get_running_loop().call_soon_threadsafe, woken.set)
-        while not await self.on_tick(0):  # The tick that renews the Date header.
-            for connection in self.server_state.connections:
-                cast(LimitedProtocol, connection).close_if_overdue()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(woken.wait(), 1)
-
-    def stop(self) -> None:
-        self.should_exit = True
-        if self._wake:
-            with suppress(RuntimeError):  # Its loop has ended already.
-                self._wake()
+        keep_closing_overdue(cast(set[LimitedProtocol], self.server_state.connections))
 
 
 class WebServer:
@@ -72,7 +51,7 @@ class WebServer:
         self.url = (
             f"http://{f'[{local}]' if ':' in local else local}:{self._socket.getsockname()[1]}"
         )
-        self._running: tuple[_QuietServer, threading.Thread] | None = None
+        self._running: tuple[_Server, threading.Thread] | None = None
 
     def start(self, site: ASGIApp) -> None:
         config = uvicorn.Config(
@@ -92,7 +71,7 @@ class WebServer:
         )
         config.load()  # Here, since an error on the thread would leave the port open and deaf.
         logging.getLogger("uvicorn.error").addFilter(_is_worth_logging)
-        server = _QuietServer(config)
+        server = _Server(config)
         thread = threading.Thread(target=server.run, args=[[self._socket]], name="web", daemon=True)
         thread.start()
         self._running = server, thread
@@ -100,7 +79,7 @@ class WebServer:
     def close(self) -> None:
         if self._running:
             server, thread = self._running
-            server.stop()
+            server.should_exit = True
             thread.join(2 * _SHUTDOWN_SECONDS)
         self._socket.close()
 
