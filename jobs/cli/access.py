@@ -76,7 +76,7 @@ def reset_admin() -> None:
         )
     home, token = settings.data_folder, new_key()
     home.write(ADMIN_TOKEN, token)
-    if os.geteuid() == 0:  # Under sudo, the service must still be able to read it.
+    if os.geteuid() == 0:  # Under sudo, the service's own user must still be able to read the file.
         os.chown(home.path / ADMIN_TOKEN, home.path.stat().st_uid, -1, follow_symlinks=False)
     say(token)
 
@@ -111,8 +111,9 @@ def remove_secret(name: NameArgument) -> None:
 
 def _read_secret() -> str:
     text = read_hidden(_("Value"))
-    # The line end that echo adds is no part of a password, but a key's last one belongs to it.
+    # The newline that `echo` adds is not part of a password, but a key of several lines keeps its
+    # last one.
     line = text.removesuffix("\n").removesuffix("\r")
-    if not line:  # More likely a failed command before the pipe than a wish.
+    if not line:  # Empty input most likely means that the command before the pipe failed.
         raise InvalidInputError.at("value", refusals.EMPTY)
     return text if "\n" in line else line

@@ -75,7 +75,7 @@ def apply(
 
 
 def _only_moved(change: "JobChange") -> bool:
-    """The same job from another path, as when a repository is checked out elsewhere."""
+    """Say whether only the job's source changed, as when a repository is checked out elsewhere."""
     return [each.field for each in change.fields] == ["source"]
 
 

@@ -40,7 +40,7 @@ def backfill(
         if plan.first and plan.last and not dry_run:
             if not yes:
                 _confirm()
-            # Exactly the times that were shown, however long the answer took.
+            # This runs exactly the times that were shown, however long the answer took.
             plan = client.backfill(job, plan.first, plan.last)
             note(_("The backfill has started. To end it, repeat this command with --stop."), "dim")
     if as_json:

@@ -59,10 +59,11 @@ def _span(text: str, separator: str) -> dict[str, str]:
 
 
 def _window(text: str) -> dict[str, object]:
-    """Days, hours, or both: `sat,sun 22:00-06:00`."""
+    """Parse a weekly window, which has days, hours or both: `sat,sun 22:00-06:00`."""
     hours_from = next((index for index, letter in enumerate(text) if letter.isdigit()), len(text))
     days, hours = text[:hours_from].replace(",", " ").split(), text[hours_from:]
-    # With neither, the empty list of days is refused rather than read as "always".
+    # A text with neither gives an empty list of days, which is refused rather than read as
+    # "always".
     return {**({"days": days} if days or not hours else {}), **(_span(hours, "-") if hours else {})}
 
 

@@ -93,7 +93,10 @@ def _given(**options: str | None) -> dict[str, Any]:
 
 
 def _assigned(assignments: list[str], current: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields that change. `env.NAME=` sets one key of a mapping, and `:=null` takes it out."""
+    """Return the fields that the --set options change.
+
+    `env.NAME=value` sets one key of a mapping, and `env.NAME:=null` removes it.
+    """
     fields: dict[str, Any] = {}
     for assignment in assignments:
         target, text = split_assignment(assignment, "--set")
@@ -140,7 +143,7 @@ def _edit_as_file(client: "Client", job: "Job") -> "Job":
 
 def _run_editor(file: Path) -> None:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    # Through the shell, as git does: EDITOR may be "code --wait".
+    # The editor runs through the shell, as in git, since EDITOR may be "code --wait".
     if subprocess.run(f"{editor} {shlex.quote(str(file))}", shell=True).returncode:
         raise JobclockError(
             message("editor_failed", "The editor “{name}” failed. Nothing changed.", name=editor)

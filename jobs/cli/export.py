@@ -55,5 +55,6 @@ def _entry(job: "Job") -> dict[str, Any]:
     entry = job.to_data()
     if job.pause and job.pause.reason:
         entry["pause_reason"] = job.pause.reason.detail
-    # Even a null one: or applying the export would take each job from its own file or author.
+    # The source is written even if it is null. Otherwise applying the export would make the
+    # exported file the source of every job.
     return entry | {"source": job.source}

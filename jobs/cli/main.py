@@ -1,4 +1,4 @@
-"""Gathers the commands. Each imports what it needs when it runs, so that --help is quick."""
+"""Registers the commands. Each imports what it needs when it runs, so that --help is quick."""
 
 import gc
 import io
@@ -80,7 +80,8 @@ def _options(
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # Or a long list of jobs is searched for cycles again and again.
+    # With the default threshold, a long list of jobs is searched for cycles again and again.
+    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # JSON and job files are UTF-8 in any locale.
     try:
@@ -88,6 +89,6 @@ def main() -> None:
     except JobclockError as error:
         print_error(error)
         sys.exit(2 if isinstance(error, InvalidInputError) else 1)
-    except UnicodeError:  # From an argument or standard input in another encoding.
+    except UnicodeError:  # An argument or standard input was in another encoding.
         print_error(message("not_unicode", "This is not valid Unicode text."))
         sys.exit(2)

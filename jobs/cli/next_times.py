@@ -15,7 +15,8 @@ commands = typer.Typer()
 @commands.command(
     "next",
     help=_("Show what a cron expression means and when it fires. Needs no service."),
-    # So that "-5 * * * *" gets our message about its minute field.
+    # Unknown options pass as arguments, so that "-5 * * * *" gets our message about its minute
+    # field.
     context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]},
 )
 def next_times(

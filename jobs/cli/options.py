@@ -58,7 +58,7 @@ FessUrlOption = Annotated[
 
 
 def list_command(group: typer.Typer) -> Callable[[Callable[[bool], None]], object]:
-    """Makes a function the group's `list` command, and what the group's name alone does."""
+    """Register a function as the group's `list` command, which is also the group's default."""
 
     def register(show: Callable[[bool], None]) -> object:
         @group.callback(invoke_without_command=True)
@@ -72,7 +72,7 @@ def list_command(group: typer.Typer) -> Callable[[Callable[[bool], None]], objec
 
 
 def local_moment(text: str | None, option: str) -> datetime | None:
-    """Without an offset, a time is read as the tables show times: in this machine's zone."""
+    """Parse a time. Without an offset it is in this machine's zone, as in the tables."""
     from jobs.model.fields import parse_moment
 
     try:

@@ -1,4 +1,4 @@
-"""Reaching the service, and naming its jobs."""
+"""Connects to the service, and looks up and completes the names of its jobs."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,7 +27,7 @@ def _report_outage(error: JobclockError) -> None:
 
 
 def job_names(incomplete: str) -> list[str]:
-    """For the shell's completion, where an error would only garble the prompt."""
+    """Complete a job's name for the shell. Errors are ignored: they would garble the prompt."""
     try:
         with connect(timeout=2) as client:
             found = client.jobs(incomplete or None, limit=_COMPLETIONS)
@@ -44,5 +44,5 @@ OptionalJobArgument = Annotated[
 
 
 def look_up(client: "Client", jobs: list[str]) -> list["Job"]:
-    """Each once, and all before any is changed, so that a misspelt name changes nothing."""
+    """Fetch each job once before any is changed, so that a misspelt name changes nothing."""
     return list({job.id: job for job in map(client.job, jobs)}.values())

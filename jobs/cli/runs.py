@@ -91,7 +91,7 @@ def logs(
 def _latest(client: "Client", job: str) -> "Run":
     from jobs.model.run import NOT_RUN, Status
 
-    # A long run must not be hidden by those that were queued or skipped because of it.
+    # A running run comes first, since newer runs may have been queued or skipped because of it.
     for statuses in ([Status.RUNNING], [status for status in Status if status not in NOT_RUN]):
         for found in client.runs(job, status=statuses, limit=1):
             return found
@@ -121,7 +121,7 @@ def _wait_for(client: "Client", run_id: int, *, as_json: bool) -> None:
 
 
 def _exit_code(run: "Run") -> int:
-    """The script's own, where that is what failed the run."""
+    """Return 0 for success, the script's exit code if that failed the run, and otherwise 1."""
     if run.status == "succeeded":
         return 0
     last_of_tasks = {attempt.task: attempt for attempt in run.attempts}.values()

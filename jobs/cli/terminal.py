@@ -22,11 +22,12 @@ from jobs.i18n import _
 
 PLAIN = "none"
 
-# They are given only segments, in which Rich reads no markup and which it need not lay out.
+# These consoles are given only segments, which Rich prints without reading markup or computing a
+# layout.
 _out = Console(soft_wrap=True)
 _err = Console(soft_wrap=True, stderr=True)
 
-# The later controls, and the marks that reorder the text after them. JSON leaves these bare.
+# These are DEL, the C1 controls, and the marks that reorder text. JSON does not escape them.
 _RARE = r"\x7f-\x9f\u202a-\u202e\u2066-\u2069"
 _IN_A_LINE = re.compile(rf"[\x00-\x08\x0a-\x1f{_RARE}]")
 _IN_OUTPUT = re.compile(rf"[\x00-\x08\x0b\x0c\x0e-\x1a\x1c-\x1f{_RARE}]|\x1b(?!\[[0-9;]*m)")
@@ -55,7 +56,7 @@ def print_error(error: object) -> None:
 
 
 def print_json(data: Any) -> None:
-    """Plain data, models, or lists of them."""
+    """Print plain data, a model or a list of models as JSON."""
     text = json.dumps(
         data, ensure_ascii=False, indent=2, default=lambda model: model.model_dump(mode="json")
     )
@@ -63,12 +64,12 @@ def print_json(data: Any) -> None:
 
 
 def print_segments(segments: Iterable[Segment]) -> None:
-    """Their text must be escaped already."""
+    """Print segments whose text has been escaped already."""
     _out.print(Segments(segments))
 
 
 def print_output(pieces: Iterable[bytes]) -> None:
-    """A file or pipe gets every byte. A terminal gets the text and its colours."""
+    """Write every byte to a file or pipe, but only the text and its colours to a terminal."""
     if sys.stdout.isatty():
         texts = codecs.iterdecode(pieces, "utf-8", errors="replace")
         pieces = (escaped(text, _IN_OUTPUT).encode() for text in _with_colours_whole(texts))
@@ -78,7 +79,10 @@ def print_output(pieces: Iterable[bytes]) -> None:
 
 
 def read_hidden(prompt: str) -> str:
-    """From a prompt or standard input: other users and the shell's history can see an argument."""
+    """Read a secret from a prompt or standard input.
+
+    It is not an argument, since other users and the shell's history can see those.
+    """
     if sys.stdin.isatty():
         # Typer's own prompt appears before the echo is off, and so can show what is pasted.
         return getpass(f"{prompt}: ")
@@ -87,7 +91,7 @@ def read_hidden(prompt: str) -> str:
 
 @contextmanager
 def progress(doing: str) -> Iterator[None]:
-    """Shows at a terminal what is being waited for, and for how long."""
+    """Show at a terminal what the command is waiting for, and for how long."""
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
@@ -109,7 +113,7 @@ def _line(text: object, style: str) -> Segments:
 
 
 def _with_colours_whole(texts: Iterable[str]) -> Iterator[str]:
-    """A program's buffer can end inside a colour code, whose first half would be escaped."""
+    """Yield the texts, split so that none ends inside a colour code, which would be escaped."""
     unfinished = ""
     for text in texts:
         joined = unfinished + text

@@ -13,14 +13,14 @@ class Address:
     url: str
     token: str = field(repr=False)
     local: bool
-    """It is the service of this machine's data folder."""
+    """Whether this is the service that uses this machine's data folder."""
 
 
 def find_address(url: str | None, token: str | None) -> Address:
-    """What is not given comes from the environment, and else from the data folder."""
+    """Find the service. What is not given comes from the environment or the data folder."""
     settings = ClientSettings.load(url=url, token=token)
     home = settings.data_folder
-    # With both given, the data folder need not even be readable.
+    # If both the URL and the token are given, the data folder need not even be readable.
     local_url = None if settings.url and settings.token else home.read(SERVICE_URL)
     url = (settings.url or local_url or "").strip().rstrip("/")
     if not url:

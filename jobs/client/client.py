@@ -27,13 +27,13 @@ Duration = timedelta | str | float
 
 
 class Client:
-    """Talks to a service: the one of `url`, else of JOBCLOCK_URL, else the local one.
+    """Talks to a service: the one at `url`, else the one at JOBCLOCK_URL, else the local one.
 
     A `job` is a name or an id. Lists are iterators, which fetch pages as they go. A failure is a
     `jobs.errors.JobclockError` with a stable `code`.
 
-    `wait` and followed output ride out an outage of up to `patience` seconds, and tell `on_outage`
-    when one begins. No other request is repeated.
+    `wait` and followed output keep trying through an outage of up to `patience` seconds, and call
+    `on_outage` when one begins. No other request is repeated.
     """
 
     def __init__(
@@ -79,7 +79,7 @@ class Client:
         return self._api.ask(Job, "POST", "/jobs", body={"name": name, "script": script, **fields})
 
     def update_job(self, job: str, /, *, version: int | None = None, **fields: Any) -> Job:
-        """None gives a field its default. A stale `version` raises ConflictError."""
+        """Change these fields; None resets one. A stale `version` raises ConflictError."""
         return self._api.ask(Job, "PATCH", path("jobs", job), body={"version": version, **fields})
 
     def delete_job(self, job: str) -> None:
@@ -112,7 +112,7 @@ class Client:
         dry_run: bool = False,
         not_before: Time | None = None,
     ) -> ApplyResult:
-        """Make the stored jobs match these, all or nothing."""
+        """Make the stored jobs match these. If one is refused, nothing changes."""
         body = {
             "jobs": [job.to_data() if isinstance(job, Job) else job for job in jobs],
             "pools": pools or {},
@@ -130,7 +130,7 @@ class Client:
     # History
 
     def versions(self, job: str, *, limit: int | None = None) -> Iterator[Version]:
-        """Newest first."""
+        """List the job's versions, newest first."""
         return self._api.items(Page[Version], path("jobs", job, "versions"), limit=limit)
 
     def version(self, job: str, version: int) -> Version:
@@ -151,7 +151,7 @@ class Client:
         subject: str | None = None,
         limit: int | None = None,
     ) -> Iterator[AuditEntry]:
-        """Newest first."""
+        """List who did what, newest first."""
         filters = {"actor": actor, "action": action, "subject": subject}
         return self._api.items(Page[AuditEntry], "/audit", limit=limit, **filters)
 
@@ -164,7 +164,7 @@ class Client:
         *,
         idempotency_key: str | None = None,
     ) -> Run:
-        """A key that was used before gives the run that it first started."""
+        """Start the job now. A repeated `idempotency_key` returns the run that it first started."""
         headers = {} if idempotency_key is None else {"Idempotency-Key": idempotency_key}
         body = {"params": dict(params or {})}
         return self._api.ask(Run, "POST", path("jobs", job, "runs"), body=body, headers=headers)
@@ -188,7 +188,7 @@ class Client:
         until: Time | None = None,
         limit: int | None = None,
     ) -> Iterator[Run]:
-        """Newest first."""
+        """List runs, newest first."""
         filters = {"job": job, "status": status, "since": since, "until": until}
         return self._api.items(Page[Run], "/runs", limit=limit, **filters)
 
@@ -196,11 +196,11 @@ class Client:
         return self._api.ask(Run, "GET", path("runs", run_id))
 
     def wait(self, run_id: int, *, timeout: float | None = None) -> Run:
-        """The run once it has ended, however it did. After `timeout` seconds, TimeoutError."""
+        """Return the run once it has ended. Raise TimeoutError after `timeout` seconds."""
         return self._poller.wait(run_id, timeout=timeout)
 
     def output(self, run_id: int, *, task: int | None = None, attempt: int | None = None) -> str:
-        """What the run has written so far."""
+        """Return what the run has written so far."""
         pieces = self.stream_output(run_id, follow=False, task=task, attempt=attempt)
         return b"".join(pieces).decode(errors="replace")
 
@@ -212,7 +212,7 @@ class Client:
         task: int | None = None,
         attempt: int | None = None,
     ) -> Iterator[bytes]:
-        """The output as it comes; with `follow`, until the run has ended."""
+        """Yield the run's output. With `follow`, go on until the run has ended."""
         if follow:
             yield from self._poller.output(run_id, task=task, attempt=attempt)
             return
@@ -226,7 +226,10 @@ class Client:
         return self._api.items(Page[Channel], "/channels")
 
     def set_channel(self, name: str, url: str | None = None, **fields: Any) -> Channel:
-        """With `language`, `timezone` and `default`. Without a `url`, it keeps its own."""
+        """Create or replace a channel, whose fields are `language`, `timezone` and `default`.
+
+        Without a `url`, an existing channel keeps the one that it has.
+        """
         return self._api.ask(Channel, "PUT", path("channels", name), body={"url": url, **fields})
 
     def test_channel(self, name: str) -> ChannelTest:
@@ -243,7 +246,7 @@ class Client:
         delivery: str | None = None,
         limit: int | None = None,
     ) -> Iterator[Alert]:
-        """Newest first. Here `job` is a name."""
+        """List alerts, newest first. Here `job` must be a name, not an id."""
         filters = {"job": job, "channel": channel, "delivery": delivery}
         return self._api.items(Page[Alert], "/alerts", limit=limit, **filters)
 
@@ -262,7 +265,7 @@ class Client:
         return self._api.items(Page[Calendar], "/calendars")
 
     def set_calendar(self, name: str, **fields: Any) -> Calendar:
-        """With `dates`, `ranges`, `weekly` and `description`."""
+        """Create or replace a calendar from `dates`, `ranges`, `weekly` and `description`."""
         return self._api.ask(Calendar, "PUT", path("calendars", name), body=fields)
 
     def delete_calendar(self, name: str) -> None:
@@ -323,7 +326,7 @@ class Client:
         return self._api.items(Page[Node], "/nodes")
 
     def drain(self, node: str) -> list[Node]:
-        """The nodes of this name or id finish their attempts and claim no more."""
+        """Let the nodes with this name or id finish their attempts and claim no more."""
         return self._api.ask(Page[Node], "POST", path("nodes", node, "drain")).items
 
     def undrain(self, node: str) -> list[Node]:

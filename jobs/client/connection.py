@@ -36,7 +36,7 @@ _ERRORS: dict[int, type[errors.JobclockError]] = {
 
 
 def path(*parts: str | int) -> str:
-    """Each part stays one step of the path, even if it is `a/b` or `..`."""
+    """Join the parts into a URL's path, escaped so that even `a/b` or `..` stays one segment."""
     return "".join("/" + quote(str(part), safe="").replace(".", "%2E") for part in parts)
 
 
@@ -53,7 +53,9 @@ class ApiConnection:
             self._http = httpx.Client(
                 base_url=f"{address.url}/api/v1",
                 headers={"Authorization": f"Bearer {address.token}"},
-                trust_env=not address.local,  # Or HTTP_PROXY would be sent the admin token.
+                # A local service is reached directly, so that HTTP_PROXY never sees the admin
+                # token.
+                trust_env=not address.local,
             )
 
     def close(self) -> None:
@@ -74,7 +76,7 @@ class ApiConnection:
     def items(
         self, page: type[Page[Model]], path: str, *, limit: int | None = None, **filters: object
     ) -> Iterator[Model]:
-        """Up to `limit` items of a list, each page fetched when it is needed."""
+        """Yield up to `limit` items of a list, fetching each page when it is needed."""
         cursor = None
         while limit != 0:
             size = min(limit or limits.PAGE_ITEMS, limits.PAGE_ITEMS)
@@ -95,7 +97,7 @@ class ApiConnection:
         headers: Mapping[str, str] | None = None,
         no_timeout: bool = False,
     ) -> Iterator[httpx.Response]:
-        """A successful response, still unread. A `no_timeout` request waits as long as it takes."""
+        """Yield a successful response, unread. With `no_timeout`, wait as long as it takes."""
         given = {name: value for name, value in (query or {}).items() if value is not None}
         language = current_language().replace("_", "-")
         sent = {"Accept-Language": language, "Content-Type": "application/json", **(headers or {})}

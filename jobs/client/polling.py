@@ -1,4 +1,4 @@
-"""Follows a run to its end, through restarts of the service and dropped connections."""
+"""Polls a run and its output to the end, through restarts of the service and lost connections."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -51,7 +51,7 @@ class RunPoller:
     def _ask(
         self, model: type[Model], method: str, path: str, *, deadline: float = inf, **options: Any
     ) -> Model:
-        """Only for requests that change nothing, since it repeats them."""
+        """Repeat a request until the service answers. Use it only for one that changes nothing."""
         give_up_at, pauses = None, _pauses()
         while True:
             try:

@@ -50,7 +50,10 @@ def _by_place(path: PurePath) -> Format | None:
 
 
 def _is_user_crontab(document: Document, *, expected: bool) -> bool:
-    """Content can rule out a system crontab but never prove one: any name could be a program."""
+    """Say whether the content shows that this crontab has no column of user names.
+
+    Content can rule out a system crontab but never prove one, since any name could be a program.
+    """
     commands = [command.split(maxsplit=1) for command in commands_in(document.text)]
     doubtful = [
         words

@@ -13,12 +13,12 @@ from jobs.formats.loader import JobFileLoader
 from jobs.messages import Message, message
 from jobs.model import limits
 
-# Cron's own rule, which keeps out job.bak, job~, job.dpkg-old and the like.
+# This is cron's own rule, which keeps out job.bak, job~, job.dpkg-old and the like.
 _NAME_THAT_CRON_READS = re.compile(r"[A-Za-z0-9_-]+")
 
 
 def read_job_files(paths: Sequence[str], options: ReadOptions) -> list[JobFile]:
-    """One `JobFile` for each path, which is a file, a folder, or "-" for standard input."""
+    """Return a `JobFile` for each path, which is a file, a folder, or "-" for standard input."""
     loader = JobFileLoader()
     files = [_read_path(path, options, loader) for path in paths]
     if loader.errors:
@@ -27,7 +27,7 @@ def read_job_files(paths: Sequence[str], options: ReadOptions) -> list[JobFile]:
 
 
 def read_job_text(text: str, *, name: str, options: ReadOptions) -> JobFile:
-    """`name` stands for a file's name: it appears in messages and may tell the format."""
+    """Read a text as the file `name`, which appears in messages and may set the format."""
     loader = JobFileLoader()
     path = None if name == STDIN else PurePath(name)
     if file := loader.add(text, name=name, path=path, options=options):
@@ -48,7 +48,7 @@ def _read_path(name: str, options: ReadOptions, loader: JobFileLoader) -> JobFil
 
 
 def _content_of(name: str) -> tuple[bytes, Path | None]:
-    """With no path for a pipe: its name, as in <(crontab -l), differs each time."""
+    """Return a file's bytes and path. A pipe gets no path, since its name differs each time."""
     if name == "-":
         return sys.stdin.buffer.read(limits.FILE_BYTES + 1), None
     path = Path(name).absolute()

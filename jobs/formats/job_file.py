@@ -21,7 +21,7 @@ STDIN = "stdin"
 @dataclass(frozen=True)
 class ReadOptions:
     format: Format | None = None
-    """The default follows from each file's name, place and content."""
+    """The files' format. By default it is detected from each file's name, place and content."""
     user: str | None = None
     """The owner of a user crontab."""
     timezone: str | None = None
@@ -53,13 +53,13 @@ class JobFile:
     locate: Locator = field(repr=False)
 
     def to_data(self) -> dict[str, Any]:
-        """The fields that were given, as JSON data."""
+        """Return the fields that the file gave, as JSON data."""
         left_out = set() if self.job_set.pools else {"pools"}
         return self.job_set.model_dump(mode="json", exclude_unset=True, exclude=left_out)
 
     @classmethod
     def joining(cls, files: Sequence["JobFile"], *, source: str) -> Self:
-        """Files that were read together, and so are known to agree, as one."""
+        """Join files into one. They must have been read together, which checks that they agree."""
         starts = [0, *accumulate(len(file.job_set.jobs) for file in files)]
 
         def locate(problem: Problem) -> Problem:
@@ -82,7 +82,7 @@ class JobFile:
 
 
 def apply_request(files: Sequence[JobFile]) -> dict[str, Any]:
-    """The data of an ApplyRequest for all the files, in the order of `JobFile.joining`."""
+    """Return the data of an ApplyRequest for all the files, in the order of `JobFile.joining`."""
     read = [(file.source, file.to_data()) for file in files]
     return {
         "jobs": [{"source": source, **job} for source, data in read for job in data["jobs"]],
@@ -93,6 +93,6 @@ def apply_request(files: Sequence[JobFile]) -> dict[str, Any]:
 
 
 def _pools_of(files: Sequence[JobFile]) -> dict[str, PoolEntry]:
-    """A limit that one file insists on outranks another's `if_missing`."""
+    """Merge the files' pools. A plain limit wins over one that is marked `if_missing`."""
     entries = [entry for file in files for entry in file.job_set.pools.items()]
     return dict(sorted(entries, key=lambda entry: not entry[1].if_missing))

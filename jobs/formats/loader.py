@@ -27,7 +27,7 @@ _Reader = Callable[[Document, ReadOptions], ParsedFile]
 
 
 class JobFileLoader:
-    """Files that are read together: no two may define the same job."""
+    """Loads files that belong together, and checks that no two define the same job."""
 
     def __init__(self) -> None:
         self.errors: list[Problem] = []
@@ -38,7 +38,7 @@ class JobFileLoader:
     def add(
         self, content: str | bytes, *, name: str, path: PurePath | None, options: ReadOptions
     ) -> JobFile | None:
-        """The content's jobs, or None once its problems are in `errors`."""
+        """Return the content's jobs, or add its problems to `errors` and return None."""
         try:
             text = decoded(content) if isinstance(content, bytes) else content
             document = Document(normal_text(text), path)
@@ -69,7 +69,7 @@ class JobFileLoader:
         return JobFile(name, job_set, _distinct_in_order(warnings, name), locate)
 
     def _repeated_jobs(self, parsed: ParsedFile, locate: Locator) -> Iterator[Problem]:
-        """Looks at the parsed, so that repeats are listed along with the file's other errors."""
+        """Find repeats before validation, so that they are listed with the file's other errors."""
         jobs = parsed.data.get("jobs")
         for index, job in enumerate(jobs if isinstance(jobs, list) else []):
             self._job_count += 1
@@ -95,7 +95,7 @@ class JobFileLoader:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """With a large file, half the time would go into searching new objects for cycles."""
+    """Pause the garbage collector, which would take half the time of reading a large file."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -129,7 +129,7 @@ def _warnings(job_set: JobSet, options: ReadOptions) -> Iterator[Problem]:
 
 
 def _distinct_in_order(problems: Iterable[Problem], file: str) -> list[Problem]:
-    """In the order of the file, and each once, though many jobs may share the line at fault."""
+    """Sort problems by line and drop repeats, since many jobs may share the line at fault."""
     distinct = {(each.line, each.field, repr(each.message)): each for each in problems}
     in_order = sorted(distinct.values(), key=lambda problem: problem.line or 0)
     return [replace(problem, file=file) for problem in in_order[:MOST_PROBLEMS]]

@@ -1,4 +1,4 @@
-"""What the reader of a format is given, and what it makes of that."""
+"""The input and the result of every format's reader."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,7 @@ from jobs.messages import message
 UNCLOSED_QUOTE = message("unclosed_quote", "The quote that opens this value must also end it.")
 
 Locator = Callable[[Problem], Problem]
-"""Adds its place to a problem that has a field such as `jobs.3.pool`."""
+"""Adds the line in the file to a problem that has a field such as `jobs.3.pool`."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Document:
 
     text: str
     path: PurePath | None
-    """None for text that was piped in."""
+    """The file's path, or None for text that was piped in."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class ParsedFile:
 
 
 def locator_by_job(lines: Sequence[int]) -> Locator:
-    """For a format that has each job on a line of its own."""
+    """Return the locator for a format that has each job on a line of its own."""
 
     def locate(problem: Problem) -> Problem:
         match problem.field.split("."):

@@ -13,7 +13,8 @@ def job_file_schema() -> dict[str, Any]:
         if any(getattr(rule, "func", None) is as_list for rule in field.metadata):
             job["properties"][name]["type"] = ["array", "string"]
 
-    # Defaults need no field at all, and a job needs no script where they have one.
+    # `defaults` uses the same schema and requires no field. A job needs no script if `defaults` has
+    # one.
     del job["required"]
     schema["properties"]["jobs"]["items"]["required"] = ["name"]
     schema["properties"]["defaults"] = {

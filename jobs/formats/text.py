@@ -1,4 +1,4 @@
-"""From the bytes of a file, as any editor saves it, to the text that readers see."""
+"""Turns the bytes of a file, as any editor saves it, into the text that a format's reader gets."""
 
 import re
 

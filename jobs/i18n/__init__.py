@@ -1,4 +1,4 @@
-"""Writing for a reader, in their language."""
+"""Translates texts and formats values in the language of the person who reads them."""
 
 from jobs.i18n.language import (
     CATALOG_PATH,

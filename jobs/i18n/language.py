@@ -1,4 +1,4 @@
-"""The reader's language and zone: choosing them, and finding a text in the catalogs."""
+"""Chooses the current language and time zone, and looks texts up in the catalogs."""
 
 import io
 import os
@@ -45,13 +45,13 @@ def translations(language: str) -> Translations:
 
 
 def best_language(wanted: Iterable[str]) -> str:
-    """The first of the wanted tags (`de-AT`, `ja_JP.UTF-8`) that has a catalog, else English."""
+    """Return the first wanted language (`de-AT`, `ja_JP.UTF-8`) with a catalog, else English."""
     for tag in wanted:
         name = tag.partition(".")[0].partition("@")[0].replace("-", "_")
         with suppress(ValueError, UnknownLocaleError):
             locale = Locale.parse(name)
             ours = [own for own in languages() if own.partition("_")[0] == locale.language]
-            # Hong Kong reads the script of Taiwan, not that of its nearest territory.
+            # The script decides between variants: zh_HK gets zh_TW, not zh_CN.
             same_script = [own for own in ours if Locale.parse(own).script == locale.script]
             if ours:
                 return (same_script or ours)[0]
@@ -59,7 +59,7 @@ def best_language(wanted: Iterable[str]) -> str:
 
 
 def accepted_language(header: str) -> str:
-    """The best language for an Accept-Language header."""
+    """Return the best language for an Accept-Language header."""
     weights: dict[str, float] = {}
     for part in header.split(",")[:20]:
         tag, _, weight = part.replace(" ", "").partition(";q=")
@@ -70,7 +70,7 @@ def accepted_language(header: str) -> str:
 
 
 def current_language() -> str:
-    """The language set by `reading_in`, else that of the process's locale."""
+    """Return the language that `reading_in` set, or else that of the process's locale."""
     if chosen := _language.get():
         return chosen
     variables = (os.environ.get(name) for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))
@@ -88,7 +88,7 @@ def current_zone() -> tzinfo | None:
 
 @contextmanager
 def reading_in(language: str, zone: tzinfo | None = None) -> Iterator[None]:
-    """Write for one reader. Without a zone, each time is shown in its own."""
+    """Use this language and zone inside the block. Without a zone, each time keeps its own."""
     language_token, zone_token = _language.set(language), _zone.set(zone)
     try:
         yield
@@ -102,7 +102,7 @@ def gettext(text: str) -> str:
 
 
 def pgettext(context: str, text: str) -> str:
-    """For a word that other languages write in more than one way."""
+    """Translate a word whose translation depends on the context."""
     return str(translations(current_language()).pgettext(context, text))
 
 

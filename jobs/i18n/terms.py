@@ -23,7 +23,7 @@ class Terms:
 
 @Terms
 def status() -> dict[str, str]:
-    """Of a run or an attempt."""
+    """Return the words for the status of a run or an attempt."""
     return {
         "queued": _("Queued"),
         "running": _("Running"),
@@ -71,7 +71,7 @@ def delivery() -> dict[str, str]:
 
 @Terms
 def trigger() -> dict[str, str]:
-    """What started a run that no person did."""
+    """Return the words for what started a run, if it was not a person."""
     return {
         "schedule": _("Schedule"),
         "reboot": _("Machine boot"),

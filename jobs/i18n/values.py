@@ -1,4 +1,4 @@
-"""Numbers, times and durations as the reader writes them."""
+"""Formats numbers, times and durations in the current language."""
 
 from datetime import datetime, timedelta
 
@@ -20,7 +20,7 @@ def format_moment(moment: datetime) -> str:
 
 
 def format_duration(duration: timedelta) -> str:
-    """The exact length: Babel's own `format_timedelta` would round 90 seconds to 2 minutes."""
+    """Write the exact length. Babel's `format_timedelta` would round 90 seconds to 2 minutes."""
     language = current_language()
     minutes, seconds = divmod(round(duration.total_seconds(), 3), 60)
     hours, minutes = divmod(minutes, 60)

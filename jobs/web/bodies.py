@@ -65,7 +65,7 @@ def json_body(request: Request, size: BodySize, actor: Actor) -> LazyInput:
 async def read_body(
     request: Request, limit: int, actor: Actor | None, check: Callable[[bytes], None] | None = None
 ) -> bytearray:
-    """`check` sees each piece as it arrives, and may refuse the body."""
+    """Receive a body of at most `limit` bytes. `check` sees each piece and may refuse it."""
     check_bytes(int(request.headers.get("content-length", 0)), limit)
     body = bytearray()
     async for piece in request.stream():
@@ -79,11 +79,15 @@ async def read_body(
 
 
 def _parsed(body: bytearray) -> Any:
-    """Any Content-Type will do, so that `curl -d` works. No body counts as `{}`."""
+    """Parse the body as JSON whatever its Content-Type, so that `curl -d` works.
+
+    An empty body counts as `{}`.
+    """
     if not body or body.isspace():
         return {}
     try:
-        # Other threads can run only during hooks that are written in Python.
+        # The hooks change nothing. They are written in Python so that other threads get to run
+        # while a large body is parsed.
         return json.loads(body, object_hook=lambda each: each, parse_int=lambda text: int(text))
     except json.JSONDecodeError as error:
         refusal = message(

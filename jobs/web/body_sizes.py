@@ -37,7 +37,7 @@ def check_values(count: int, limit: int) -> None:
 
 
 def check_text(text: str, size: BodySize) -> None:
-    """The readers of YAML and of job files first try a text as JSON."""
+    """Refuse a text with too many JSON values, since the YAML reader first tries it as JSON."""
     if text.lstrip().startswith(("[", "{")):
         ValueCounter(size.values).add(text.encode(errors="replace"))
 

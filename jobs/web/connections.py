@@ -38,7 +38,7 @@ class LimitedProtocol(H11Protocol):
         super().data_received(data)
 
     def close_if_overdue(self) -> None:
-        """The server calls this about once a second."""
+        """Abort the connection if its client has been too slow to send the rest of a request."""
         if not self._is_half_sent():
             self._waiting_since = time.monotonic()
         elif time.monotonic() - self._waiting_since > _TIMEOUT_SECONDS:
@@ -48,7 +48,7 @@ class LimitedProtocol(H11Protocol):
         return self.timeout_keep_alive_task is not None
 
     def _is_half_sent(self) -> bool:
-        """A client is not at fault while the server has not yet asked for more."""
+        """Say whether the server is waiting for the client to send more of a request."""
         return (
             self.conn.their_state in (h11.IDLE, h11.SEND_BODY)
             and self.transport.is_reading()
@@ -56,11 +56,11 @@ class LimitedProtocol(H11Protocol):
         )
 
     def _is_unused(self) -> bool:
-        """Either the client has no request, or it does not read the answer."""
+        """Say whether the client has no request under way, or is not reading the answer."""
         return self._is_idle() or self.transport.get_write_buffer_size() > 0
 
     def _make_room(self) -> None:
-        """Closes unused connections, or the slowest half-sent ones if there are more of those.
+        """Close unused connections, or the slowest half-sent ones if there are more of those.
 
         If all the others are being answered, the new connection is the only half-sent one.
         """
@@ -73,7 +73,8 @@ class LimitedProtocol(H11Protocol):
         half_sent = [each for each in open_ones if each._is_half_sent()]
         group = half_sent if len(half_sent) > len(unused) else unused
         group.sort(key=lambda each: each._waiting_since)
-        # A tenth goes at once, so that a flood does not cause this search for each connection.
+        # A tenth of them are closed at once, so that a flood does not cause this search for each
+        # new connection.
         for each in group[: len(group) // 10 + 1]:
             each.transport.abort()
 

@@ -1,7 +1,7 @@
-"""Lets costly requests go one at a time, so that together they cannot make jobs late.
+"""Runs costly requests one at a time, so that together they cannot make jobs late.
 
-All threads share one processor, and each busy request would take a part of it from the planner.
-A request that waits here holds no thread.
+All threads share one processor, and each busy request would take a part of it from the planner. A
+request that waits here occupies no thread.
 """
 
 import asyncio

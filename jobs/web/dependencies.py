@@ -58,4 +58,4 @@ async def _calculating(request: Request, _: Caller) -> AsyncIterator[None]:
 
 
 CALCULATION = Depends(_calculating, scope="function")
-"""A route that works out many due times names this among its `dependencies`."""
+"""A route that calculates many due times depends on this, so that only one runs at a time."""

@@ -10,7 +10,7 @@ from jobs.model.base import Output
 from jobs.web.api.openapi import errors
 
 Readiness = Callable[[], Mapping[str, Message]]
-"""What is wrong just now, by the name of the part that it hinders."""
+"""Returns what is wrong with the service just now, by the name of the part that is affected."""
 
 
 class Health(Output):

@@ -15,7 +15,7 @@ def metrics_routes(admin: Admin) -> APIRouter:
 
     @router.get("/metrics", response_class=PlainTextResponse, responses=errors(401, 503))
     def get_metrics(actor: Caller) -> PlainTextResponse:
-        """In Prometheus's text format."""
+        """Return the metrics in Prometheus's text format."""
         return PlainTextResponse(metrics.exposition(actor), media_type="text/plain; version=0.0.4")
 
     return router

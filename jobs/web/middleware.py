@@ -1,4 +1,4 @@
-"""What every request gets before it is routed."""
+"""Middleware that every request passes through before it is routed."""
 
 import re
 from urllib.parse import unquote
@@ -14,7 +14,7 @@ class AcceptLanguage:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = Headers(raw=list(scope.get("headers", ())))  # A lifespan event has none.
+        headers = Headers(raw=list(scope.get("headers", ())))  # A lifespan event has no headers.
         with reading_in(accepted_language(headers.get("accept-language", ""))):
             await self._app(scope, receive, send)
 
@@ -28,7 +28,7 @@ class EscapedSlashes:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             path = scope["raw_path"].decode(errors="replace")
-            # Escaped once more, a slash or a percent sign survives one decoding.
+            # A slash or a percent sign is escaped once more, so that it survives this decoding.
             scope["path"] = unquote(re.sub(r"%(2[Ff5])", r"%25\1", path))
         await self._app(scope, receive, send)
 

@@ -1,4 +1,4 @@
-"""Errors as RFC 9457 problems."""
+"""Answers errors in the format of RFC 9457, which calls them problems."""
 
 from http import HTTPStatus
 
@@ -76,7 +76,7 @@ def _response(
 
 
 def _allowed_methods(request: Request) -> list[str]:
-    """Starlette names those of only the first route with this path."""
+    """Return every method of this path. Starlette names only those of its first route."""
     return [
         method
         for method in _METHODS

@@ -1,4 +1,4 @@
-"""uvicorn on a thread, so that the service keeps the signals and answers while it drains."""
+"""Runs uvicorn on a thread, so that the service keeps the signals and answers while it drains."""
 
 import asyncio
 import logging
@@ -18,7 +18,8 @@ _SHUTDOWN_SECONDS = 2
 _BACKLOG = 2048
 # asyncio accepts as many connections at once as its backlog, before any of them can be refused.
 _ACCEPTED_AT_ONCE = 8
-# Longer than proxies keep an idle connection, or one could send a request just as we close it.
+# This is longer than proxies keep an idle connection. Otherwise a proxy could send a request just
+# as we close the connection.
 _KEEP_ALIVE_SECONDS = 130
 _NEEDLESS_LINES = ("Cancel %s running task", "Unsupported upgrade", "No supported WebSocket")
 
@@ -33,10 +34,11 @@ class _Server(uvicorn.Server):
 
 class WebServer:
     def __init__(self, host: str, port: int) -> None:
-        """Takes the port at once, so that one in use is found before anything else is done."""
+        """Bind the port at once, so that a port in use is reported before anything else starts."""
         try:
             self._socket = _listen(host, port)
-        except (OSError, TypeError) as error:  # TypeError: a name that IDNA cannot encode.
+        except (OSError, TypeError) as error:
+            # A host name that IDNA cannot encode raises TypeError.
             raise SetupError(
                 message(
                     "cannot_listen",
@@ -69,7 +71,9 @@ class WebServer:
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
-        config.load()  # Here, since an error on the thread would leave the port open and deaf.
+        # The configuration is loaded before the thread starts, since an error on the thread would
+        # leave the port open with nothing to answer on it.
+        config.load()
         logging.getLogger("uvicorn.error").addFilter(_is_worth_logging)
         server = _Server(config)
         thread = threading.Thread(target=server.run, args=[[self._socket]], name="web", daemon=True)
@@ -90,7 +94,8 @@ def _listen(host: str, port: int) -> socket.socket:
     listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     try:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        # Connections inherit it. Nothing else ends a silent one whose client has vanished.
+        # Connections inherit this option. Nothing else ends a silent connection whose client has
+        # vanished.
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         listener.bind((host, port))
         listener.listen(_BACKLOG)
@@ -101,6 +106,6 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _is_worth_logging(record: logging.LogRecord) -> bool:
-    """It is normal that a shutdown breaks off followers, and that clients offer HTTP/2."""
+    """Drop the lines about normal events: an offer of HTTP/2, or a stream cut by a shutdown."""
     cancelled = record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError)
     return not cancelled and not str(record.msg).startswith(_NEEDLESS_LINES)

@@ -13,13 +13,16 @@ _SHORTEST_PAUSE = 0.1
 _LONGEST_PAUSE = 1.0
 _HEADERS = {
     "X-Content-Type-Options": "nosniff",  # Output that looks like HTML is still text.
-    "X-Accel-Buffering": "no",  # Or nginx would hold the stream back.
+    "X-Accel-Buffering": "no",  # Without this, nginx would buffer the stream.
     "Cache-Control": "no-store",
 }
 
 
 def output_response(reader: OutputReader, *, follow: bool) -> StreamingResponse:
-    """For a route that runs on a thread. It reads once, while an error can still be the answer."""
+    """Return a response that streams the output. Call this from a route that runs on a thread.
+
+    The first read happens here, while an error can still become the response's status.
+    """
     pieces = _pieces(reader, reader.read(), follow)
     return StreamingResponse(pieces, headers=_HEADERS, media_type="text/plain")
 
@@ -31,7 +34,7 @@ async def _pieces(reader: OutputReader, text: bytes, follow: bool) -> AsyncItera
             yield text
         if reader.caught_up and (reader.finished or not follow):
             return
-        # A follower holds no thread and no connection while it waits.
+        # The request occupies no thread and no database connection while it waits.
         pause = _SHORTEST_PAUSE if text else min(pause * 1.5, _LONGEST_PAUSE)
         await anyio.sleep(pause)
         try:

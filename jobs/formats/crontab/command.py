@@ -9,14 +9,14 @@ from jobs.model.definition import JobDefinition
 
 _DEFAULT_SHELL = "/bin/sh"
 _POSIX_SHELLS = frozenset({"sh", "bash", "dash", "ksh"})
-# Line ends, and the backslashes on which Debian's cron and cronie disagree.
+# This matches control characters, and the backslashes on which Debian's cron and cronie disagree.
 _UNSAFE_ON_A_LINE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]|\\(?:[\\%]|$)")
 _MISREAD_AT_THE_START = re.compile(r"[-*?\d]")
 _SPECIAL_TO_PRINTF = re.compile(r"[\x00-\x1f\x7f\\%']|^-")
 
 
 def shared_variables(jobs: Sequence[JobDefinition]) -> dict[str, str]:
-    """The variables that can head the crontab. Cron gives those to every job below them."""
+    """Return the variables that all jobs share and that can be set at the top of the crontab."""
     environments = [_environment(job) for job in jobs]
     return {
         name: value
@@ -57,7 +57,7 @@ def _environment(job: JobDefinition) -> dict[str, str]:
 
 def _fits_a_line(name: str, value: str) -> bool:
     if name == "SHELL" and PurePath(value).name not in _POSIX_SHELLS:
-        return False  # It would have to read the lines that we write for sh.
+        return False  # Cron would give that shell the lines that we write for sh.
     is_plain = value.isprintable() and not re.search("[\"']", value) and len(value.encode()) < 800
     return is_plain and name.isascii() and name.isidentifier()
 
@@ -67,7 +67,12 @@ def _ends_plainly(script: str) -> bool:
 
 
 def _folder(workdir: str) -> str:
-    """Quoted, except for a leading ~ or ~user."""
+    """Quote a folder for the shell, except for a leading
+
+     or
+
+    user.
+    """
     home, slash, rest = workdir.partition("/")
     if re.fullmatch(r"~[\w.-]*", home):
         return home + slash + (rest and _word(rest))
@@ -75,7 +80,7 @@ def _folder(workdir: str) -> str:
 
 
 def _word(text: str) -> str:
-    """One word for the shell, which cron passes on unharmed."""
+    """Quote a text as one shell word, in a form that cron passes on unchanged."""
     if not _UNSAFE_ON_A_LINE.search(text):
         return shlex.quote(text)
     body = text.rstrip("\n")

@@ -10,7 +10,7 @@ from typing import Any
 
 from jobs.model.fields import normal_name
 
-# Commands that prepare for the real one, and programs that only start it.
+# A job is not named after a command that only prepares for the real one, or only starts it.
 _SETUP_COMMANDS = frozenset(
     {"cd", "test", "[", "[[", "sleep", "command", "export", "source", ".", "if"}
 )
@@ -31,7 +31,7 @@ _PART_LENGTH = 40
 
 
 def name_jobs(jobs: Sequence[Mapping[str, Any]], prefix: str) -> list[str]:
-    """A job is named after its program. Jobs of one program also get a digest of their line."""
+    """Name each job after its program. Jobs of one program also get a digest of their line."""
     labels = [_prefixed(_label(job["script"]), _slug(prefix)) for job in jobs]
     uses = Counter(labels)
     names = [
@@ -51,7 +51,7 @@ def name_jobs(jobs: Sequence[Mapping[str, Any]], prefix: str) -> list[str]:
 
 
 def prefix_of(path: PurePath) -> str:
-    """The file's name, which keeps its jobs apart from those of other files."""
+    """Return a prefix from the file's name, to keep its jobs apart from those of other files."""
     return re.sub(r"(?i)(?:^|[._-])(?:crontab|cron|txt)(?=\.|$)", "", path.name)
 
 
@@ -80,7 +80,7 @@ def _file_name(path: str) -> str:
 
 
 def _slug(text: str) -> str:
-    # Not \W, which would also take the vowel signs out of Hindi or Thai.
+    # The pattern avoids \W, which would also take the vowel signs out of Hindi or Thai.
     words = re.split(r"[\s!-,/:-@\[-^`{-~]+", normal_name(text))
     return "".join(filter(str.isprintable, "-".join(words)))[:_PART_LENGTH].strip("-.")
 

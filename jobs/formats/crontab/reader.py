@@ -64,7 +64,7 @@ def _read(document: Document, options: ReadOptions, *, system: bool) -> ParsedFi
 
 
 def mail_alerts(variables: Mapping[str, str]) -> dict[str, Any] | None:
-    """The `alerts` that do what MAILTO does under cron."""
+    """Return the `alerts` that do what MAILTO does under cron."""
     addresses = list(filter(is_mail_address, _recipients(variables.get("MAILTO", ""))))
     return {"mail_to": addresses, "on_output": True} if addresses else None
 
@@ -109,12 +109,13 @@ class _Crontab:
         self.jobs.append({field: value for field, value in job.items() if value})
         self.lines.append(line)
         self.size_of_variables += sum(len(f'"{k}":"{v}",') for k, v in self._env.items())
-        self.size_of_variables += len(self._env.get("MAILTO", ""))  # Once more, in `alerts`.
+        # MAILTO counts twice, since it is repeated in `alerts`.
+        self.size_of_variables += len(self._env.get("MAILTO", ""))
         self.warnings += [Problem(warning, line=line) for warning in _command_warnings(entry)]
 
 
 def _described_lines(text: str) -> Iterator[tuple[int, str, str]]:
-    """Each line that says something, with the paragraph of comments right above it."""
+    """Yield each job or variable line with its number and the comment paragraph right above it."""
     paragraph: list[str] = []
     paragraph_ended = False
     for number, line in numbered_lines(text):
@@ -124,7 +125,8 @@ def _described_lines(text: str) -> Iterator[tuple[int, str, str]]:
             paragraph = []
             continue
         comment = line.strip("#").strip()
-        if not any(map(str.isalnum, comment)):  # A bare # or a ruler.
+        # The line is a bare # or a row of dashes or the like.
+        if not any(map(str.isalnum, comment)):
             paragraph_ended = True
         elif _COLUMN_HEADINGS.match(comment) or is_job(comment):
             paragraph = []
@@ -173,7 +175,7 @@ def _command_warnings(entry: Entry) -> Iterator[Message]:
 
 
 def _is_cut_short(script: str) -> bool:
-    """Whether the % after `script` stood inside quotes, brackets, a date format or a URL."""
+    """Say whether the % after `script` stood inside quotes, brackets, a date format or a URL."""
     try:
         words = shlex.split(script[: limits.LINE_LENGTH], comments=True)
     except ValueError:

@@ -43,7 +43,7 @@ class Entry(NamedTuple):
 
 
 def parse_line(line: str, *, system: bool) -> Variable | Entry:
-    """A stripped line that is neither empty nor a comment."""
+    """Parse a stripped line that is neither empty nor a comment."""
     if variable := _VARIABLE.fullmatch(line):
         return Variable(_unquoted(variable[1]), _unquoted(variable[2]))
     job = _JOB.fullmatch(line)
@@ -78,18 +78,18 @@ def is_job(line: str) -> bool:
 
 
 def commands_in(text: str) -> Iterator[str]:
-    """What follows the schedule on each job line, a user's name included."""
+    """Yield what follows the schedule on each job line, including any user name."""
     jobs = filter(None, (_JOB.fullmatch(line) for _, line in numbered_lines(text)))
     return (job[2] for job in islice(jobs, limits.JOBS_PER_APPLY) if job[2])
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
-    # Not splitlines(), which would also break a command at a form feed or U+2028.
+    # splitlines() would also break a command at a form feed or U+2028.
     return enumerate(map(str.strip, text.split("\n")), start=1)
 
 
 def owner_by_place(path: PurePath | None) -> str | None:
-    """Cron keeps each user's crontab under that user's name."""
+    """Return the owner of a crontab in cron's own folder, where each file has its user's name."""
     if path and path.parent.parts[-2:] in _SPOOLS and LOGIN.fullmatch(path.name):
         return path.name
     return None
@@ -126,7 +126,7 @@ def _user_and_command(text: str) -> tuple[str, str]:
 
 
 def _script_and_stdin(command: str) -> tuple[str, str | None]:
-    """The first bare % ends the command, and each further one ends a line of its input."""
+    """Split a command from its input. The first bare % ends it, and each later % ends a line."""
     pieces = _ESCAPE_OR_PERCENT.split(command)
     text = "".join({"%": "\n", r"\%": "%"}.get(piece, piece) for piece in pieces)
     script, _, stdin = text.partition("\n")

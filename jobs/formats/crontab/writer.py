@@ -28,7 +28,10 @@ _NOT_REPORTED = frozenset({"sort_order", "stop_grace", "catch_up_window"})
 def write_crontab(
     jobs: Sequence[JobDefinition], *, system: bool = False, timezone: str | None = None
 ) -> tuple[str, list[Problem]]:
-    """The text, and warnings whose field is a job's name. `timezone` is that of cron's machine."""
+    """Return the crontab's text, and warnings whose field is a job's name.
+
+    `timezone` is the zone of the machine on which cron runs.
+    """
     cron_zone, zone = timezone or local_zone_name(), None
     shared = shared_variables(jobs)
     blocks = [[f'{name}="{value}"' for name, value in shared.items()]]
@@ -156,7 +159,11 @@ def _losses(
 
 
 def _lost_fields(job: JobDefinition, shared: Mapping[str, str], *, system: bool) -> list[str]:
-    """Every field is lost unless known not to be, so that a new one is never dropped silently."""
+    """List the job's fields that cron will not follow.
+
+    A field counts as lost unless it is known not to be, so that a new one is never dropped
+    silently.
+    """
     given = job.to_data()
     lost = given.keys() - _EXPRESSED - _NOT_REPORTED - AS_UNDER_CRON.keys()
     lost |= {

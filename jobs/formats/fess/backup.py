@@ -13,8 +13,9 @@ from jobs.formats.parsed_file import Document
 from jobs.messages import message
 
 _ACTION = r'\{\s*+"index"\s*+:\s*+\{'
-# On any line: a backup with a damaged start must not reach a reader that quotes what it refuses.
-# Not on an indented one, which may be part of a script in YAML.
+# The action is looked for on every line, since a backup with a damaged start must not reach a
+# reader that quotes what it refuses. An indented line does not count, since it may be part of a
+# script in YAML.
 _SIGN_OF_A_BACKUP = re.compile(rf"\A\s*+{_ACTION}|^{_ACTION}", re.MULTILINE)
 _CONTENT = re.compile(r"[^\s\ufeff]")
 
@@ -42,7 +43,7 @@ def records_in(text: str) -> Iterator[Record]:
 
 
 def _objects_in(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each with its first line. There are several where a tool has indented the JSON."""
+    """Yield each JSON object with the number of its first line. An object may span many lines."""
     decoder = json.JSONDecoder()
     line, start, end = 1, 0, 0
     while content := _CONTENT.search(text, end):

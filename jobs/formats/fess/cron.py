@@ -19,11 +19,11 @@ _VALUE = r"[0-9]{1,9}|[A-Z]{3}|L"
 _TERM = re.compile(
     rf"(?:\*|(?P<first>{_VALUE})(?:-(?P<last>{_VALUE}))?)(?:/(?P<step>[0-9]{{1,9}}))?"
 )
-_LAST_DAY = 32  # What cron4j reads L as.
+_LAST_DAY = 32  # cron4j reads L as this number.
 
 
 def from_cron4j(expression: str) -> dict[str, Any]:
-    """The job fields `cron` and `cron_days` that give the same times. None means the default."""
+    """Return the fields `cron` and `cron_days` that give the same times. None means the default."""
     patterns = [_pattern(text) for text in expression.split("|") if text.strip()]
     crons = [" ".join(pattern) for pattern in patterns]
     for cron in crons:
@@ -36,12 +36,12 @@ def from_cron4j(expression: str) -> dict[str, Any]:
 
 
 def to_cron4j(timing: Timing) -> str:
-    """The same times in cron4j's words, or blank where it has none for them."""
+    """Return the cron4j expression for the same times, or "" if cron4j cannot express them."""
     with suppress(BadValueError):
         crons = timing.schedule(anchor=None).crons
         if all(cron.plain[0] == "0" for cron in crons):
             expression = "|".join(pattern for cron in crons for pattern in _patterns_of(cron))
-            from_cron4j(expression)  # Refuses LW, 5L and 1#2.
+            from_cron4j(expression)  # This call refuses what cron4j lacks: LW, 5L and 1#2.
             return expression
     return ""
 

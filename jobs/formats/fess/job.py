@@ -55,7 +55,7 @@ Flag = Annotated[
 
 
 class FessRecord(BaseModel):
-    """Clients and backups hold more fields than we read, and null for one that is absent."""
+    """A record from a client or a backup. Unknown fields are ignored, and null means absent."""
 
     model_config = ConfigDict(extra="ignore", frozen=True)
 
@@ -95,7 +95,7 @@ class FessJob(FessRecord):
         )
 
     def as_new_job(self) -> dict[str, Any]:
-        """The fields of a job that behaves as this one does in Fess."""
+        """Return the fields of a job that behaves as this one does in Fess."""
         fields = {
             **self._plain_fields(),
             **self._cron_fields(annotations={}),
@@ -105,7 +105,7 @@ class FessJob(FessRecord):
         return {name: value for name, value in fields.items() if value is not None}
 
     def as_change_to(self, job: JobDefinition) -> dict[str, Any]:
-        """Only what differs from the job as Fess shows it, so that the rest stays as it is."""
+        """Return only the fields that differ from the job as Fess shows it, so the rest stay."""
         shown = FessJob.of(job)
         before = shown._plain_fields()
         patch = {name: new for name, new in self._plain_fields().items() if new != before[name]}
@@ -134,9 +134,10 @@ class FessJob(FessRecord):
 
 
 def _cron_expression(job: JobDefinition) -> str:
-    """As a client wrote it, unless the schedule has been changed by other means since."""
+    """Return the expression as a client wrote it, unless the schedule has changed since."""
     written = job.annotations.get(_WRITTEN_CRON, "")
-    with suppress(BadValueError):  # Anyone who may write the job may write its annotations.
+    # The annotation may be invalid, since anyone who may edit the job may edit it.
+    with suppress(BadValueError):
         meant = from_cron4j(written)
         if (job.cron, job.cron_days) == (meant["cron"], meant["cron_days"] or CronDays.EITHER):
             return written

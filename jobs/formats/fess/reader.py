@@ -96,7 +96,7 @@ def read_fess_backup(document: Document, options: ReadOptions) -> ParsedFile:
 
 
 def _is_job(record: Record) -> bool:
-    """By its shape, since a download through the API does not name each record's index."""
+    """Recognise a job by its fields, since a download through the API does not name the index."""
     keys = record.fields.keys()
     scripted = keys & {"cronExpression", "jobLogging", "scriptData"}
     return "jobName" not in keys and (bool(scripted) or keys >= {"scriptType", "target"})
@@ -144,7 +144,7 @@ def _entry(job: _SavedJob, options: ReadOptions) -> dict[str, Any]:
 
 
 def _distinct_names(jobs: Sequence[_SavedJob]) -> list[str]:
-    """The oldest job keeps a shared name, in whatever order a download lists them."""
+    """Number the jobs that share a name. The oldest keeps it, whatever the backup's order."""
     names = [job.name for job in jobs]
     reserved, seen = set(names), set()
     numbers: dict[str, Iterator[int]] = defaultdict(lambda: count(2))

@@ -11,7 +11,7 @@ from jobs.model import limits
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 _ESCAPE_IN_A_TAG = re.compile(r"![^\s!%]*+%")
-# A tab as indentation, or the no-break spaces of text copied from a web page.
+# This matches a tab as indentation, or the no-break spaces of text copied from a web page.
 _ODD_SPACE = re.compile(r"[ -]*+(?:[\w.-]++:(?!\t))?+([^\S \n])")
 _UNQUOTED_CRON = re.compile(r"[ -]*+cron: ++(\*(?![\w-])|@)")
 _SPECIAL_START = re.compile(
@@ -36,7 +36,7 @@ def explain(error: Exception, text: str) -> list[Problem]:
     if number > 1 and (reason := odd_space(lines[number - 2])) and "\t" not in lines[number - 2]:
         return [Problem(reason, line=number - 1)]
     if reason := _known_mistake(lines[number - 1]):
-        # The parser stops at the first, but whoever wrote one bare */5 wrote them all so.
+        # The parser stops at the first mistake, but a file with one unquoted */5 probably has more.
         later = enumerate(lines[number:], start=number + 1)
         return [Problem(reason, line=number)] + [
             Problem(needs_quotes(found[1]), line=later_number)
@@ -99,7 +99,7 @@ def _bad_escape() -> Message:
 
 
 def _mistake_without_line(text: str) -> Problem:
-    """The few mistakes for which the parser names no line."""
+    """Explain one of the few mistakes for which the parser names no line."""
     if found := _UNPRINTABLE.search(text):
         reason = message(
             "yaml_control_character",

@@ -79,7 +79,7 @@ def job_fields(node: Node) -> dict[str, Any]:
 
 
 def _field(name: str, node: Node) -> Any:
-    """Text stays as typed: validation knows whether `no` and `08` are a flag and a number."""
+    """Return a field's value. Text stays as typed, and validation decides what `no` or `08` is."""
     if not _is_null(node):
         return _json(node) if name in _JSON_TYPED else _text(node)
     if name in _MAPPINGS:
@@ -131,7 +131,7 @@ def _locate(root: Node, problem: Problem) -> Problem:
 
 
 def _follow(node: Node, path: list[str]) -> tuple[Node, int]:
-    """The last node that exists along the path, and how many steps led to it."""
+    """Return the last node that exists along the path, and how many steps led to it."""
     for depth, step in enumerate(path):
         children = _children(node)
         if isinstance(node.value, list) and step.isdecimal() and int(step) < len(node.value):

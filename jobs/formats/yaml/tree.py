@@ -22,7 +22,8 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # A job's arguments begin three levels down: the file, `jobs`, the job.
 _DEEPEST = limits.NESTING + 3
 _TEXT_TAG = "tag:yaml.org,2002:str"
-# What JSON allows and YAML 1.1 refuses or misreads. A doubled backslash is matched to skip it.
+# This matches what JSON allows and YAML 1.1 refuses or misreads. A doubled backslash is matched
+# only to skip it.
 _ONLY_IN_JSON = re.compile(
     r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|[\t\x7f-\x9f\u2028\u2029\ufffe\uffff]"
 )
@@ -36,7 +37,7 @@ class Node:
 
 
 def parse_yaml(text: str) -> tuple[Node, list[Problem]]:
-    """The tree, and the errors that did not prevent reading on."""
+    """Return the tree, and the errors that did not stop the parser."""
     if is_json := _is_json(text):
         text = _ONLY_IN_JSON.sub(_respelt_for_yaml, text)
     builder = _TreeBuilder(yaml.parse(text, _LOADER), is_json=is_json)
@@ -44,7 +45,8 @@ def parse_yaml(text: str) -> tuple[Node, list[Problem]]:
         return builder.document(), builder.errors
     except BadValueError:
         raise
-    except (yaml.YAMLError, ValueError, OverflowError) as error:  # The last two: broken escapes.
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
+        # A broken escape raises ValueError or OverflowError.
         raise InvalidInputError([*builder.errors, *explain(error, text)]) from None
 
 
@@ -88,7 +90,8 @@ class _TreeBuilder:
             if node.unquoted and not event.value.isascii() and (odd := odd_space(event.value)):
                 self._refuse(odd, line)
             if self._is_json and node.unquoted and node.value == "null":
-                node.value = None  # In YAML it may be a variable's text, but never in JSON.
+                # In YAML, null may be a variable's text, but in JSON it never is.
+                node.value = None
         elif isinstance(event, yaml.MappingStartEvent):
             node = Node(self._mapping(depth + 1, in_braces=bool(event.flow_style)), line)
         else:
@@ -110,7 +113,8 @@ class _TreeBuilder:
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             key, node = self._node(event, depth), self._node(next(self._events), depth)
             node.line = key.line
-            if not isinstance(key.value, str):  # As in `script: {{ template }}`.
+            # The key is a mapping or a list, as in `script: {{ template }}`.
+            if not isinstance(key.value, str):
                 self.errors.append(Problem(needs_quotes("{"), line=key.line))
             elif key.value == "<<" and key.unquoted:
                 merged = self._to_merge(node) | merged
@@ -144,7 +148,7 @@ class _TreeBuilder:
         return Node(node.value, line, node.unquoted)
 
     def _count_copy(self, node: Node, line: int, depth: int) -> None:
-        """Nine lines of aliases can stand for a billion values."""
+        """Count what an alias expands to, since nine lines of them can mean a billion values."""
         self._check_depth(depth, line)
         self._aliased_nodes += 1
         if self._aliased_nodes > limits.YAML_ALIAS_NODES:

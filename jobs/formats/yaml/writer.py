@@ -14,8 +14,8 @@ _OTHER_LINE_ENDS = re.compile("[\x85\u2028\u2029]")
 _NUMBER_OR_FLAG = re.compile(
     r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|0o[0-7]+|(?i:true|false)"
 )
-# libyaml writes emoji and the rarer Chinese characters as escapes, so they pass it in disguise:
-# a character for private use, then their number.
+# libyaml writes emoji and the rarer Chinese characters as escapes. So each is replaced by a
+# placeholder while it writes: a private-use character followed by the code point.
 _NEEDS_PLACEHOLDER = re.compile("[\ue000\U00010000-\U0010ffff]")
 _PLACEHOLDER = re.compile("\ue000(.{6})")
 _UNLIMITED = 2**31 - 1

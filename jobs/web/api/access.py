@@ -49,5 +49,5 @@ def delete_secret(admin: TheAdmin, actor: Caller, name: PathName) -> None:
 def list_audit(
     admin: TheAdmin, actor: Caller, query: Annotated[AuditQuery, Query()]
 ) -> Page[AuditEntry]:
-    """Newest first."""
+    """List who did what, newest first."""
     return admin.history.audit(actor, query)

@@ -32,7 +32,7 @@ def delete_channel(admin: TheAdmin, actor: Caller, name: PathName) -> None:
 
 @router.post("/channels/{name}/test")
 def test_channel(admin: TheAdmin, actor: Caller, name: PathName) -> ChannelTest:
-    """Sends a message at once, and says how that went."""
+    """Send a test message at once, and say whether it was delivered."""
     return admin.channels.test(actor, name)
 
 
@@ -40,13 +40,13 @@ def test_channel(admin: TheAdmin, actor: Caller, name: PathName) -> ChannelTest:
 def list_alerts(
     admin: TheAdmin, actor: Caller, query: Annotated[AlertQuery, Query()]
 ) -> Page[Alert]:
-    """Newest first, with how their delivery went."""
+    """List alerts, newest first, with the state of their delivery."""
     return admin.alerts.page(actor, query)
 
 
 @router.post("/jobs/{job}/snooze", openapi_extra=body(SnoozeRequest))
 def snooze_job(admin: TheAdmin, actor: Caller, job: PathName, data: Body) -> Job:
-    """The job raises no alerts until then."""
+    """Keep the job from raising alerts until the given time."""
     return admin.alerts.snooze(actor, job, data)
 
 

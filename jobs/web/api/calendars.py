@@ -38,13 +38,13 @@ def delete_calendar(admin: TheAdmin, actor: Caller, name: PathName) -> None:
     openapi_extra=body(BackfillRequest),
 )
 def start_backfill(admin: TheAdmin, actor: Caller, job: PathName, data: Body) -> Backfill:
-    """Runs the job for past due times, oldest first and one at a time."""
+    """Run the job for past due times, oldest first and one at a time."""
     return admin.backfills.start(actor, job, data)
 
 
 @router.delete("/jobs/{job}/backfill")
 def stop_backfill(admin: TheAdmin, actor: Caller, job: PathName) -> Page[Run]:
-    """Drops the due times that are left, and lists the runs that it stopped."""
+    """Drop the backfill's remaining due times, and list the runs that were stopped."""
     return Page(items=admin.backfills.stop(actor, job))
 
 
@@ -52,5 +52,5 @@ def stop_backfill(admin: TheAdmin, actor: Caller, job: PathName) -> Page[Run]:
 def get_forecast(
     admin: TheAdmin, actor: Caller, query: Annotated[ForecastQuery, Query()]
 ) -> Forecast:
-    """What is due in a span, across all jobs."""
+    """Return what is due in a span of time, across all jobs."""
     return admin.forecast(actor, query)

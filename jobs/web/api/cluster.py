@@ -14,7 +14,7 @@ router = APIRouter(tags=["cluster"])
 
 @router.get("/nodes")
 def list_nodes(admin: TheAdmin, actor: Caller, query: WantedPage) -> Page[Node]:
-    """Also those that have left within a day."""
+    """List the nodes, including those that left within the last day."""
     return page_of(admin.cluster.nodes(actor), query, lambda node: f"{node.name} {node.id}")
 
 

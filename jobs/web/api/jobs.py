@@ -31,7 +31,7 @@ JobPatch = create_model("JobPatch", __base__=Precondition, **_nullable_fields)
 
 @router.get("/jobs")
 def list_jobs(admin: TheAdmin, actor: Caller, query: Annotated[JobQuery, Query()]) -> Page[Job]:
-    """By sort order, then name."""
+    """List jobs by sort order, then by name."""
     return admin.jobs.page(actor, query)
 
 
@@ -47,14 +47,14 @@ def get_job(admin: TheAdmin, actor: Caller, job: PathName) -> Job:
 
 @router.patch("/jobs/{job}", responses=errors(409), openapi_extra=body(JobPatch))
 def update_job(admin: TheAdmin, actor: Caller, job: PathName, data: JobBody) -> Job:
-    """Replaces the fields that are sent; null gives a field its default."""
-    actor.require(Role.OPERATOR)  # Whether more is needed depends on the fields.
+    """Replace the fields that are sent. A null gives a field its default."""
+    actor.require(Role.OPERATOR)  # Some fields need a higher role, which is checked later.
     return admin.jobs.update(actor, job, as_mapping(data))
 
 
 @router.delete("/jobs/{job}", status_code=204, responses=errors(409))
 def delete_job(admin: TheAdmin, actor: Caller, job: PathName) -> None:
-    """Its runs and versions stay. A job with an active run gets 409."""
+    """Delete the job, but keep its runs and versions. A job with an active run gets 409."""
     admin.jobs.delete(actor, job)
 
 
@@ -72,7 +72,7 @@ def resume_job(admin: TheAdmin, actor: Caller, job: PathName) -> Job:
 def explain_job(
     admin: TheAdmin, actor: Caller, job: PathName, query: Annotated[WhyQuery, Query()]
 ) -> Explanation:
-    """Why the job did, did not or has not yet run."""
+    """Say why the job did, did not or has not yet run."""
     return admin.why(actor, job, query)
 
 
@@ -80,7 +80,7 @@ def explain_job(
 def list_versions(
     admin: TheAdmin, actor: Caller, job: PathName, query: WantedPage
 ) -> Page[Version]:
-    """Newest first."""
+    """List the job's versions, newest first."""
     return admin.history.versions(actor, job, query)
 
 
@@ -103,7 +103,7 @@ def roll_back_job(admin: TheAdmin, actor: Caller, job: PathName, data: Body) -> 
 
 @router.post("/apply", responses=errors(409), openapi_extra=body(ApplyRequest))
 def apply_jobs(admin: TheAdmin, actor: Caller, data: JobSetBody) -> ApplyResult:
-    """Creates, changes and, with `prune`, removes jobs to match the set. All or nothing."""
+    """Create, change and, with `prune`, remove jobs to match the set, in one transaction."""
     return admin.apply(actor, data)
 
 

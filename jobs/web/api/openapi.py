@@ -27,7 +27,7 @@ def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def body(model: type[BaseModel]) -> dict[str, Any]:
-    """For `openapi_extra`, on a route that hands its body to admin/ unread."""
+    """Return the `openapi_extra` that documents a body which the route passes on unread."""
     _body_models.add(model)
     required = any(field.is_required() for field in model.model_fields.values())
     return {

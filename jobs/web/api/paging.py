@@ -16,7 +16,7 @@ WantedPage = Annotated[PageQuery, Query()]
 def page_of(
     items: Sequence[T], query: PageQuery, key: Callable[[T], str] = attrgetter("name")
 ) -> Page[T]:
-    """The cursor is the key of the last item."""
+    """Return one page of the items. The cursor is the key of the page's last item."""
     rest = sorted((item for item in items if key(item) > (query.cursor or "")), key=key)
     shown = rest[: query.limit]
     return Page(items=shown, next_cursor=key(shown[-1]) if len(rest) > query.limit else None)

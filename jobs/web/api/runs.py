@@ -27,19 +27,19 @@ def start_run(
     data: ParamsBody,
     idempotency_key: Annotated[str | None, Header(alias="Idempotency-Key")] = None,
 ) -> Run:
-    """Starts the job now. A repeated `Idempotency-Key` gives the run that it first started."""
+    """Start the job now. A repeated `Idempotency-Key` returns the run that it first started."""
     return admin.runs.start(actor, job, data, idempotency_key=idempotency_key)
 
 
 @router.post("/jobs/{job}/stop", status_code=202)
 def stop_job(admin: TheAdmin, actor: Caller, job: PathName) -> Page[Run]:
-    """Stops every active run of the job, and lists them."""
+    """Stop every active run of the job, and list them."""
     return Page(items=admin.runs.stop_all(actor, job))
 
 
 @router.get("/runs")
 def list_runs(admin: TheAdmin, actor: Caller, query: Annotated[RunQuery, Query()]) -> Page[Run]:
-    """Newest first."""
+    """List runs, newest first."""
     return admin.runs.page(actor, query)
 
 
@@ -55,7 +55,7 @@ def stop_run(admin: TheAdmin, actor: Caller, id: int) -> Run:
 
 @router.post("/runs/{id}/rerun", status_code=202, responses=errors(409))
 def rerun(admin: TheAdmin, actor: Caller, id: int) -> Run:
-    """Runs the job again with this run's due time and parameters."""
+    """Run the job again with this run's due time and parameters."""
     return admin.runs.rerun(actor, id)
 
 
@@ -68,5 +68,5 @@ def get_output(
 
 @router.post("/runs/{id}/output/next", openapi_extra=body(PieceRequest))
 def get_next_output(admin: TheAdmin, actor: Caller, id: int, data: Body) -> OutputPiece:
-    """What follows a position. It changes nothing, so it may be repeated, also on another node."""
+    """Return the output after a position. The request may be repeated, also on another node."""
     return admin.runs.next_output(actor, id, data)

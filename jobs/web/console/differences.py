@@ -1,4 +1,4 @@
-"""A changed field as lines that went and lines that came."""
+"""Shows a changed field as removed and added lines."""
 
 import json
 from difflib import SequenceMatcher
@@ -11,7 +11,7 @@ _MOST_COMPARED = 2000  # Comparing can take quadratic time.
 
 
 def changed_lines(change: FieldChange) -> list[tuple[str, str]]:
-    """Each line after its mark: -, +, a space for one that stayed, or … for some left out."""
+    """Return (mark, line) pairs. The mark is -, +, a space if unchanged, or … for a gap."""
     before, after = _lines(change.before), _lines(change.after)
     if before == after or len(before) + len(after) > _MOST_COMPARED:
         return [*(("-", line) for line in before), *(("+", line) for line in after)]

@@ -1,4 +1,4 @@
-"""Errors as pages."""
+"""Answers the console's errors with pages."""
 
 from contextlib import suppress
 from http import HTTPStatus

@@ -1,4 +1,4 @@
-"""What a request must pass before a page sees it: who sent it, its size, and its form's token."""
+"""Checks a request before a page sees it: who sent it, its size, and its form's token."""
 
 import asyncio
 import hmac
@@ -41,7 +41,10 @@ async def _signed_in(request: Annotated[ConsoleRequest, Depends(identify)]) -> C
 
 
 def _large_form(role: Role, limit: int) -> Callable[[ConsoleRequest], Awaitable[ConsoleRequest]]:
-    """A form's token is checked before admin/ is asked, so the page must name its role too."""
+    """Return a guard that accepts a large form, but only from someone with this role.
+
+    The form is read before admin/ checks the role, so the guard has to check it too.
+    """
 
     async def guard(request: Annotated[ConsoleRequest, Depends(identify)]) -> ConsoleRequest:
         request.actor.require(role)
@@ -51,7 +54,7 @@ def _large_form(role: Role, limit: int) -> Callable[[ConsoleRequest], Awaitable[
 
 
 async def _previewing(request: Annotated[ConsoleRequest, Depends(identify)]) -> ConsoleRequest:
-    """Anyone may ask for a preview, but only an admin has a whole job's form to send."""
+    """Accept a preview's form from any user, but a whole job's form only from an admin."""
     is_admin = request.actor.has(Role.ADMIN)
     return await _with_form(request, ONE_JOB.bytes if is_admin else _NON_ADMINS_BYTES)
 
@@ -83,7 +86,8 @@ async def _parsed(http: Request, body: bytearray) -> FormData:
 
 
 def _refuse_forgery(request: ConsoleRequest) -> None:
-    # A neighbouring host can plant a cookie, and so know its token; the browser gives it away.
+    # A neighbouring host can plant a cookie and so know its token, but the browser's Sec-Fetch-Site
+    # header reveals where the form came from.
     from_here = request.http.headers.get("sec-fetch-site") not in ("cross-site", "same-site")
     sent = request.form_text("form_token").encode(errors="replace")
     if not (from_here and hmac.compare_digest(sent, request.form_token.encode())):
@@ -107,4 +111,4 @@ async def _calculating(request: Previewing) -> AsyncIterator[None]:
 
 
 CALCULATION = Depends(_calculating, scope="function")
-"""A page that works out many due times names this among its `dependencies`."""
+"""A page that calculates many due times depends on this, so that only one runs at a time."""

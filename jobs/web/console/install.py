@@ -1,4 +1,4 @@
-"""Where the console joins the site: it is an application of its own, behind the API's routes."""
+"""Adds the console to the site, as an application that gets what the API has no route for."""
 
 from functools import partial
 from importlib import import_module

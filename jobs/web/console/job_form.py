@@ -28,7 +28,7 @@ INPUTS = (*FIELDS_WITH_INPUTS, "schedule", "retry.attempts", OTHER)
 
 
 def texts_of(job: Fields) -> Texts:
-    """What the form shows for a job, and sends back if nobody touches it."""
+    """Return the texts that the form shows for a job, and sends back if nobody edits them."""
     other = {name: value for name, value in job.items() if name not in FIELDS_WITH_INPUTS}
     retry = dict(other.pop("retry", {}))
     attempts = retry.pop("attempts", 1)
@@ -43,7 +43,10 @@ def texts_of(job: Fields) -> Texts:
 
 
 def fields_of(texts: Texts, base: Fields) -> Fields:
-    """An untouched input gives `base`'s very value, even one that no input can hold exactly."""
+    """Turn the form's texts back into a job's fields.
+
+    An input that was not edited keeps its value from `base`, which its text may not show exactly.
+    """
     shown = texts_of(base)
     fields = _read_other(texts[OTHER])
     for name in FIELDS_WITH_INPUTS:
@@ -60,7 +63,7 @@ def fields_of(texts: Texts, base: Fields) -> Fields:
 
 
 def merged(base: Texts, mine: Texts, theirs: Texts) -> Texts:
-    """Two edits of one form. Where both changed a field, mine stays."""
+    """Merge two edits of the same form. Where both changed a field, `mine` wins."""
     texts = _merge(base, mine, theirs)
     if base[OTHER] not in (mine[OTHER], theirs[OTHER]):
         other = _merge(*(_read_other(each[OTHER]) for each in (base, mine, theirs)))

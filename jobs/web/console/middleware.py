@@ -1,4 +1,4 @@
-"""What surrounds the console's pages: the sub-path, the reader's language and zone, and headers."""
+"""The console's middleware: the sub-path, the person's language and zone, and security headers."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -16,7 +16,7 @@ from jobs.i18n import current_language, languages, reading_in
 from jobs.schedule.zones import find_zone
 
 LANGUAGE_COOKIE = "jobclock_language"
-_ZONE_COOKIE = "jobclock_zone"  # Set by console.js.
+_ZONE_COOKIE = "jobclock_zone"  # console.js sets this cookie.
 
 _HEADERS = {
     "Content-Security-Policy": (

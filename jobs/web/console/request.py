@@ -22,7 +22,7 @@ from jobs.web.console.middleware import zone_of
 from jobs.web.console.templating import templates
 
 FORM_ERRORS = (InvalidInputError, ConflictError)
-"""The errors that a person can mend in the form that they sent."""
+"""The errors that a person can correct in the form that they sent."""
 PAGE_SIZE = 50
 
 _COOKIE = "jobclock_session"
@@ -48,7 +48,7 @@ class ConsoleRequest:
         self.admin: Admin = self.config.admin
         self.zone = zone_of(http)
         self.session_key = http.cookies.get(_COOKIE) or new_key()
-        """A stranger gets one too, which signs nobody in but protects the form for signing in."""
+        """The cookie's value. Before sign-in it is random, and only protects the sign-in form."""
         self.user: Actor | None = None
         self.form = FormData()
         self.error: JobclockError | None = None
@@ -73,7 +73,7 @@ class ConsoleRequest:
 
     @property
     def current_url(self) -> str:
-        """The page that the person is looking at, to come back to."""
+        """Return the address of the page that the person is looking at, to come back to."""
         if self.http.method == "POST":
             return local_path(self.form_text("back"))
         query = self.http.url.query
@@ -87,13 +87,13 @@ class ConsoleRequest:
         return self.url(self.path, **{**self.http.query_params, **changes})
 
     def query(self, model: type[Model], **fixed: object) -> Model:
-        """The filters of a list. A form sends its empty inputs too."""
+        """Read a list's filters from the query string, ignoring the inputs that were left empty."""
         sent = self.http.query_params
         given = {name: text for name in model.model_fields if (text := sent.get(name, "").strip())}
         return validated(model, {"limit": PAGE_SIZE, **given, **fixed})
 
     def form_text(self, name: str) -> str:
-        """Browsers send each line end as CRLF."""
+        """Return the text of a form's input, with the browser's CRLF turned into plain newlines."""
         value = self.form.get(name)
         return value.replace("\r\n", "\n") if isinstance(value, str) else ""
 
@@ -101,7 +101,7 @@ class ConsoleRequest:
         return {name: text for name in names if (text := self.form_text(name))}
 
     def with_error(self, error: JobclockError) -> Self:
-        """Makes the next page show the error, and what was typed."""
+        """Make the page that is rendered next show the error and what was typed."""
         self.error = error
         return self
 
@@ -147,5 +147,5 @@ class ConsoleRequest:
 
 
 def local_path(path: str) -> str:
-    """Anything else could send a person to another site."""
+    """Return the path if it is one of this site, or else "/", so that no redirect leaves it."""
     return path if _LOCAL_PATH.fullmatch(path) else "/"

@@ -12,7 +12,7 @@ _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
 def short_time(moment: datetime, now: datetime, zone: tzinfo) -> str:
-    """The time of day, with as much of the date as differs from today's."""
+    """Return the time of day, with as much of the date as differs from today's."""
     local, today = moment.astimezone(zone), now.astimezone(zone).date()
     time = local.strftime("%H:%M:%S")
     if local.date() == today:
@@ -33,7 +33,7 @@ def relative_time(moment: datetime, now: datetime) -> str:
 
 
 def brief_duration(duration: timedelta | float) -> str:
-    """In its two largest units."""
+    """Write a duration in its two largest units."""
     seconds = max(duration.total_seconds() if isinstance(duration, timedelta) else duration, 0)
     if seconds < 1:
         return _amount(round(seconds * 1000), "duration-millisecond")
@@ -53,7 +53,7 @@ def megabytes(size: int) -> str:
 
 
 def language_name(language: str) -> str:
-    """As its own readers write it."""
+    """Return the name of a language in that language."""
     locale = Locale.parse(language)
     own = locale.languages.get(f"{locale.language}_{locale.script}") or locale.language_name
     return str(own[:1].upper() + own[1:]) if own else language

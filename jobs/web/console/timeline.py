@@ -20,7 +20,7 @@ class Mark(NamedTuple):
     width: float
     time: datetime
     status: str | None = None
-    """None for a time that is still to come."""
+    """The run's status, or None for a due time that is still to come."""
     run_id: int | None = None
 
 
@@ -36,7 +36,7 @@ class Column(NamedTuple):
 class TimeAxis:
     now: datetime
     hours: int
-    """To each side of now."""
+    """How many hours are shown on each side of now."""
 
     @property
     def since(self) -> datetime:
@@ -50,7 +50,7 @@ class TimeAxis:
         return round(min(max((time - self.since) / (self.until - self.since), 0), 1) * 100, 3)
 
     def ticks(self, zone: tzinfo) -> Iterator[tuple[float, str]]:
-        """At round times of the viewer's clock."""
+        """Yield the position and label of each tick, at round times in the viewer's zone."""
         step = 15 * self.hours
         time = self.since.astimezone(UTC).replace(second=0, microsecond=0)
         while (time := time + MINUTE) < self.until:
@@ -66,7 +66,7 @@ class TimeAxis:
         ]
 
     def job_marks(self, stretches: Iterable[BusySpan], forecast: Forecast) -> list[Mark]:
-        """Failures come last, so that nothing is drawn over them."""
+        """Return the marks of one job's row, failures last so that nothing is drawn over them."""
         usual = forecast.items[0].usual_seconds if forecast.items else None
         length = timedelta(seconds=usual or 0)
         marks = [

@@ -11,7 +11,7 @@ from jobs.web.body_sizes import ONE_JOB, check_text
 
 
 def read_fields(text: str, *, at: str) -> dict[str, Any]:
-    """`at` is the input's name, beside which its mistakes are shown."""
+    """Parse the text of the input named `at`, beside which any mistakes will be shown."""
     check_text(text, ONE_JOB)
     try:
         root, problems = parse_yaml(text)

@@ -1,4 +1,4 @@
-"""What the routes ask for, in the forms in which clients of Fess send it."""
+"""Reads the token, the body and the paging in the forms in which clients of Fess send them."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The form that Fess gives every answer, errors included."""
+"""Wraps every answer, errors included, in the JSON object that clients of Fess expect."""
 
 from collections.abc import Callable, Coroutine
 from dataclasses import replace
@@ -35,7 +35,7 @@ def answer(
 
 
 class FessRoute(APIRoute):
-    """Answers errors as Fess does, where the rest of the site answers with problems."""
+    """A route that answers errors in the format of Fess instead of RFC 9457."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()

@@ -1,4 +1,4 @@
-"""What `fessctl ping` asks for. Our database stands in for the search engine of Fess."""
+"""The routes that `fessctl ping` calls. They report our database as Fess's search engine."""
 
 from http import HTTPStatus
 

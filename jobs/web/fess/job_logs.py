@@ -21,7 +21,7 @@ router = APIRouter(prefix="/api/admin/joblog", route_class=FessRoute)
 
 # Fess has no log of a due time that did not run.
 _LOGGED = [status for status in Status if status not in NOT_RUN]
-# A list holds the result of each of its logs.
+# A list includes the result of every log in it, so each result is kept short.
 _RESULT_BYTES = 16 * limits.KIB
 
 
@@ -74,7 +74,7 @@ def _status(run: Run) -> str:
 
 
 def _result(admin: Admin, actor: Actor, run: Run) -> str:
-    """The end of the output, then why the run waits or did not succeed."""
+    """Return the end of the output, followed by why the run waits or did not succeed."""
     reader, tail = admin.runs.output(actor, run.id, OutputQuery()), b""
     while not reader.caught_up:
         tail = (tail + reader.read())[-_RESULT_BYTES:]

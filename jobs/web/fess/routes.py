@@ -15,5 +15,5 @@ for routes in (scheduler, job_logs, health):
 
 @router.api_route("/api/admin/{rest:path}", methods=[*LIST, "DELETE"])
 async def rest_of_fess() -> None:
-    """Clients can show this error only if it comes in the envelope."""
+    """Answer every other admin route with "not found", in the format that clients can show."""
     raise NotFoundError(message("no_such_address", "There is nothing at this address."))

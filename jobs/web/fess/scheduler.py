@@ -43,7 +43,7 @@ def get_setting(admin: TheAdmin, actor: Caller, job: PathName) -> Response:
 
 @router.api_route("/setting", methods=WRITE)
 def save_setting(admin: TheAdmin, actor: Caller, request: Request, body: SettingBody) -> Response:
-    actor.require(Role.OPERATOR)  # Whether more is needed depends on the fields.
+    actor.require(Role.OPERATOR)  # Some fields need a higher role, which is checked later.
     data = as_mapping(body)
     if _is_update(request.method, data):
         return answer(id=_update(admin, actor, data).id, created=False)
@@ -65,7 +65,7 @@ def start_job(admin: TheAdmin, actor: Caller, job: PathName) -> Response:
         name = found.name
         if found.enabled and not found.active_runs:
             log_id = str(admin.runs.start(actor, found.id, {}).id)
-            return answer(job_log_id=log_id, jobLogId=log_id)  # fessctl reads the second.
+            return answer(job_log_id=log_id, jobLogId=log_id)  # fessctl reads `jobLogId`.
     raise ConflictError(message("fess_start_failed", "Failed to start job {name}.", name=name))
 
 
@@ -94,7 +94,7 @@ def _setting(job: Job) -> dict[str, Any]:
 
 
 def _is_update(method: str, data: dict[str, Any]) -> bool:
-    """The verb alone cannot tell, since its meaning depends on the client's version."""
+    """Tell an update from a creation. The method's meaning depends on the client's version."""
     mode = str(data.get("crud_mode"))
     if mode in (_CREATE_MODE, _EDIT_MODE):
         return mode == _EDIT_MODE
@@ -110,13 +110,14 @@ def _create(admin: Admin, actor: Actor, data: dict[str, Any]) -> Job:
 def _update(admin: Admin, actor: Actor, data: dict[str, Any]) -> Job:
     edited = validated(_EditedJob, data)
     job = admin.jobs.get(actor, edited.id)
-    # With nothing but these two, it is a pause or a resumption, which an operator may make.
+    # If only `version` and `enabled` are in the patch, it pauses or resumes the job, which an
+    # operator may do.
     patch = {"version": edited.version_no, "enabled": edited.available, **edited.as_change_to(job)}
     return _with_crawler_pool(admin, actor, lambda: admin.jobs.update(actor, job.id, patch))
 
 
 def _with_crawler_pool(admin: Admin, actor: Actor, save: Callable[[], Job]) -> Job:
-    """Clients of Fess know no pools, so the first crawler brings its own."""
+    """Call `save`, and create the crawler pool if it is missing: Fess clients know no pools."""
     try:
         return save()
     except InvalidInputError as error:

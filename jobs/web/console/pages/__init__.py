@@ -1,1 +1,1 @@
-"""The routes of the console, one file for each group of pages."""
+"""The console's pages. Every module here has a `router`, which install.py finds and serves."""

@@ -27,7 +27,7 @@ def put_channel(request: SignedIn) -> Response:
 
 @router.post("/channels/test")
 def test_channel(request: SignedIn) -> Response:
-    """The list shows how it went."""
+    """Send a test message, and return to the list of channels, which shows the result."""
     request.admin.channels.test(request.actor, request.form_text("name"))
     return request.redirect("/channels")
 

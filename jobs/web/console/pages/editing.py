@@ -73,7 +73,7 @@ def _typed(request: ConsoleRequest) -> Texts:
 
 
 def _base(request: ConsoleRequest, job: str) -> tuple[int, Fields]:
-    """The version that the form was filled from."""
+    """Return the number and the fields of the version that the form was filled from."""
     number = validated(RollbackRequest, request.form_values("version")).version
     return number, request.admin.history.version(request.actor, job, number).definition
 
@@ -81,10 +81,11 @@ def _base(request: ConsoleRequest, job: str) -> tuple[int, Fields]:
 def _form_again(
     request: ConsoleRequest, job: str, texts: Texts, version: int, base: Fields
 ) -> Response:
-    """After a refused save. If someone else saved meanwhile, the form gets their changes too."""
+    """Show the form after a refused save, with any changes that someone else saved meanwhile."""
     try:
         current = request.admin.jobs.get(request.actor, job)
-    except NotFoundError:  # It was deleted meanwhile, and what was typed can still be copied.
+    except NotFoundError:
+        # The job was deleted meanwhile, but the person can still copy what they typed.
         return _form(request, texts, version)
     if not (request.error and request.error.code == "stale_version"):
         return _form(request, texts, version, job=current)

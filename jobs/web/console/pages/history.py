@@ -21,7 +21,7 @@ def versions_page(request: SignedIn, job: PathName) -> Response:
 
 @router.get("/jobs/{job}/versions/{number}")
 def version_page(request: SignedIn, job: PathName, number: int) -> Response:
-    """Also of a deleted job, since its runs link here."""
+    """Show one version. It works for a deleted job too, since that job's runs link here."""
     version = request.admin.history.version(request.actor, job, number)
     try:
         current = request.admin.jobs.get(request.actor, job)

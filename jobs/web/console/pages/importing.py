@@ -1,4 +1,4 @@
-"""Importing a crontab or a job file. Nothing is pruned."""
+"""The page that imports a crontab or a job file. An import never removes a job."""
 
 from fastapi import APIRouter, Response
 from starlette.datastructures import UploadFile
@@ -56,7 +56,7 @@ def _read(request: ConsoleRequest, text: str, name: str) -> JobFile:
 
 
 def _apply(request: ConsoleRequest, file: JobFile, *, dry_run: bool) -> ApplyResult:
-    """The jobs get no source, so that no later apply with pruning takes them for its own."""
+    """Apply the file's jobs without a source, so that no later `apply --prune` removes them."""
     data = file.to_data()
     if timezone := request.form_text("timezone").strip():
         data["jobs"] = [{"timezone": timezone, **job} for job in data["jobs"]]

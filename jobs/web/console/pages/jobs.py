@@ -34,7 +34,7 @@ def jobs_page(request: SignedIn) -> Response:
 
 @router.post("/actions/{action}")
 def act_on_jobs(request: SignedIn, action: Action) -> Response:
-    """One job's refusal does not hold back the others."""
+    """Apply the action to each selected job, going on even if it is refused for some."""
     refusals = []
     for job in request.form.getlist("job"):
         try:

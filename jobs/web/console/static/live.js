@@ -71,7 +71,7 @@ function update(page) {
   }
 }
 
-// Changes only what differs, so that focus, selections and what is being typed stay.
+// This changes only what differs, so that focus, selections and what is being typed stay.
 function morph(node, fresh) {
   if (node.nodeType !== Node.ELEMENT_NODE) {
     if (node.nodeValue !== fresh.nodeValue) node.nodeValue = fresh.nodeValue;
@@ -87,7 +87,7 @@ function morph(node, fresh) {
   morphChildren(node, fresh);
 }
 
-// A child with an id is paired by it, so that a tick never moves to another job's row.
+// A child with an id is paired by it, so that a checked box never moves to another job's row.
 function morphChildren(parent, fresh) {
   const kindOf = (node) => node.id || node.nodeName;
   const unpaired = Map.groupBy(parent.childNodes, kindOf);
