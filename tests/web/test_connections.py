@@ -81,7 +81,7 @@ def test_a_body_that_keeps_coming_may_take_longer_than_the_timeout(url):
         for _ in range(2):
             with connect(url, "") as silent:
                 while not is_closed(silent):
-                    yield b" " * 1000
+                    yield b" " * 12_000  # Each piece earns nearly the whole timeout back.
                     httpx.get(url.join("/healthz"))
         yield b'{"name": "slow", "script": "true"}'
 
