@@ -73,8 +73,8 @@ class ChannelAdmin:
         with self._store.read() as tx:
             channel, now = _find(tx, name), tx.now
         headline = message("alert_test", "This is a test of the channel “{name}”.", name=name)
-        letter = PendingAlert(0, AlertKind.TEST, headline, None, None, now, 0)
-        error = send_notification(channel, self._vault, Notification([letter]))
+        alert = PendingAlert(0, AlertKind.TEST, headline, None, None, now, 0)
+        error = send_notification(channel, self._vault, Notification([alert]))
         with self._store.write() as tx:
             channels.note_try(tx, channel.name, error)
             audit.note(tx, actor.name, "channel.tested", channel.name)

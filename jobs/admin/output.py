@@ -20,12 +20,12 @@ class OutputReader:
         self._store, self._run_id, self._request = store, run_id, request
         position = request.position
         self._offsets = dict(position.offsets)
-        self._speaker, self._at_line_start = position.speaker, position.at_line_start
+        self._last_attempt, self._at_line_start = position.speaker, position.at_line_start
 
     def piece(self) -> OutputPiece:
         data = self.read()
         reached = OutputPosition(
-            offsets=self._offsets, speaker=self._speaker, at_line_start=self._at_line_start
+            offsets=self._offsets, speaker=self._last_attempt, at_line_start=self._at_line_start
         )
         return OutputPiece(
             data=data, position=reached, caught_up=self.caught_up, finished=self.finished
@@ -42,9 +42,9 @@ class OutputReader:
                     return bytes(text)
                 offset = self._offsets.get(source.attempt_id, 0)
                 if source.size > offset:
-                    if len(wanted) > 1 and source.attempt_id != self._speaker:
+                    if len(wanted) > 1 and source.attempt_id != self._last_attempt:
                         text += self._line(_heading(source))
-                    self._speaker = source.attempt_id
+                    self._last_attempt = source.attempt_id
                     for _id, end_offset, data in output.read(tx, source.attempt_id, after=offset):
                         start = end_offset - len(data)
                         if start > offset:

@@ -1,6 +1,6 @@
 """The part of a job that decides when its runs are created and where they wait."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Annotated, Any
@@ -45,24 +45,17 @@ class JobRules:
         labels = target_labels(job.target)
         return _shared_rules(
             schedule=job.schedule(anchor=anchor),
-            overlap=job.overlap,
-            catch_up=job.catch_up,
-            catch_up_window=job.catch_up_window,
             labels=() if EVERY_NODE in labels else tuple(labels),
-            run_on=job.run_on,
-            tasks=job.tasks,
-            together=job.together,
-            pool=job.pool,
             blackouts=tuple(job.blackouts),
+            **{name: getattr(job, name) for name in _COPIED},
         )
 
     def to_fields(self) -> dict[str, Any]:
         """Return the job's fields that these rules came from, for when its definition is lost."""
         schedule = self.schedule
-        copied = ("overlap", "catch_up", "catch_up_window", "run_on", "tasks", "together", "pool")
         times = ("timezone", "every", "at", "not_before", "not_after")
         return {
-            **{name: getattr(self, name) for name in copied},
+            **{name: getattr(self, name) for name in _COPIED},
             **{name: getattr(schedule, name) for name in times},
             "cron": schedule.cron[0] if len(schedule.cron) == 1 else list(schedule.cron) or None,
             "cron_days": CronDays.BOTH if schedule.both_days else CronDays.EITHER,
@@ -71,6 +64,10 @@ class JobRules:
         }
 
 
+# Each of the other rules is the job's field of the same name.
+_COPIED = [
+    each.name for each in fields(JobRules) if each.name not in ("schedule", "labels", "blackouts")
+]
 _shared_rules = lru_cache(maxsize=4096)(JobRules)
 _JSON = TypeAdapter(JobRules)
 

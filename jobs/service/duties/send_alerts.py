@@ -64,11 +64,11 @@ class AlertSender:
             ]
         for recipients, first in due[: _SENDS_AT_ONCE - len(self._sending)]:
             with self._store.write() as tx:
-                letters = outbox.lease(
+                alerts = outbox.lease(
                     tx, recipients, first, until=tx.now + _LEASE, limit=_LARGEST_DIGEST
                 )
-            if letters:
-                self._begin(recipients, letters if len(letters) > _DIGEST_ABOVE else letters[:1])
+            if alerts:
+                self._begin(recipients, alerts if len(alerts) > _DIGEST_ABOVE else alerts[:1])
         return min(self._poll, _LEASE.total_seconds() / 3) if self._sending else self._poll
 
     def is_sending(self) -> bool:
@@ -97,8 +97,8 @@ class AlertSender:
             else:
                 log.info("alert.sent", **about, detail=each.notification.alerts[0].headline)
 
-    def _begin(self, recipients: Recipients, letters: list[PendingAlert]) -> None:
-        notification, first = Notification(letters, recipients.mail_to.split()), letters[0]
+    def _begin(self, recipients: Recipients, alerts: list[PendingAlert]) -> None:
+        notification, first = Notification(alerts, recipients.mail_to.split()), alerts[0]
         with self._store.read() as tx:
             channel = channels.by_name(tx).get(recipients.channel)
             if first.run_id:
@@ -131,12 +131,12 @@ class AlertSender:
 
 
 def _mark(tx: Transaction, recipients: Recipients, sending: _Sending) -> None:
-    letters = sending.notification.alerts
-    ids = [letter.id for letter in letters]
+    alerts = sending.notification.alerts
+    ids = [alert.id for alert in alerts]
     channels.note_try(tx, recipients.channel, sending.error)
     # Another try for one refused address would repeat the mail to the others, for a whole day.
     if sending.error and not sending.reached_someone.is_set():
-        wait = _BACKOFF.wait_after(letters[0].tries + 1, chance=0)
+        wait = _BACKOFF.wait_after(alerts[0].tries + 1, chance=0)
         outbox.mark_failed(tx, ids, sending.error, tx.now + wait)
     else:
         outbox.mark_sent(tx, ids)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from functools import partial
+from operator import methodcaller
 
 from sqlalchemy import URL, Connection, event
 
@@ -69,7 +70,7 @@ class Sqlite:
 def _set_up(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # `_begin` says BEGIN in the driver's place.
     # The default would fail a whole query for one damaged text.
-    connection.text_factory = lambda data: data.decode("utf-8", "replace")
+    connection.text_factory = methodcaller("decode", "utf-8", "replace")
     connection.executescript(
         f"""
         PRAGMA busy_timeout = {_BUSY_MILLISECONDS};
