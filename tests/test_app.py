@@ -3,6 +3,7 @@
 import signal
 import socket
 import stat
+import sys
 from pathlib import Path
 
 import httpx
@@ -165,3 +166,33 @@ def test_the_database_lies_in_a_data_folder_of_any_name(serve, tmp_path):
     assert (home / "jobclock.db").exists()
     probes = [httpx.head(f"{service.url}/{probe}") for probe in ("healthz", "readyz")]
     assert [answer.status_code for answer in probes] == [200, 200]
+
+
+@on_sqlite
+def test_a_bare_percent_in_a_crontab_is_read_as_cron_reads_it(serve, tmp_path):
+    (tmp_path / "my.crontab").write_text('@reboot cat - "+%H:%M"\n@reboot cat%one%two\n')
+    service = serve("my.crontab", "--format", "crontab")
+    assert [event["line"] for event in service.events("file.warning") if "%" in event["detail"]][
+        :1
+    ] == [1]
+    (run,) = wait_for(lambda: service.call("GET", "/runs", status="succeeded")["items"])
+    assert service.output(run["id"]) == "one\ntwo\n"
+
+
+# This stands in for the interpreter, and serves with a reader whose second call fails.
+FAULTY_SERVICE = """
+from jobs.app import Application
+from jobs.settings import Settings
+
+readers = iter([list, lambda: 1 / 0])
+Application(Settings.load(), lambda: next(readers)()).run()
+"""
+
+
+@on_sqlite
+def test_an_unforeseen_error_in_a_reload_is_logged_and_the_service_goes_on(serve):
+    service = serve(prefix=[sys.executable, "-c", FAULTY_SERVICE])
+    service.process.send_signal(signal.SIGHUP)
+    (failure,) = wait_for(lambda: service.events("reload.failed"))
+    assert "ZeroDivisionError" in failure["error"]
+    assert service.execute("true")["status"] == "succeeded"

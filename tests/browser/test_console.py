@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from jobs.i18n import _, reading_in
 from tests.support.marks import on_sqlite
+from tests.support.visitor import PASSWORD
 from tests.support.waiting import wait_for
-from tests.web.console.visitor import PASSWORD
 
 pytestmark = on_sqlite
 

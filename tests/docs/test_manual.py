@@ -12,7 +12,7 @@ from jobs.model.definition import JobDefinition
 from jobs.settings import Settings
 from tests.support.marks import on_sqlite
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 README = ROOT / "README.md"
 PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
 

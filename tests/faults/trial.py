@@ -1,4 +1,4 @@
-"""One run of the suite: start the cluster, strike it, let it settle, and gather the evidence."""
+"""One run of the suite: start the cluster, strike it, let it recover, and collect the evidence."""
 
 import random
 import time

@@ -109,7 +109,7 @@ def workload(journal, quick_jobs):
         job("replaced", "sleep 1.5", overlap="replace"),
         job("flaky", '[ "$JOB_ATTEMPT" = 2 ] || code=$((code + 100))', retry=_RETRY),
         job("spread", "sleep 0.2", tasks=4, retry=_RETRY),
-        job("gang", "sleep 0.2", tasks=10, together=True, retry=_RETRY),
+        job("together", "sleep 0.2", tasks=10, together=True, retry=_RETRY),
         job("everywhere", "sleep 0.2", run_on="each"),
         *(job(name, ":", overlap="allow") for name in DAMAGED.values()),
     ]

@@ -2,7 +2,7 @@
 
 import httpx
 
-from tests.web.console.visitor import PASSWORD, Page
+from tests.support.visitor import PASSWORD, Page
 
 
 class Console(httpx.Client):

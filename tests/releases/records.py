@@ -10,8 +10,8 @@ from typing import NamedTuple
 from tests.releases.console import Console
 from tests.releases.released_client import ReleasedClient
 from tests.support.served import Served, set_clock
+from tests.support.visitor import PASSWORD
 from tests.support.waiting import wait_for
-from tests.web.console.visitor import PASSWORD
 
 SECRET = "correct horse battery"
 OUTAGE = timedelta(hours=3, minutes=30)

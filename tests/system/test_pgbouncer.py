@@ -42,7 +42,7 @@ def pooled_url(postgres):
 
 
 @pytest.mark.skipif(not PGBOUNCER, reason="PgBouncer is not installed")
-def test_two_nodes_migrate_plan_gather_and_stop_through_the_pooler(start_nodes, pooled_url):
+def test_two_nodes_migrate_plan_run_together_and_stop_through_the_pooler(start_nodes, pooled_url):
     a, b = nodes = start_nodes(pooled_url, a={"slots": 2}, b={"slots": 2, "web": False})
     a.add("true", "ticking", every="1s", target="b")
     wait_for(lambda: len(a.runs("ticking", status="succeeded")) >= 2)

@@ -18,9 +18,9 @@ from jobs.web.console import install
 from jobs.web.fess import job_logs, scheduler
 from jobs.web.site import create_site
 from tests.support.marks import on_sqlite
+from tests.support.visitor import PASSWORD, Visitor
 from tests.support.world import ADMIN
 from tests.web.api.test_roles import NEEDS, headers_by_role
-from tests.web.console.visitor import PASSWORD, Visitor
 
 MIB = limits.MIB
 # These routes take more than 1 MiB. Each has the least role that may send so much, and its MiB.

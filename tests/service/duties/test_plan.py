@@ -1,41 +1,10 @@
-"""Single steps of duties, on an injected clock."""
+"""Single steps of the planner, on an injected clock."""
 
-import threading
 import time
 from datetime import timedelta
 
-from jobs.model.queries import RunQuery
-from jobs.service.alarm_clock import AlarmClock
 from jobs.service.duties.plan import HEAD_START, Planner
-from jobs.service.duties.prune import Pruner
 from tests.support.world import ADMIN, corrupt_jobs
-
-
-def work_off(duty):
-    while duty.step() is not None:
-        pass
-
-
-def test_pruning_keeps_active_runs_young_runs_and_each_jobs_last_twenty(world):
-    for name in ("busy", "rare", "deleted"):
-        world.add(name, overlap="allow")
-    active = world.start("busy")
-    world.claim()
-    for name in ["busy"] * 25 + ["rare", "deleted"]:
-        world.start(name)
-    for claim in world.claim():
-        world.finish(claim)
-    world.admin.jobs.delete(ADMIN, "deleted")
-    pruner = Pruner(world.store, retention=timedelta(days=30))
-
-    world.advance(days=29)
-    work_off(pruner)
-    assert world.admin.runs.count(ADMIN, RunQuery()) == 28
-
-    world.advance(days=2)
-    work_off(pruner)
-    assert world.admin.runs.count(ADMIN, RunQuery()) == 22
-    assert (world.runs("busy")[0].id, len(world.runs("rare"))) == (active.id, 1)
 
 
 def test_a_pause_ends_by_itself_and_its_last_instant_is_due(world):
@@ -83,22 +52,3 @@ def test_a_head_start_plans_only_what_is_about_to_be_due_and_commits_no_sooner(w
     planner.step()
     assert time.monotonic() - began >= HEAD_START.total_seconds()
     assert [run.due_at for run in world.runs()] == [due_at]
-
-
-def test_the_alarm_clock_stops_cleanly_while_it_rings(monkeypatch):
-    crashes = []
-    monkeypatch.setattr(threading, "excepthook", crashes.append)
-    ringing, ringers = threading.Event(), []
-
-    def wake():
-        ringers.append(threading.current_thread())
-        ringing.set()
-        time.sleep(0.1)
-
-    alarm = AlarmClock()
-    alarm.start()
-    alarm.ring_in(timedelta(), wake)
-    ringing.wait()
-    alarm.stop()
-    ringers[0].join()
-    assert crashes == []

@@ -16,11 +16,11 @@ from jobs.store.db import schema
 from jobs.store.db.backup import restore
 from jobs.store.db.database import Database
 from jobs.store.db.migrate import VERSION_TABLE
-from tests.releases.installing import RELEASES
+from tests.releases.installing import RELEASES, ROOT
 from tests.releases.make_sample import NIGHTLY, PASSWORD, POSTGRES_ONLY, write_sample
 from tests.support.world import ADMIN, World
 
-SAMPLES = sorted(Path(__file__).parent.glob("format-*.db"))
+SAMPLES = sorted(ROOT.glob("tests/releases/format-*.db"))
 
 
 def row_counts(file):

@@ -57,12 +57,12 @@ def test_a_backfill_with_many_tasks_leaves_a_slot_to_another_backfill(world):
     assert jobs_of(world, world.claim(3)) == ["greedy", "greedy", "modest"]
 
 
-def test_tasks_that_gather_slots_are_not_overtaken(world):
-    world.add("gang", tasks=3, together=True)
+def test_tasks_that_reserve_slots_are_not_overtaken(world):
+    world.add("together", tasks=3, together=True)
     world.add("modest")
-    world.start("gang")
+    world.start("together")
     world.sql("UPDATE attempts SET held = false")
     world.claim(1)
     world.advance(seconds=1)
     world.start("modest")
-    assert jobs_of(world, world.claim(2)) == ["gang", "gang"]
+    assert jobs_of(world, world.claim(2)) == ["together", "together"]

@@ -59,9 +59,9 @@ def test_after_an_outage_the_first_node_back_waits_for_the_others(world, timeout
 def test_a_transaction_left_idle_is_ended_and_its_node_is_told(world, database_url):
     with closing(Database(database_url, idle_limit=timedelta(milliseconds=200))) as frozen:
         transaction = frozen.write()
-        transaction.__enter__().lock("gangs")
+        transaction.__enter__().lock("any name")
         with world.store.write() as tx:
-            tx.lock("gangs")
+            tx.lock("any name")
         with pytest.raises(UnavailableError):
             transaction.__exit__(None, None, None)
         frozen.ping()

@@ -9,8 +9,8 @@ from jobs.model.run import Status
 from jobs.store.queue.record import AttemptStart, record_results
 from jobs.web.console.short_forms import brief_duration
 from tests.support.marks import on_sqlite
+from tests.support.visitor import PASSWORD, Visitor
 from tests.support.world import ADMIN
-from tests.web.console.visitor import PASSWORD, Visitor
 
 MARKUP = '"><blink>/%2F&amp;'
 

@@ -5,8 +5,8 @@ from jobs.messages import verbatim
 from jobs.web.console.install import _PAGES
 from jobs.web.site import create_site
 from tests.support.marks import on_sqlite
+from tests.support.visitor import PASSWORD, Page, Visitor
 from tests.support.world import ADMIN
-from tests.web.console.visitor import PASSWORD, Page, Visitor
 
 pytestmark = on_sqlite
 
