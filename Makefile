@@ -1,13 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
+WHEEL_PYTHON ?= $(PYTHON)
+# There are more workers than cores, since many tests wait for a real process.
+PYTEST := $(BIN)/pytest -n 4
+SLOW_SUITES := tests/browser tests/faults tests/releases
 
-.PHONY: run test lint format messages surface bench
+.PHONY: run test test-slow test-all lint format messages surface bench
 
 run: .venv/runtime
 	JOBCLOCK_HOME=$${JOBCLOCK_HOME:-$(CURDIR)/.jobclock} $(BIN)/jobclock serve examples/jobs.yaml $(ARGS)
 
 test: .venv/development
-	$(BIN)/pytest -n 3 $(ARGS)
+	$(PYTEST) $(addprefix --ignore=,$(SLOW_SUITES)) $(ARGS)
+
+test-slow: .venv/development
+	$(PYTEST) $(SLOW_SUITES) $(ARGS)
+	.ci/check-wheel $(WHEEL_PYTHON)
+
+test-all: test test-slow
 
 lint: .venv/development
 	$(BIN)/ruff check .

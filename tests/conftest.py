@@ -1,23 +1,28 @@
-import os
+import gc
+import shutil
 from contextlib import closing
 
 import pytest
 
+from jobs.store.db.database import Database
+from jobs.store.db.migrate import migrate
+from tests.support.environment import prepare_environment
 from tests.support.node import SteppedNode
 from tests.support.postgres import PostgresServer, postgres_programs
 from tests.support.served import Served
 from tests.support.world import World
 
-# The tests read English messages, and must not see the developer's own service.
-for name in [name for name in os.environ if name.startswith("JOBCLOCK_")]:
-    del os.environ[name]
-os.environ["LANGUAGE"] = "en"
-# They start hundreds of processes, each of which would compile everything again.
-os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+prepare_environment()
+gc.set_threshold(50_000)
 
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+
+
+def pytest_collection_finish():
+    # The garbage collector would otherwise walk all modules and tests again and again.
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -36,17 +41,44 @@ def postgres():
         yield server
 
 
+def migrated(url):
+    with closing(Database(url)) as database:
+        migrate(database)
+    return database
+
+
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    return migrated(f"sqlite:///{tmp_path_factory.mktemp('template')}/template.db").file
+
+
+@pytest.fixture(scope="session")
+def postgres_template(postgres):
+    return migrated(postgres.new_database()).url.database
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request, tmp_path):
-    """An empty database of each kind. The marks in support/marks.py narrow a test to one."""
+    """A new database of each kind. The marks in support/marks.py narrow a test to one.
+
+    It is empty, except that a test with a `world` gets a copy of a migrated one.
+    """
+    needs_tables = "world" in request.fixturenames
     if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/test.db"
-    return request.getfixturevalue("postgres").new_database()
+        if needs_tables:
+            shutil.copy(request.getfixturevalue("sqlite_template"), tmp_path / "test.db")
+        yield f"sqlite:///{tmp_path}/test.db"
+    else:
+        server = request.getfixturevalue("postgres")
+        template = request.getfixturevalue("postgres_template") if needs_tables else "template1"
+        url = server.new_database(template)
+        yield url
+        server.drop_database(url)
 
 
 @pytest.fixture
 def world(database_url, tmp_path):
-    world = World(database_url, tmp_path)
+    world = World(database_url, tmp_path, is_migrated=True)
     with closing(world.store):
         yield world
 
@@ -56,8 +88,8 @@ def serve(database_url, tmp_path):
     """Starts real services on the test's database, and kills those that are left."""
     started = []
 
-    def start(*arguments, **options):
-        started.append(Served(tmp_path, database_url, *arguments, **options))
+    def start(*arguments, forked=True, **options):
+        started.append(Served(tmp_path, database_url, *arguments, forked=forked, **options))
         return started[-1].wait_until_ready()
 
     yield start
@@ -73,7 +105,7 @@ def service(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("service")
     on_sqlite = request.param == "sqlite"
     url = "" if on_sqlite else request.getfixturevalue("postgres").new_database()
-    served = Served(folder, url, **getattr(request.module, "SERVICE_OPTIONS", {}))
+    served = Served(folder, url, forked=True, **getattr(request.module, "SERVICE_OPTIONS", {}))
     try:
         yield served.wait_until_ready()
     finally:
@@ -102,7 +134,7 @@ def start_nodes(postgres, tmp_path_factory):
 
     def start(url, **settings_by_name):
         folder = tmp_path_factory.mktemp("nodes")
-        shared = {"address": "127.0.0.1", "secret_key": "the same on every node"}
+        shared = {"address": "127.0.0.1", "secret_key": "the same on every node", "forked": True}
         nodes = [
             Served(folder, url, node=name, home=folder / name, **shared, **settings)
             for name, settings in settings_by_name.items()

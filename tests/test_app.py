@@ -29,7 +29,7 @@ def names(service):
 
 def refusal(folder, database_url="", *arguments, **options):
     """The lines that a service wrote before it gave up."""
-    served = Served(folder, database_url, *arguments, **options)
+    served = Served(folder, database_url, *arguments, forked=True, **options)
     assert served.process.wait() != 0
     return served.log_path.read_text().splitlines()
 

@@ -5,18 +5,17 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 import tempfile
 
 import pytest
 
+from tests.support.forking import run_jobclock
 from tests.support.marks import on_sqlite
 
 
 def jobclock(folder, *arguments, **variables):
     env = os.environ | {"JOBCLOCK_HOME": str(folder / "home"), **variables}
-    command = [sys.executable, "-m", "jobs", *arguments]
-    return subprocess.run(command, env=env, cwd=folder, capture_output=True, text=True)
+    return run_jobclock(*arguments, env=env, cwd=folder)
 
 
 def complaints(result):

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 import httpx
 import pytest
@@ -18,6 +19,12 @@ from tests.support.waiting import lines_of, wait_for
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses tmpfs and prlimit")
 
 UNTIL_GO = "echo waiting; until [ -e go ]; do sleep 0.05; done; echo done"
+
+
+@pytest.fixture
+def serve(serve):
+    """A forked service has loaded modules which a real one may first need during the shortage."""
+    return partial(serve, forked=False)
 
 
 @pytest.fixture

@@ -53,7 +53,7 @@ def successor(request, postgres):
 def node(successor, tmp_path):
     hosts = "&".join(f"host=127.0.0.1:{port}" for port in successor.ports)
     url = f"postgresql://jobclock@/postgres?{hosts}&target_session_attrs=read-write"
-    served = Served(tmp_path, url)
+    served = Served(tmp_path, url, forked=True)
     try:
         yield served.wait_until_ready()
     finally:

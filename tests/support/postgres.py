@@ -35,6 +35,7 @@ class PostgresServer:
         # A checkpoint must not remove the log that a new replica has yet to fetch.
         self._options = f"-h 127.0.0.1 -k {self.folder} -c wal_keep_size=64MB"
         self._options += "" if durable else " -F"
+        self._durable = durable
         self._numbers = count()
         if AS_SERVER_USER:
             shutil.chown(self.folder, **AS_SERVER_USER)
@@ -99,12 +100,19 @@ class PostgresServer:
             host="127.0.0.1", port=self.port, user="jobclock", dbname=database, autocommit=True
         )
 
-    def new_database(self):
-        """The URL of an empty one."""
+    def new_database(self, template="template1"):
+        """Return the URL of a copy of the template, which by default is empty."""
         name = f"test_{next(self._numbers)}"
         with self.connect() as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            # Version 15 began to log each page. Without fsync, copying the files is quicker.
+            copies_files = connection.info.server_version >= 150000 and not self._durable
+            how = "STRATEGY FILE_COPY" if copies_files else ""
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template} {how}")
         return f"postgresql+psycopg://jobclock@127.0.0.1:{self.port}/{name}"
+
+    def drop_database(self, url):
+        with self.connect() as connection:
+            connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
     def _ask(self, query, *parameters):
         with self.connect() as connection:

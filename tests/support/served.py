@@ -10,6 +10,7 @@ from pathlib import Path
 
 import httpx
 
+from tests.support.forking import ForkedProcess, run_jobclock
 from tests.support.waiting import lines_of, wait_for
 
 TOKEN = "test-admin-token"
@@ -20,6 +21,7 @@ class Served:
     """Options in lower case are JOBCLOCK_* settings, and those in upper case plain variables.
 
     With another `python`, the service and its commands run the jobclock that is installed there.
+    `forked` starts them sooner (see forking.py), unless `prefix` or `python` rules that out.
     """
 
     def __init__(
@@ -28,11 +30,13 @@ class Served:
         database_url,
         *arguments,
         shifted_clock=False,
+        forked=False,
         prefix=(),
         python=None,
         **options,
     ):
         self.python = python or sys.executable
+        self._is_forked = forked and not (prefix or python)
         self.folder = Path(folder)
         self.log_path = self.folder / f"service-{next(_numbers)}.log"
         options = {
@@ -51,21 +55,18 @@ class Served:
         }
         if python:
             self.env.pop("PYTHONPATH", None)
-        program = (
-            [Path(__file__).with_name("shifted_clock.py")]
-            if shifted_clock
-            else ["-m", "jobs", "serve"]
-        )
-        with self.log_path.open("w") as log:
-            self.process = subprocess.Popen(
-                [*prefix, self.python, *program, *map(str, arguments)],
-                cwd=self.folder,
-                env=self.env,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-            )
+        command = ["tests.support.shifted_clock"] if shifted_clock else ["jobs", "serve"]
+        self.process = self._start([*command, *map(str, arguments)], prefix)
         self.url = self.api = None
+
+    def _start(self, command, prefix):
+        place = {"cwd": self.folder, "env": self.env}
+        if self._is_forked:
+            streams = {"stdout": self.log_path, "stderr": self.log_path}
+            return ForkedProcess(command[0], command[1:], **place, **streams)
+        with self.log_path.open("w") as log:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            return subprocess.Popen([*prefix, self.python, "-m", *command], **place, **streams)
 
     def wait_until_ready(self):
         wait_for(lambda: self.events("service.ready") or self.process.poll() is not None)
@@ -122,6 +123,8 @@ class Served:
     def cli(self, *arguments, stdin=None, **variables):
         """Run a command against this service."""
         env = self.env | {"JOBCLOCK_URL": self.url or "", "JOBCLOCK_TOKEN": TOKEN, **variables}
+        if self._is_forked:
+            return run_jobclock(*arguments, stdin=stdin, env=env, cwd=self.folder)
         command = [self.python, "-m", "jobs", *map(str, arguments)]
         return subprocess.run(
             command, input=stdin, env=env, cwd=self.folder, capture_output=True, text=True

@@ -18,18 +18,23 @@ from jobs.store.queue.claim import Queue
 from jobs.store.queue.plan import plan_due_jobs
 from jobs.store.queue.record import AttemptStart, Outcome, record_results
 from jobs.store.store import Store
+from tests.support.statement_cache import share_compiled_statements
 
 ADMIN = Actor("root", Role.ADMIN)
 START = datetime(2027, 1, 13, 10, 0, 30, tzinfo=UTC)
+# All worlds share it, since a vault takes a while to stretch its key.
+_VAULT = Vault("test key")
 
 
 class World:
-    def __init__(self, database_url, home):
+    def __init__(self, database_url, home, *, is_migrated=False):
         self.now = START
         self.settings = Settings(home=home, timezone="UTC", admin_token="test-admin-token")
         self.store = Store(database_url, clock=lambda: self.now)
-        migrate(self.store)
-        self.admin = Admin(self.store, self.settings, Vault("test key"))
+        share_compiled_statements(self.store.engine)
+        if not is_migrated:
+            migrate(self.store)
+        self.admin = Admin(self.store, self.settings, _VAULT)
         self.heartbeat = self.join("one")
 
     def advance(self, **amount):

@@ -75,7 +75,7 @@ def test_serve_refuses_a_read_only_database_in_one_line(postgres, database_url, 
         name = database_url.rpartition("/")[2]
         connection.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
     assert read_only_code(database_url) == "database_read_only"
-    served = Served(tmp_path, database_url)
+    served = Served(tmp_path, database_url, forked=True)
     assert served.process.wait() == 1
     (line,) = served.log_path.read_text().splitlines()
     assert f"{database_url} is read-only" in line

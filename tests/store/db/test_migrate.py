@@ -219,7 +219,7 @@ def test_serve_leaves_a_backup_in_the_old_format(serve, old_file):
 def test_serve_does_not_migrate_without_its_backup(database_url, old_file, tmp_path):
     in_the_way = tmp_path / "test.db.format-0001.backup"
     in_the_way.mkdir()
-    served = Served(tmp_path, database_url)
+    served = Served(tmp_path, database_url, forked=True)
     assert served.process.wait() == 1
     (line,) = served.log_path.read_text().splitlines()
     assert f"its backup {in_the_way} cannot be written" in line
