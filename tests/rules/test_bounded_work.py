@@ -6,12 +6,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from jobs.errors import InvalidInputError
-from jobs.model import forecast
 from jobs.model.backfill import BackfillRequest
 from jobs.model.calendars import Blackouts
 from jobs.model.policies import CatchUp
 from jobs.model.preview import PreviewRequest
 from jobs.model.validation import validated
+from jobs.rules import forecast
 from jobs.rules.blackouts import JobBlackouts
 from jobs.rules.catch_up import due_times
 from jobs.rules.job_rules import JobRules, write_rules

@@ -78,6 +78,7 @@ def _run_module(module, arguments, env, cwd, streams):
     os.environ.clear()
     os.environ.update(env)
     time.tzset()
+    sys.path[:0] = filter(None, [os.fspath(cwd), *env.get("PYTHONPATH", "").split(os.pathsep)])
     for number, path in enumerate(streams):
         opened = os.open(path, os.O_WRONLY | os.O_APPEND if number else os.O_RDONLY)
         os.dup2(opened, number)
