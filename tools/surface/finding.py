@@ -19,8 +19,9 @@ from tools.surface import python_names, source_text
 from tools.surface.comparing import CALL, PLAIN, Entries, Surface
 from tools.surface.serving import routes_and_metrics
 
-# The service passes these to its own worker, which removes them before the job's code runs.
-_PRIVATE_VARIABLES = {"JOBCLOCK_CALL_SOCKET", "JOBCLOCK_SETUP"}
+# The service passes these to its own worker, which removes them before the job's code runs. The
+# last is 0.1.0's name for the first, and this file also examines that release.
+_PRIVATE_VARIABLES = {"JOBCLOCK_CALL_SOCKET", "JOBCLOCK_SETUP", "JOBCLOCK_CHANNEL"}
 
 
 def find_surface() -> Surface:
