@@ -24,6 +24,7 @@ from jobs.rules import reasons
 from jobs.rules.blackouts import UnreadableCalendar
 from jobs.rules.stored_job import StoredJob
 from jobs.schedule.zone_data import zone_data_version
+from jobs.schedule.zones import find_zone
 from jobs.scripts.registry import ScriptTypes
 from jobs.settings import Settings
 from jobs.store.catalog import calendars, jobs, nodes, secrets
@@ -215,6 +216,7 @@ class _JobInspector:
     def obstacle(self, job: StoredJob) -> Message | None:
         labels = job.rules.labels
         try:
+            find_zone(job.rules.schedule.timezone)
             job.rules.schedule.next_after(self._now)
             for name in job.definition.secrets:
                 self._vault.unseal(name, self._sealed.get(name))

@@ -12,6 +12,7 @@ from jobs.model.job import Job
 from jobs.model.queries import AuditQuery, PageQuery
 from jobs.model.requests import RollbackRequest
 from jobs.model.validation import validated
+from jobs.rules import reasons
 from jobs.rules.stored_job import StoredJob, StoredVersion
 from jobs.store.access import audit
 from jobs.store.catalog import versions
@@ -50,7 +51,7 @@ class HistoryAdmin:
         def restored(tx: Transaction, current: StoredJob) -> StoredJob:
             version = _find_version(tx, current.id, number)
             if version.unreadable:
-                raise ConflictError(version.unreadable.cause)
+                raise ConflictError(reasons.unreadable_version(number))
             definition = self._jobs.read_definition(
                 version.definition.to_data() | {"enabled": current.enabled_once_mended}
             )

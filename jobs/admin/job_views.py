@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from jobs.admin.references import missing_channels
+from jobs.admin.references import missing_channels, unreadable_calendars
 from jobs.errors import BadValueError
 from jobs.messages import Message
 from jobs.model.base import Notice
@@ -12,6 +12,7 @@ from jobs.rules.overlap import Activity
 from jobs.rules.stored_job import StoredJob
 from jobs.schedule.description import describe
 from jobs.schedule.warnings import schedule_warnings
+from jobs.schedule.zones import find_zone
 from jobs.store.alerts import alert_states
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue import job_health
@@ -19,7 +20,11 @@ from jobs.store.queue.activity import activity_of
 
 
 def view(tx: Transaction, job: StoredJob) -> Job:
-    found = [*warnings_of(job, tx.now), *missing_channels(tx, job.definition)]
+    found = [
+        *warnings_of(job, tx.now),
+        *missing_channels(tx, job.definition),
+        *unreadable_calendars(tx, job.definition),
+    ]
     if job.unreadable:
         found = [job.unreadable.cause]
     warnings = [Notice.of(warning) for warning in found]
@@ -57,6 +62,9 @@ def warnings_of(job: StoredJob, now: datetime) -> list[Message]:
     if job.next_run_at and job.next_run_at == job.definition.at:
         return []
     try:
+        find_zone(
+            job.rules.schedule.timezone
+        )  # An interval gets by without it, but its script does not.
         return schedule_warnings(job.rules.schedule, now=now)
     except BadValueError as error:
         return [error.message]

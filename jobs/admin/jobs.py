@@ -7,10 +7,10 @@ from typing import Any
 from jobs.admin.job_views import view, views
 from jobs.admin.lookup import find_job
 from jobs.admin.saving import Changes, Revision, unknown_pools
-from jobs.errors import BadValueError, ConflictError, InvalidInputError
+from jobs.errors import BadValueError, ConflictError, InvalidInputError, Problem
 from jobs.messages import message, verbatim
 from jobs.model.access import Actor, Role
-from jobs.model.base import Input, Page
+from jobs.model.base import Input, Notice, Page
 from jobs.model.definition import JobDefinition
 from jobs.model.job import READ_ONLY_FIELDS, Job
 from jobs.model.preview import Preview, PreviewRequest
@@ -25,6 +25,10 @@ from jobs.settings import Settings
 from jobs.store.catalog import calendars, jobs, pools
 from jobs.store.db.transaction import Transaction
 from jobs.store.store import Store
+
+_SAVED_FROM_REMAINS = message(
+    "saved_from_remains", "The job was saved from what was left of it. Check every field."
+)
 
 
 class JobAdmin:
@@ -71,6 +75,8 @@ class JobAdmin:
         patch = _writable(data)
         expected = validated(Precondition, {"version": as_mapping(data).get("version")}).version
 
+        warnings: list[Notice] = []
+
         def patched(tx: Transaction, old: StoredJob) -> StoredJob:
             if expected is not None and expected != old.version:
                 raise ConflictError(
@@ -87,17 +93,12 @@ class JobAdmin:
                 if validated(_Switch, patch).enabled is False:
                     return old if old.pause else old.paused(Pause(actor.name, tx.now))
                 return _resumed(old, actor, tx.now) if old.pause else old
-            fields = old.definition.to_data() | {"enabled": old.enabled_once_mended}
-            if any(patch.get(kind) for kind in KINDS_OF_SCHEDULE):
-                fields |= dict.fromkeys(KINDS_OF_SCHEDULE)
-            given = {
-                name: value
-                for name, value in (fields | patch).items()
-                if value is not None or name not in JobDefinition.model_fields
-            }
-            return old.revised(self.read_definition(given), by=actor.name, now=tx.now)
+            if old.unreadable and old.unreadable.text is not None:
+                warnings.append(Notice.of(_SAVED_FROM_REMAINS))
+            return old.revised(self._patched_definition(old, patch), by=actor.name, now=tx.now)
 
-        return self.revise(actor, job, patched)
+        saved = self.revise(actor, job, patched)
+        return saved.model_copy(update={"warnings": [*warnings, *saved.warnings]})
 
     def pause(self, actor: Actor, job: str, data: object) -> Job:
         actor.require(Role.OPERATOR)
@@ -143,6 +144,23 @@ class JobAdmin:
                 return view(tx, old)
             self._check_and_save(tx, actor, Changes(revised=[Revision(old, new)]), action)
             return view(tx, new)
+
+    def _patched_definition(self, old: StoredJob, patch: dict[str, Any]) -> JobDefinition:
+        fields = old.definition.to_data() | {"enabled": old.enabled_once_mended}
+        if any(patch.get(kind) for kind in KINDS_OF_SCHEDULE):
+            fields |= dict.fromkeys(KINDS_OF_SCHEDULE)
+        given = {
+            name: value
+            for name, value in (fields | patch).items()
+            if value is not None or name not in JobDefinition.model_fields
+        }
+        try:
+            return self.read_definition(given)
+        except InvalidInputError as error:
+            if not old.unreadable:
+                raise
+            # The refused field may be one that the caller never sent, and that was lost.
+            raise InvalidInputError([*error.problems, Problem(old.unreadable.cause)]) from None
 
     def _check_and_save(
         self, tx: Transaction, actor: Actor, changes: Changes, action: str = "job.updated"

@@ -10,6 +10,7 @@ from jobs.model import refusals
 from jobs.model.alerts import MAIL_CHANNEL, channel_not_found
 from jobs.model.calendars import calendar_not_found
 from jobs.model.definition import JobDefinition
+from jobs.rules.blackouts import UnreadableCalendar
 from jobs.rules.links import FOLLOWING, Link, links_of
 from jobs.rules.stored_job import StoredJob
 from jobs.store.alerts import channels
@@ -47,6 +48,11 @@ def missing_channels(tx: Transaction, job: JobDefinition) -> list[Message]:
     wanted = [*(job.alerts.to or ()), *([MAIL_CHANNEL] if job.alerts.mail_to else ())]
     known = channels.by_name(tx)
     return [channel_not_found(name) for name in dict.fromkeys(wanted) if name not in known]
+
+
+def unreadable_calendars(tx: Transaction, job: JobDefinition) -> list[Message]:
+    named = calendars.by_name(tx, job.blackouts).values()
+    return [calendar.cause for calendar in named if isinstance(calendar, UnreadableCalendar)]
 
 
 def refuse_if_used(tx: Transaction, link: Link, name: str) -> None:

@@ -122,10 +122,11 @@ def _from_json(text: str, field: str) -> Any:
 
 def _edit_as_file(client: "Client", job: "Job") -> "Job":
     from jobs.formats.yaml.writer import write_yaml
+    from jobs.model.job import fields_to_edit
 
     handle, name = tempfile.mkstemp(prefix="jobclock-", suffix=".yaml")
     os.close(handle)
-    file, original = Path(name), write_yaml({"jobs": [job.to_data()]}).encode()
+    file, original = Path(name), write_yaml({"jobs": [fields_to_edit(job)]}).encode()
     file.write_bytes(original)
     try:
         _run_editor(file)

@@ -81,6 +81,8 @@ def _print_versions(versions: list["Version"], *, as_json: bool) -> None:
         return
     for version in versions:
         say(f"{version.version}  {local_time(version.updated_at)}  {version.updated_by}", "bold")
+        if version.unreadable:
+            say(f"    {version.unreadable.detail}")
         print_changes(version.changes)
         if version.pause and version.pause.reason and version.pause.at == version.updated_at:
             say(f"    {_('Reason')}: {version.pause.reason.detail}")

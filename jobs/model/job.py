@@ -1,6 +1,6 @@
 """A job as the service reports it."""
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ConfigDict, Field
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 SERVICE = "jobclock"
 """The author of changes that no person made."""
+UNREADABLE_JOB_CODE = "unreadable_job"
 
 
 class PauseInfo(Output):
@@ -55,6 +56,13 @@ class Job(JobDefinition, Output):
     """Warnings about the job's schedule and channels. Lists of jobs leave them out."""
     unreadable: Notice | None = None
     """Why the stored job cannot be read. The other fields then show what is left of it."""
+
+
+def fields_to_edit(job: Job) -> dict[str, Any]:
+    """An editor must not offer the pause of an unreadable job as if a person had wanted it."""
+    reason = job.pause.reason if job.pause else None
+    left_out = {"enabled"} if reason and reason.code == UNREADABLE_JOB_CODE else set()
+    return {name: value for name, value in job.to_data().items() if name not in left_out}
 
 
 READ_ONLY_FIELDS = Job.model_fields.keys() - JobDefinition.model_fields.keys()

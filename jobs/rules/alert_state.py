@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from jobs.messages import Message, message, plural
 from jobs.model.alerts import AlertKind, Alerts
+from jobs.model.job import UNREADABLE_JOB_CODE
 from jobs.model.run import FAILURES, NOT_RUN, Status
 from jobs.rules import reasons
 from jobs.rules.events import CommitsLost, RunEnded
@@ -41,7 +42,7 @@ class AlertState:
     paused: bool = False
 
     def run_ended(self, run: RunEnded, *, printed: bool, now: datetime) -> list[NewAlert]:
-        if run.reason and run.reason.code == reasons.UNREADABLE_JOB_CODE:
+        if run.reason and run.reason.code == UNREADABLE_JOB_CODE:
             return self._could_not_be_read(run, run.reason, now)
         raised = list(self._not_run(run, now) if run.status in NOT_RUN else self._ran(run, now))
         if printed and self.alerts.on_output and not raised:
@@ -121,7 +122,9 @@ class AlertState:
             headline = message(
                 "alert_missed", "“{name}” did not run at {time}.", name=self.job, time=run.due_at
             )
-            yield from self._once(NewAlert(AlertKind.MISSED, headline, run.run_id, run.reason), now)
+            raised = NewAlert(AlertKind.MISSED, headline, run.run_id, run.reason)
+            # A fault lasts until somebody mends it, so an earlier miss must not keep it quiet.
+            yield from self._once(raised, now, trouble=code if code in _SKIPS_BY_A_FAULT else None)
 
     def _failed(self) -> Message:
         if self.failures == 1:
@@ -134,10 +137,13 @@ class AlertState:
             name=self.job,
         )
 
-    def _once(self, raised: NewAlert, now: datetime) -> Iterator[NewAlert]:
+    def _once(
+        self, raised: NewAlert, now: datetime, *, trouble: str | None = None
+    ) -> Iterator[NewAlert]:
         """Raise each kind once. Trouble that begins during a snooze is raised if it outlasts it."""
-        if raised.kind not in self.told and not self._snoozed(now):
-            self.told = (*self.told, raised.kind.value)
+        trouble = trouble or raised.kind.value
+        if trouble not in self.told and not self._snoozed(now):
+            self.told = (*self.told, trouble)
             yield raised
 
     def _snoozed(self, now: datetime) -> bool:

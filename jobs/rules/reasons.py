@@ -34,7 +34,6 @@ WAITING_FOR_SLOT = message("waiting_for_slot", "Waiting for a free slot.")
 OVERLAP_CODES = frozenset({"still_waiting", "still_running", QUEUE_FULL.code})
 BROKEN_SCHEDULE_CODE = "broken_schedule"
 BLACKOUT_CODE = "blackout"
-UNREADABLE_JOB_CODE = "unreadable_job"
 UNREADABLE_CALENDAR_CODE = "unreadable_calendar"
 
 
@@ -91,9 +90,15 @@ def unreadable_job(place: str, problem: Message) -> Message:
     return message(
         "unreadable_job",
         "The stored job cannot be read at “{place}”. {problem} "
-        "Apply or save the job again, or delete it.",
+        "Apply its file again, roll it back, edit it or delete it.",
         place=place,
         problem=problem,
+    )
+
+
+def unreadable_version(number: int) -> Message:
+    return message(
+        "unreadable_version", "Version {version} cannot be read. Choose another.", version=number
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from jobs.messages import Message
 from jobs.model.definition import JobDefinition
-from jobs.rules import reasons
+from jobs.model.job import UNREADABLE_JOB_CODE
 from jobs.rules.catch_up import MERELY_LATE
 from jobs.rules.job_rules import JobRules
 from jobs.rules.unreadable import Unreadable
@@ -51,9 +51,7 @@ class StoredVersion:
     def enabled_once_mended(self) -> bool:
         """A pause that the service made because it could not read the job ends with its cause."""
         reason = self.pause.reason if self.pause else None
-        return self.definition.enabled or bool(
-            reason and reason.code == reasons.UNREADABLE_JOB_CODE
-        )
+        return self.definition.enabled or bool(reason and reason.code == UNREADABLE_JOB_CODE)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Stored jobs that cannot be read, because a row is damaged or a later release wrote it."""
+"""Jobs and calendars that cannot be read, because a row is damaged or a later release wrote it."""
 
 import json
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails, from_json
 
 from jobs.messages import Message, message
+from jobs.model.calendars import Blackouts
 from jobs.model.definition import JobDefinition
 from jobs.model.fields import STORED
 from jobs.model.pydantic_errors import problems_of
@@ -58,10 +59,30 @@ def readable_part(text: str, *, name: str, otherwise: Mapping[str, Any]) -> JobD
             }
 
 
+def readable_entries(stored: object) -> Blackouts:
+    """Return a calendar's valid entries, so that mending one of them does not lose the others."""
+    fields = stored if isinstance(stored, dict) else {}
+    kept = {}
+    for name, value in fields.items():
+        if isinstance(value, list):
+            kept[name] = [each for each in value if _fits_calendar(name, [each])]
+        else:
+            kept[name] = value
+    return Blackouts(**{name: value for name, value in kept.items() if _fits_calendar(name, value)})
+
+
 def with_enabled(text: str, enabled: bool) -> str:
     """Change only `enabled` in a stored definition, so that its own release can still read it."""
     fields = _as_object(text)
     return text if fields is None else json.dumps(fields | {"enabled": enabled})
+
+
+def _fits_calendar(name: str, value: object) -> bool:
+    try:
+        Blackouts.model_validate({name: value})
+    except ValidationError:
+        return False
+    return True
 
 
 def _as_object(text: str) -> dict[str, Any] | None:

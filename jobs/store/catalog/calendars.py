@@ -10,7 +10,7 @@ from jobs.model.base import Notice
 from jobs.model.calendars import Blackouts, Calendar
 from jobs.rules import reasons
 from jobs.rules.blackouts import UnreadableCalendar
-from jobs.rules.unreadable import NOT_JSON, first_problem
+from jobs.rules.unreadable import NOT_JSON, first_problem, readable_entries
 from jobs.store.db.batch import among
 from jobs.store.db.schema import calendars
 from jobs.store.db.transaction import Transaction
@@ -38,12 +38,12 @@ def remove(tx: Transaction, name: str) -> bool:
 
 def _from_row(row: Row[*tuple[Any, ...]]) -> Calendar:
     history = {"name": row.name, "updated_by": row.updated_by, "updated_at": row.updated_at}
-    problem = "entries", NOT_JSON
+    problem, left = ("entries", NOT_JSON), Blackouts()
     if row.entries is not UNREADABLE_JSON:
         try:
             # Blackouts, unlike Calendar, refuses the entries of a later release.
             return Calendar(**dict(Blackouts.model_validate(row.entries)), **history)
         except ValidationError as error:
-            problem = first_problem("entries", error)
+            problem, left = first_problem("entries", error), readable_entries(row.entries)
     cause = reasons.unreadable_calendar(row.name, *problem)
-    return UnreadableCalendar(**history, cause=cause, unreadable=Notice.of(cause))
+    return UnreadableCalendar(**dict(left), **history, cause=cause, unreadable=Notice.of(cause))

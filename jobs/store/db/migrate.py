@@ -82,9 +82,11 @@ def _try_to_migrate(database: Database) -> str | None:
             if tx.on_postgres:
                 tx.execute(text(f"SET LOCAL lock_timeout = '{_LOCK_TIMEOUT}'"))
             tx.lock("schema")
+            before = stored_format(tx)
             if needs_migration(tx):
                 _require_unicode(tx)
                 command.upgrade(alembic_config(tx), "head")
+            after = stored_format(tx)
     except UnavailableError as error:
         cause = error.__cause__
         if not isinstance(cause, exc.DBAPIError):
@@ -92,6 +94,8 @@ def _try_to_migrate(database: Database) -> str | None:
         if getattr(cause.orig, "sqlstate", None) not in (_LOCK_TIMED_OUT, _DEADLOCK):
             raise
         return " ".join((cause.statement or "COMMIT").split())
+    if before and before != after:
+        log.info("database.migrated", before=before, after=after)
     return None
 
 

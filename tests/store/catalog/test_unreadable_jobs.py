@@ -3,7 +3,7 @@
 import pytest
 
 from jobs.admin.doctor import examine
-from jobs.errors import ConflictError
+from jobs.errors import ConflictError, InvalidInputError
 from jobs.model.access import Actor, Role
 from jobs.model.forecast import ForecastQuery
 from jobs.model.queries import JobQuery, WhyQuery
@@ -223,3 +223,46 @@ def test_a_result_that_cannot_be_recorded_waits_alone_and_is_not_run_again(
         assert (world.story("sound"), world.story("victim")) == (["succeeded"], ["queued:starting"])
     node.record()
     assert world.story("victim") == ["succeeded"]
+
+
+def test_a_calendar_that_cannot_be_read_keeps_its_valid_entries(world):
+    world.admin.calendars.put(ADMIN, "closed", {})
+    world.add(blackouts=["closed"])
+    stored = (
+        '{"dates": ["2027-12-25", "soon"], "weekly": [{"days": ["sun"]}], "ranges": 1, "x": []}'
+    )
+    world.sql("UPDATE calendars SET entries = :entries", entries=stored)
+    (calendar,) = world.admin.calendars.listed(ADMIN)
+    assert (list(map(str, calendar.dates)), len(calendar.weekly)) == (["2027-12-25"], 1)
+    assert [warning.code for warning in world.job().warnings] == ["unreadable_calendar"]
+
+
+def test_an_earlier_miss_does_not_keep_a_damaged_calendar_quiet(world):
+    world.add_channel()
+    world.admin.calendars.put(ADMIN, "closed", {})
+    world.add(cron="0 * * * *", blackouts=["closed"], catch_up="none")
+    world.plan(minutes=90)
+    assert [alert.kind for alert in world.alerts()] == ["missed"]
+    world.sql("UPDATE calendars SET entries = '{oops'")
+    for minutes in (30, 60):
+        world.plan(minutes=minutes)
+    assert [alert.kind for alert in world.alerts()] == ["missed"] * 2
+
+
+def test_an_edit_says_that_it_started_from_what_was_left(world):
+    add_victim(world, DAMAGE["definition is not JSON"])
+    with pytest.raises(InvalidInputError) as refused:
+        world.admin.jobs.update(ADMIN, "victim", {"description": "new"})
+    assert refused.value.problems[-1].message.code == "unreadable_job"
+    mended = world.admin.jobs.update(ADMIN, "victim", {"script": "true"})
+    assert [warning.code for warning in mended.warnings] == ["saved_from_remains"]
+    with pytest.raises(ConflictError, match="Version 2 cannot be read"):
+        world.admin.history.roll_back(ADMIN, "victim", {"version": 2})
+
+
+def test_an_unknown_zone_is_reported_for_an_interval_too(world, database_url):
+    world.add(every="1h", timezone="Asia/Tokyo")
+    world.sql("UPDATE job_versions SET definition = replace(definition, 'Tokyo', 'Atlantis')")
+    assert "Asia/Atlantis" in world.job().warnings[0].detail
+    findings = examine(Settings(home=world.settings.home, db=database_url, timezone="UTC"))
+    assert any("Asia/Atlantis" in str(finding.message) for finding in findings)

@@ -105,6 +105,14 @@ def test_a_migration_that_rebuilds_a_table_keeps_the_rows_that_refer_to_it(world
     assert len(world.run(run.id).attempts) == 1
 
 
+def test_only_a_migration_that_changes_the_format_is_logged(world, next_release):
+    next_release("pass")
+    with capture_logs() as events:
+        migrate(world.store)
+        migrate(world.store)
+    assert [(each["event"], each["after"]) for each in events] == [("database.migrated", "next")]
+
+
 def test_a_migration_that_fails_changes_nothing(world, next_release):
     world.add()
     next_release(

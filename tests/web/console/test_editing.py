@@ -134,3 +134,22 @@ def test_a_bad_import_names_its_cause_and_keeps_the_text(admin):
     refused = admin.submit("/import", {"text": text})
     assert ("Line 4" in refused.text, refused.fields["text"]) == (True, text)
     assert "not UTF-8" in admin.submit("/import", files={"file": ("j", "é".encode("utf-16"))}).text
+
+
+def test_saving_the_form_ends_the_pause_of_an_unreadable_job(world, admin):
+    job = world.add(cron="* * * * *")
+    world.sql("UPDATE jobs SET rules = '{oops'")
+    world.plan(minutes=1)
+    assert world.job().pause
+    admin.submit(f"/jobs/{job.id}/edit", {})
+    assert (world.job().pause, world.job().unreadable) == (None, None)
+
+
+def test_the_list_shows_a_job_whose_active_run_is_older_than_its_recent_ones(world, admin):
+    world.add(overlap="allow")
+    world.start()
+    world.begin(*world.claim())
+    for _ in range(25):
+        world.start()
+        world.finish(*world.claim())
+    assert "Running" in admin.open("/jobs").text

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Response
 from jobs.errors import InvalidInputError, NotFoundError
 from jobs.model.definition import DEFINITION_FIELDS, JobDefinition
 from jobs.model.history import Difference
-from jobs.model.job import Job
+from jobs.model.job import Job, fields_to_edit
 from jobs.model.policies import CatchUp, Overlap
 from jobs.model.requests import RollbackRequest
 from jobs.model.timing import Timing
@@ -43,7 +43,7 @@ def create_job(request: WithJob, like: str = "") -> Response:
 @router.get("/jobs/{job}/edit")
 def edit_page(request: SignedIn, job: PathName) -> Response:
     found = request.admin.jobs.get(request.actor, job)
-    return _form(request, job_form.texts_of(found.to_data()), found.version, job=found)
+    return _form(request, job_form.texts_of(fields_to_edit(found)), found.version, job=found)
 
 
 @router.post("/jobs/{job}/edit")
@@ -92,7 +92,9 @@ def _form_again(
     theirs = request.admin.history.difference(
         request.actor, job, before=version, after=current.version
     )
-    both = job_form.merged(job_form.texts_of(base), texts, job_form.texts_of(current.to_data()))
+    both = job_form.merged(
+        job_form.texts_of(base), texts, job_form.texts_of(fields_to_edit(current))
+    )
     return _form(request, both, current.version, job=current, conflict=theirs)
 
 
