@@ -96,7 +96,8 @@ class _Plan:
 
     def save(self) -> None:
         tx, actor = self._tx, self._actor.name
-        for change in self._pools:
+        # A claim locks pools by name, so any other order could deadlock with it.
+        for change in sorted(self._pools, key=lambda change: change.field):
             pools.put(tx, change.field, change.after)
             audit.note(tx, actor, "pool.set", change.field, limit=change.after)
         jobs.set_sources(tx, {new.id: new.source for _, new in self._adopted})

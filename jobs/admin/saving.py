@@ -62,12 +62,12 @@ class Changes:
     def save(self, tx: Transaction, actor: str, *, action: str = "job.updated") -> None:
         removed = [job.id for job in self.removed]
         skip_unstarted_runs(tx, removed, reasons.JOB_REMOVED, only_scheduled=False)
-        jobs.remove(tx, removed)
         moved = [old.id for old, new in self.revised if not new.has_times_of(old)]
         plan_before_change(tx, moved)
-        # Runs are locked before alert states, since a result locks them in that order too.
         paused = [revision.new.id for revision in self.revised if revision.pauses]
         skip_unstarted_runs(tx, paused, reasons.paused(actor), only_scheduled=True)
+        # Runs are locked before alert states, since a result locks them in that order too.
+        jobs.remove(tx, removed)
         jobs.vacate_names(tx, [old.id for old, new in self.revised if old.name != new.name])
         jobs.replace(tx, [revision.new for revision in self.revised])
         jobs.add(tx, self.created)
