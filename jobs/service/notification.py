@@ -1,4 +1,4 @@
-"""Puts alerts into words for a channel, and hands them to Apprise."""
+"""Puts alerts into words for a channel, and hands them to Apprise for `duties/send_alerts.py`."""
 
 import logging
 import re
