@@ -20,6 +20,14 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Run the files with real services first, so that no long one is left to run alone."""
+    starts_service = {"serve", "service", "start_nodes"}
+    long_files = {item.path for item in items if starts_service & set(item.fixturenames)}
+    items.sort(key=lambda item: item.path not in long_files)
+
+
 def pytest_collection_finish():
     # The garbage collector would otherwise walk all modules and tests again and again.
     gc.freeze()
@@ -37,7 +45,9 @@ def pytest_runtest_makereport(item):
 def postgres():
     if not postgres_programs():
         pytest.skip("PostgreSQL is not installed, so its half of the tests did not run")
-    with PostgresServer() as server:
+    # Making and dropping a database walks all buffers. This server never has to recover.
+    settings = ["shared_buffers=16MB", "full_page_writes=off", "autovacuum=off"]
+    with PostgresServer(settings=settings) as server:
         yield server
 
 
@@ -61,9 +71,11 @@ def postgres_template(postgres):
 def database_url(request, tmp_path):
     """A new database of each kind. The marks in support/marks.py narrow a test to one.
 
-    It is empty, except that a test with a `world` gets a copy of a migrated one.
+    A test with `world` or `serve` gets a copy of a migrated one, unless it has the mark
+    `empty_database`. Any other test gets an empty one.
     """
-    needs_tables = "world" in request.fixturenames
+    stays_empty = request.node.get_closest_marker("empty_database")
+    needs_tables = {"world", "serve"} & set(request.fixturenames) and not stays_empty
     if request.param == "sqlite":
         if needs_tables:
             shutil.copy(request.getfixturevalue("sqlite_template"), tmp_path / "test.db")

@@ -35,6 +35,7 @@ def refusal(folder, database_url="", *arguments, **options):
 
 
 @on_sqlite
+@pytest.mark.empty_database
 def test_the_examples_crawl_back_up_and_retry(serve, tmp_path):
     (tmp_path / "examples").symlink_to(EXAMPLES)
     service = serve("examples/jobs.yaml")
@@ -47,6 +48,7 @@ def test_the_examples_crawl_back_up_and_retry(serve, tmp_path):
     assert [attempt["status"] for attempt in flaky["attempts"]] == ["failed", "succeeded"]
 
 
+@pytest.mark.empty_database
 def test_a_restart_follows_the_file_but_keeps_a_pause_and_other_jobs(serve, tmp_path):
     (tmp_path / "jobs.yaml").write_text(job_file("kept", "dropped"))
     first = serve("jobs.yaml")

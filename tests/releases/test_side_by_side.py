@@ -12,7 +12,7 @@ from tests.releases.released_client import ReleasedClient
 from tests.support.marks import on_postgres
 from tests.support.waiting import lines_of, wait_for
 
-pytestmark = on_postgres
+pytestmark = [on_postgres, pytest.mark.empty_database]
 
 NOTE_START = 'echo "$JOB_NAME $JOB_DUE_AT $JOB_NODE" >> "$STARTS"'
 TARGETS = {"on-old": "old", "on-new": "new", **{f"anywhere-{n}": "all" for n in range(4)}}

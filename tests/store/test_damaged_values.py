@@ -1,6 +1,9 @@
 """Whatever one value turns into, every duty and every list goes on."""
 
 import socket
+from collections import namedtuple
+from datetime import timedelta
+from itertools import chain
 
 import pytest
 from sqlalchemy import Text, TypeDecorator
@@ -16,11 +19,13 @@ from jobs.service.duties.check_lateness import LatenessChecker
 from jobs.service.duties.plan import Planner
 from jobs.service.duties.prune import Pruner
 from jobs.service.duties.rescue import Rescuer
-from jobs.service.duties.send_alerts import AlertSender
+from jobs.service.duties.send_alerts import _SENDS_AT_ONCE, AlertSender
 from jobs.store.db import schema
 from jobs.store.db.types import UtcTime
 from tests.support.waiting import wait_for
 from tests.support.world import ADMIN
+
+Victim = namedtuple("Victim", "job running node")
 
 _IN_OTHER_KEYS = {"job_id", "name", "task", "number", "idempotency_key"}
 _OF_JOB = "job_id = :job_id"
@@ -32,6 +37,11 @@ ROWS_OF_THE_VICTIM = {
     "alerts": "job = :name",
     "audit": "subject = :name",
 }
+
+# Each victim has a damaged value in every table of a group. No table of a group decides whether
+# another one is read, so that one damage cannot hide another.
+_GROUPS = [("jobs", "tokens", "audit"), ("runs", "channels"), ("attempts", "alerts")]
+GROUPS = _GROUPS + [(each,) for each in ROWS_OF_THE_VICTIM if each not in chain(*_GROUPS)]
 
 
 def columns_and_garbage(table, on_sqlite):
@@ -47,7 +57,7 @@ def columns_and_garbage(table, on_sqlite):
 
 
 def add_victim(world, name, channel_url):
-    """A job with a row in each table: failed, running and waiting runs, and an alert."""
+    """Add a job with a row in each table: a failed and a running run, and an alert."""
     admin = world.admin
     admin.calendars.put(ADMIN, name, {})
     admin.cluster.put_pool(ADMIN, name, {"limit": 9})
@@ -57,12 +67,12 @@ def add_victim(world, name, channel_url):
     alerts = {"to": [name], "longer_than": "1s", "no_success_for": "1s"}
     fields = {"blackouts": [name], "pool": name, "alerts": alerts, "params": {"A": "1"}}
     job = world.add(name, cron="* * * * *", after=["sound"], overlap="allow", **fields)
-    for _ in range(3):
+    for _ in range(2):
         world.start(name)
     failing, running = world.claim(2, on=node)
     world.finish(failing, Status.FAILED, on=node)
     world.begin(running, on=node)
-    return job, running, node
+    return Victim(job, running, node)
 
 
 def take_every_step(world, node):
@@ -78,21 +88,18 @@ def take_every_step(world, node):
         LatenessChecker(database, poll=poll),
         JobChecker(database),
         Pruner(database, retention=world.settings.retention),
-        AlertSender(database, world.admin.vault, lambda: None, run_url=None, poll=poll),
     ):
         duty.step()
+    # A sender serves only so many channels at once, and the next one takes those that it left.
+    for _ in range(0, len(world.admin.channels.listed(ADMIN)), _SENDS_AT_ONCE):
+        AlertSender(database, world.admin.vault, lambda: None, run_url=None, poll=poll).step()
 
 
-def read_every_list(world, job):
+def read_every_list(world, jobs):
     admin = world.admin
     answers = [
         admin.jobs.page(ADMIN, JobQuery()),
-        admin.jobs.get(ADMIN, job.id),
-        admin.why(ADMIN, job.id, WhyQuery()),
-        admin.runs.page(ADMIN, RunQuery(job=job.id)),
-        admin.history.versions(ADMIN, job.id, PageQuery()),
-        admin.history.audit(ADMIN, AuditQuery(subject=job.name)),
-        admin.forecast(ADMIN, ForecastQuery(until=world.now.replace(hour=world.now.hour + 1))),
+        admin.forecast(ADMIN, ForecastQuery(until=world.now + timedelta(hours=1))),
         *admin.cluster.nodes(ADMIN),
         *admin.cluster.pools(ADMIN),
         *admin.calendars.listed(ADMIN),
@@ -100,34 +107,58 @@ def read_every_list(world, job):
         *admin.tokens.listed(ADMIN),
         *world.alerts(),
     ]
+    for job in jobs:
+        answers += [
+            admin.jobs.get(ADMIN, job.id),
+            admin.why(ADMIN, job.id, WhyQuery()),
+            admin.runs.page(ADMIN, RunQuery(job=job.id)),
+            admin.history.versions(ADMIN, job.id, PageQuery()),
+            admin.history.audit(ADMIN, AuditQuery(subject=job.name)),
+        ]
     assert all(answer.model_dump_json() for answer in answers)
-    assert admin.overview.summary(ADMIN).jobs == 2
-    assert Metrics(world.store, most_jobs=10).exposition(ADMIN)
+    assert admin.overview.summary(ADMIN).jobs == len(jobs) + 1
+    assert Metrics(world.store, most_jobs=len(jobs) + 1).exposition(ADMIN)
 
 
-@pytest.mark.parametrize("table", ROWS_OF_THE_VICTIM)
+@pytest.mark.parametrize("tables", GROUPS, ids="+".join)
 def test_a_damaged_value_stops_no_duty_no_list_and_no_other_job(
-    world, stepped_node, request, table
+    world, stepped_node, request, tables
 ):
+    """Each column of a table is damaged in the rows of a victim of its own."""
     world.add("sound", cron="* * * * *")
     node = stepped_node()
     deaf = socket.socket()
     deaf.bind(("127.0.0.1", 0))
     request.addfinalizer(deaf.close)
     url = f"json://127.0.0.1:{deaf.getsockname()[1]}/"
-    damages = list(columns_and_garbage(schema.metadata.tables[table], world.store.file))
-    for column, garbage in damages:
-        print("Damaging", column)
-        job, running, its_node = add_victim(world, f"victim-{column}", url)
-        if table == "backfill_times":
+    damages = {
+        table: list(columns_and_garbage(schema.metadata.tables[table], world.store.file))
+        for table in tables
+    }
+    needed = max(map(len, damages.values()))
+    victims = [add_victim(world, f"victim-{number}", url) for number in range(needed)]
+    jobs = [victim.job for victim in victims]
+    for job in jobs:
+        world.start(job.id)  # This run waits. Started sooner, the next victim's node would take it.
+        if "backfill_times" in tables:
             world.admin.backfills.start(ADMIN, job.id, {"since": "2027-01-13T09:30"})
-        damage = f'UPDATE {table} SET "{column}" = :garbage WHERE {ROWS_OF_THE_VICTIM[table]}'
-        world.sql(damage, garbage=garbage, job_id=job.id, name=job.name)
-        read_every_list(world, job)
-        world.advance(minutes=1)
-        world.finish(running, Status.FAILED, on=its_node)
-        take_every_step(world, node)
-        read_every_list(world, job)
+    for table, columns in damages.items():
+        for job, (column, garbage) in zip(jobs, columns, strict=False):
+            print("Damaging", table, column, "of", job.name)
+            damage = f'UPDATE {table} SET "{column}" = :garbage WHERE {ROWS_OF_THE_VICTIM[table]}'
+            world.sql(damage, garbage=garbage, job_id=job.id, name=job.name)
+
+    read_every_list(world, jobs)
+    world.advance(minutes=1)
+    for victim in victims:
+        world.finish(victim.running, Status.FAILED, on=victim.node)
+    take_every_step(world, node)
+    read_every_list(world, jobs)
+
+    for job in jobs:
         world.admin.runs.stop_all(ADMIN, job.id)
         world.admin.jobs.delete(ADMIN, job.id)
-    assert world.story("sound") == ["succeeded"] * len(damages)
+    world.advance(minutes=1)
+    take_every_step(world, node)
+    read_every_list(world, [])
+    assert world.story("sound") == ["succeeded"] * 2

@@ -25,7 +25,7 @@ def postgres_programs():
 
 
 class PostgresServer:
-    def __init__(self, *, durable=False, backup_of=None, replica_of=None):
+    def __init__(self, *, durable=False, backup_of=None, replica_of=None, settings=()):
         """Unless `durable`, it skips fsync, which matters only if the machine itself fails.
 
         It begins empty, as a base backup of another server, or as its streaming replica.
@@ -35,6 +35,7 @@ class PostgresServer:
         # A checkpoint must not remove the log that a new replica has yet to fetch.
         self._options = f"-h 127.0.0.1 -k {self.folder} -c wal_keep_size=64MB"
         self._options += "" if durable else " -F"
+        self._options += "".join(f" -c {setting}" for setting in settings)
         self._durable = durable
         self._numbers = count()
         if AS_SERVER_USER:

@@ -100,7 +100,7 @@ def test_as_pid_1_it_leaves_no_zombies_and_reports_true_exit_codes(serve):
 
 
 def test_a_flood_is_cut_with_a_mark_in_flat_memory(serve):
-    service = serve(forked=False)
+    service = serve()
     service.execute("echo warm")
     processes = [service.process.pid, *children_of(service.process.pid)]
     before = sum(map(resident_bytes, processes))

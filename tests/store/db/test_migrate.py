@@ -217,6 +217,7 @@ def old_file(database_url):
 
 
 @on_sqlite
+@pytest.mark.empty_database
 def test_serve_leaves_a_backup_in_the_old_format(serve, old_file):
     (event,) = serve().events("database.backed_up")
     assert event["file"] == f"{old_file}.format-0001.backup"

@@ -1,7 +1,5 @@
 import pytest
-from argon2 import PasswordHasher
 
-from jobs.admin import passwords
 from jobs.admin.users import UserAdmin
 from jobs.web.site import create_site
 from tests.support.visitor import PASSWORD, Visitor
@@ -9,9 +7,8 @@ from tests.support.world import ADMIN
 
 
 @pytest.fixture
-def site(world, monkeypatch):
+def site(world):
     """With one user of each role, named after it."""
-    monkeypatch.setattr(passwords, "_hasher", PasswordHasher(1, 8, 1))
     users = UserAdmin(world.store, world.admin.vault)
     for role in ("admin", "operator", "viewer"):
         users.create(ADMIN, {"name": role, "role": role, "password": PASSWORD})
