@@ -4,6 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
+
 from tests.releases.installing import ROOT
 from tests.support.marks import on_sqlite
 from tools.surface import page
@@ -18,6 +20,7 @@ def test_the_page_has_all_that_the_release_had(release, tmp_path):
 
 
 @on_sqlite
+@pytest.mark.empty_database
 def test_a_released_service_runs_the_released_code(release, serve):
     service = serve(python=release.python, PYTHONPATH=ROOT)
     script = "import jobs; print(jobs.__file__)"

@@ -24,16 +24,16 @@ _exit_codes = threading.Lock()
 
 
 class ForkedProcess:
-    """Runs `python -m module`, and has the methods of `subprocess.Popen` that the tests use.
+    """Stands in for `subprocess.Popen([python, *arguments])`, as far as the tests use that.
 
-    Its three streams are paths of files.
+    The arguments begin with `-m` or with a script's path. The three streams are paths of files.
     """
 
-    def __init__(self, module, arguments, *, env, cwd, stdout, stderr, stdin=os.devnull):
+    def __init__(self, arguments, *, env, cwd, stdout, stderr, stdin=os.devnull):
         for path in (stdout, stderr):
             Path(path).touch()
-        command = (module, list(map(str, arguments)), dict(env), cwd, (stdin, stdout, stderr))
-        self._process = _context.Process(target=_run_module, args=command, daemon=True)
+        command = (list(map(str, arguments)), dict(env), cwd, (stdin, stdout, stderr))
+        self._process = _context.Process(target=_run_python, args=command, daemon=True)
         with _exit_codes:
             self._process.start()
         self.pid = self._process.pid
@@ -64,7 +64,8 @@ def run_jobclock(*arguments, stdin=None, env=os.environ, cwd=None):
     with TemporaryDirectory() as folder:
         files = {name: Path(folder, name) for name in ("stdin", "stdout", "stderr")}
         files["stdin"].write_text(stdin or "", "utf-8")
-        process = ForkedProcess("jobs", arguments, env=env, cwd=cwd or Path.cwd(), **files)
+        command = ["-m", "jobs", *arguments]
+        process = ForkedProcess(command, env=env, cwd=cwd or Path.cwd(), **files)
         try:
             code = process.wait()
         finally:
@@ -73,7 +74,7 @@ def run_jobclock(*arguments, stdin=None, env=os.environ, cwd=None):
         return CompletedProcess(arguments, code, *written)
 
 
-def _run_module(module, arguments, env, cwd, streams):
+def _run_python(arguments, env, cwd, streams):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
@@ -86,5 +87,9 @@ def _run_module(module, arguments, env, cwd, streams):
     sys.stdin = os.fdopen(0, closefd=False)
     sys.stdout = os.fdopen(1, "w", closefd=False)
     sys.stderr = os.fdopen(2, "w", buffering=1, errors="backslashreplace", closefd=False)
-    sys.argv = [module, *arguments]
-    runpy.run_module(module, run_name="__main__", alter_sys=True)
+    if arguments[0] == "-m":
+        sys.argv = arguments[1:]
+        runpy.run_module(arguments[1], run_name="__main__", alter_sys=True)
+    else:
+        sys.argv = arguments
+        runpy.run_path(arguments[0], run_name="__main__")

@@ -14,6 +14,7 @@ from tests.support.forking import ForkedProcess, run_jobclock
 from tests.support.waiting import lines_of, wait_for
 
 TOKEN = "test-admin-token"
+_SHIFTED_CLOCK = Path(__file__).with_name("shifted_clock.py")
 _numbers = count()
 
 
@@ -55,7 +56,7 @@ class Served:
         }
         if python:
             self.env.pop("PYTHONPATH", None)
-        command = ["tests.support.shifted_clock"] if shifted_clock else ["jobs", "serve"]
+        command = [_SHIFTED_CLOCK] if shifted_clock else ["-m", "jobs", "serve"]
         self.process = self._start([*command, *map(str, arguments)], prefix)
         self.url = self.api = None
 
@@ -63,10 +64,10 @@ class Served:
         place = {"cwd": self.folder, "env": self.env}
         if self._is_forked:
             streams = {"stdout": self.log_path, "stderr": self.log_path}
-            return ForkedProcess(command[0], command[1:], **place, **streams)
+            return ForkedProcess(command, **place, **streams)
         with self.log_path.open("w") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            return subprocess.Popen([*prefix, self.python, "-m", *command], **place, **streams)
+            return subprocess.Popen([*prefix, self.python, *command], **place, **streams)
 
     def wait_until_ready(self):
         wait_for(lambda: self.events("service.ready") or self.process.poll() is not None)
