@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+FILE := examples/jobs.yaml
 WHEEL_PYTHON ?= $(PYTHON)
 # There are more workers than cores, since many tests wait for a real process.
 PYTEST := $(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder
@@ -8,7 +9,7 @@ SLOW_SUITES := tests/browser tests/faults tests/releases
 .PHONY: run test test-slow test-all lint format messages surface bench
 
 run: .venv/runtime
-	JOBCLOCK_HOME=$${JOBCLOCK_HOME:-$(CURDIR)/.jobclock} $(BIN)/jobclock serve examples/jobs.yaml $(ARGS)
+	JOBCLOCK_HOME=$${JOBCLOCK_HOME:-$(CURDIR)/.jobclock} $(BIN)/jobclock serve "$(FILE)" $(ARGS)
 
 test: .venv/development
 	$(PYTEST) $(addprefix --ignore=,$(SLOW_SUITES)) $(ARGS)
