@@ -20,13 +20,14 @@ from jobs.store.queue.activity import activity_of
 
 
 def view(tx: Transaction, job: StoredJob) -> Job:
-    found = [
-        *warnings_of(job, tx.now),
-        *missing_channels(tx, job.definition),
-        *unreadable_calendars(tx, job.definition),
-    ]
     if job.unreadable:
         found = [job.unreadable.cause]
+    else:
+        found = [
+            *warnings_of(job, tx.now),
+            *missing_channels(tx, job.definition),
+            *unreadable_calendars(tx, job.definition),
+        ]
     warnings = [Notice.of(warning) for warning in found]
     return views(tx, [job])[0].model_copy(update={"warnings": warnings})
 
@@ -62,9 +63,8 @@ def warnings_of(job: StoredJob, now: datetime) -> list[Message]:
     if job.next_run_at and job.next_run_at == job.definition.at:
         return []
     try:
-        find_zone(
-            job.rules.schedule.timezone
-        )  # An interval gets by without it, but its script does not.
+        # An interval needs no zone for its times, so a bad one would otherwise go unnoticed.
+        find_zone(job.rules.schedule.timezone)
         return schedule_warnings(job.rules.schedule, now=now)
     except BadValueError as error:
         return [error.message]
