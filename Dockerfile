@@ -11,6 +11,7 @@ WORKDIR /home/jobclock
 ENV JOBCLOCK_HOME=/data JOBCLOCK_HOST=0.0.0.0
 VOLUME /data
 EXPOSE 8080
-HEALTHCHECK CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/readyz')"]
+# The service writes its address into the data folder, whichever way its port was chosen.
+HEALTHCHECK --start-period=60s CMD ["python", "-I", "-c", "import os, urllib.request as r; url = open(os.environ['JOBCLOCK_HOME'] + '/url').read().strip(); r.build_opener(r.ProxyHandler({})).open(url + '/readyz')"]
 ENTRYPOINT ["jobclock"]
 CMD ["serve"]

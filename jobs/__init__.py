@@ -1,10 +1,12 @@
 """jobclock runs stored jobs on their schedules and accounts for every due time."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 __all__ = ["Client", "__version__"]
 __version__ = "0.2.0.dev0"
+
+# Importing `typing` would delay the signal handler of `__main__` by several milliseconds.
+TYPE_CHECKING = False
 
 if TYPE_CHECKING:
     from jobs.client import Client

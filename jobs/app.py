@@ -5,24 +5,23 @@ import select
 import signal
 import socket
 import threading
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 
 from starlette.types import ASGIApp
 
 from jobs.admin.admin import Admin
-from jobs.admin.tokens import MACHINE_ADMIN
-from jobs.errors import InvalidInputError, JobclockError, SetupError, UnavailableError
-from jobs.formats.job_file import JobFile, apply_request
-from jobs.home import ADMIN_TOKEN, SECRET_KEY, SERVICE_URL
+from jobs.admin.served_files import ReadFiles, Reloader, apply_served_files
+from jobs.errors import JobclockError, SetupError, UnavailableError
+from jobs.formats.job_file import JobFile
+from jobs.home import ADMIN_TOKEN, DATABASE, SECRET_KEY, SERVICE_URL
 from jobs.log import log, logging_to_stderr
 from jobs.memory import releasing_memory, tune_garbage_collector
-from jobs.messages import Message, message, verbatim
-from jobs.service.loop import any_duty_hangs
+from jobs.messages import Message, message
+from jobs.service.loop import Loop, any_duty_hangs
 from jobs.service.service import Service
 from jobs.service.systemd import notify
-from jobs.settings import Settings
+from jobs.settings import Settings, ignored_variables
 from jobs.store.catalog import secrets
 from jobs.store.catalog.secrets import Vault
 from jobs.store.db.backup import back_up_before_migration
@@ -33,7 +32,7 @@ from jobs.store.db.migrate import migrate
 from jobs.store.db.service_lock import sole_service
 from jobs.store.store import Store
 
-ReadFiles = Callable[[], Sequence[JobFile]]
+_LAST_RELOAD_SECONDS = 10
 
 
 def open_vault(settings: Settings) -> Vault:
@@ -53,21 +52,30 @@ class Application:
     def run(self) -> None:
         """Serve until TERM or INT. A second signal cuts the wait for attempts short."""
         settings = self._settings
+        # A HUP during the start is kept for later, since the files may have been read already.
+        signal.signal(signal.SIGHUP, self._on_signal)
         with ExitStack() as stack:
             stack.enter_context(
                 logging_to_stderr(as_json=settings.log_format == "json", level=settings.log_level)
             )
+            for warning in ignored_variables():
+                log.warning("setting.ignored", detail=warning)
             # The files of a large apply stay in memory until the start is over.
             with releasing_memory():
                 self._start(stack, self._read_files())
             notify("READY=1")
             self._wait_for_signals()
+            self._reload_loop.stop()
             notify("STOPPING=1")
             log.info("service.stopping")
 
     def _start(self, stack: ExitStack, files: Sequence[JobFile]) -> None:
         settings, home = self._settings, self._settings.data_folder
         home.create()
+        if warning := home.warning():
+            log.warning("home.unprotected", detail=warning)
+        if not settings.db:
+            home.create_private_file(DATABASE)
         if not settings.admin_token:
             home.key(ADMIN_TOKEN)
         vault = open_vault(settings)
@@ -88,9 +96,17 @@ class Application:
         self._admin = Admin(database, settings, vault)
         site = self._create_site() if web else None
         tune_garbage_collector()
-        self._apply(files)
+        apply_served_files(self._admin, files)
 
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        # A reload has its own thread, so that signals and the watchdog never wait for the database.
+        self._reloader = Reloader(self._admin, self._read_files)
+        self._reload_loop = Loop("reload", self._reloader)
+        self._reload_loop.start()
+        stack.callback(self._reload_loop.join, _LAST_RELOAD_SECONDS)
+        stack.callback(self._reload_loop.stop)
+
+        # Until here, nothing needs cleaning up, so TERM and INT simply end the process.
+        for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._on_signal)
         public_url = settings.public_url or (web.url if web else None)
         run_url = f"{public_url}/runs/" if public_url else None
@@ -123,29 +139,6 @@ class Application:
             detail = message("first_admin", "Open this link to create the console's first admin.")
             log.info("console.setup", link=link, detail=detail)
 
-    def _apply(self, files: Sequence[JobFile]) -> None:
-        """Apply the served files, and remove the jobs that they no longer have."""
-        for file in files:
-            for warning in file.warnings:
-                log.warning(
-                    "file.warning", file=warning.file, line=warning.line, detail=warning.message
-                )
-        if not files:
-            return
-        together = JobFile.joining(files, source="")
-        request = apply_request(files)
-        # An export names the sources that its jobs had. Pruning must not reach into those.
-        sources = (file.source for file in files for _ in file.job_set.jobs)
-        for job, source in zip(request["jobs"], sources, strict=True):
-            job["source"] = source
-        try:
-            served = [file.source for file in files]
-            result = self._admin.apply(MACHINE_ADMIN, request, served=served)
-        except InvalidInputError as error:
-            raise InvalidInputError(map(together.locate, error.problems)) from None
-        counts = Counter(f"{change.action}d" for change in result.changes)
-        log.info("jobs.applied", **counts, unchanged=result.unchanged)
-
     def _on_signal(self, number: int, _: object) -> None:
         if number == signal.SIGHUP:
             self._reloading = True
@@ -162,23 +155,14 @@ class Application:
             while not self._stopping:
                 if self._reloading:
                     self._reloading = False
-                    self._reload()
+                    self._reloader.request()
+                    self._reload_loop.wake()
                 elif select.select([wakeups], [], [], 1)[0]:
                     wakeups.recv(64)
                 _reap_orphans()
                 if not any_duty_hangs():
                     notify("WATCHDOG=1")
             signal.set_wakeup_fd(-1)
-
-    @releasing_memory()
-    def _reload(self) -> None:
-        try:
-            self._apply(self._read_files())
-        except JobclockError as error:
-            for line in str(error).splitlines():
-                log.error("file.refused", detail=verbatim(line, code=error.code))
-        except Exception as error:  # The jobs that are already stored must go on.
-            log.error("reload.failed", error=error)
 
     def _trouble(self) -> dict[str, Message]:
         trouble = self._service.trouble()

@@ -2,15 +2,17 @@
 
 import os
 import secrets
+import stat
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from jobs.errors import SetupError
-from jobs.messages import message
+from jobs.messages import Message, message
 
 ADMIN_TOKEN = "admin-token"
+DATABASE = "jobclock.db"
 SECRET_KEY = "secret-key"
 SERVICE_URL = "url"
 
@@ -22,7 +24,24 @@ class Home:
     def create(self) -> None:
         with self._errors_explained():
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.path.chmod(0o700)
+            # Kubernetes mounts a volume as root's, and only root can change its mode. Any other
+            # owner could have put their own keys there, so the error of `chmod` is wanted.
+            if self.path.stat().st_uid != 0 or os.geteuid() == 0:
+                self.path.chmod(0o700)
+
+    def warning(self) -> Message | None:
+        if not self.path.stat().st_mode & stat.S_IWOTH:
+            return None
+        return message(
+            "unprotected_home",
+            "Every user can write to the data folder {path}, and so replace its keys.",
+            path=str(self.path),
+        )
+
+    def create_private_file(self, name: str) -> None:
+        """Make an empty file unless it exists. Other users may be able to enter the folder."""
+        with self._errors_explained(), suppress(FileExistsError):
+            (self.path / name).touch(mode=0o600, exist_ok=False)
 
     def read(self, name: str) -> str | None:
         with self._errors_explained():

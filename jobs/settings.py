@@ -1,6 +1,7 @@
 """The settings of a service and of its clients. Each is also a JOBCLOCK_* variable."""
 
 import json
+import os
 import socket
 from datetime import timedelta
 from pathlib import Path
@@ -17,16 +18,21 @@ from pydantic import (
     TypeAdapter,
     ValidationError,
 )
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from jobs.errors import InvalidInputError, Problem
-from jobs.home import Home
+from jobs.home import DATABASE, Home
+from jobs.messages import Message, excerpt, message
 from jobs.model import limits
 from jobs.model.fields import Duration, PositiveDuration, SearchText
 from jobs.model.pydantic_errors import problems_of
 from jobs.schedule.zones import find_zone, local_zone_name
 
 _PREFIX = "JOBCLOCK_"
+# Kubernetes and Docker's links set NAME_PORT to such an address for each service called NAME. None
+# of their other variables has the name of a setting.
+_LINK_SCHEMES = ("tcp://", "udp://", "sctp://")
 
 
 def _words(value: object) -> object:
@@ -45,6 +51,12 @@ def _mapping(value: object) -> object:
         return json.loads(value)
     pairs = (pair.split("=", 1) for pair in value.split(","))
     return {name.strip(): program for name, program in pairs}
+
+
+def _unless_link(port: object) -> object:
+    if isinstance(port, str) and port.startswith(_LINK_SCHEMES):
+        raise PydanticUseDefault
+    return port
 
 
 def _web_address(url: SecretStr) -> SecretStr:
@@ -90,7 +102,7 @@ class Settings(_FromEnvironment):
 
     web: bool = True
     host: str = "127.0.0.1"
-    port: int = Field(8080, ge=0, le=65535)
+    port: Annotated[int, Field(ge=0, le=65535), BeforeValidator(_unless_link)] = 8080
     public_url: Annotated[str, AfterValidator(lambda url: url.rstrip("/"))] | None = None
 
     node: SearchText = Field(default_factory=socket.gethostname)
@@ -122,4 +134,23 @@ class Settings(_FromEnvironment):
     def database_url(self) -> str:
         if self.db:
             return self.db.get_secret_value()
-        return f"sqlite:///{quote(str(self.home / 'jobclock.db'))}"
+        return f"sqlite:///{quote(str(self.home / DATABASE))}"
+
+
+def variables_of(kind: type[BaseSettings]) -> set[str]:
+    return {_PREFIX + name.upper() for name in kind.model_fields}
+
+
+def ignored_variables() -> list[Message]:
+    """Return a warning for each variable that has a setting's name, but was not meant as one."""
+    port = os.environ.get("JOBCLOCK_PORT", "")
+    if not port.startswith(_LINK_SCHEMES):
+        return []
+    return [
+        message(
+            "port_is_link",
+            "JOBCLOCK_PORT is ignored: “{value}” is the address that Kubernetes or Docker sets for "
+            "a service called jobclock. Choose a port with --port.",
+            value=excerpt(port),
+        )
+    ]

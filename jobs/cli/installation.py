@@ -1,5 +1,6 @@
 """Commands about the installation on this machine. They need no running service."""
 
+import argparse
 import getpass
 import os
 import sys
@@ -14,8 +15,6 @@ from jobs.i18n import _
 
 commands = typer.Typer()
 
-_PRIVATE_SETTINGS = {"JOBCLOCK_DB", "JOBCLOCK_SECRET_KEY", "JOBCLOCK_ADMIN_TOKEN"}
-_CLIENT_SETTINGS = {"JOBCLOCK_URL", "JOBCLOCK_TOKEN"}
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
 
 
@@ -46,27 +45,49 @@ def doctor(db: DbOption = None, as_json: JsonOption = False) -> None:
 )
 def service(
     arguments: Annotated[list[str] | None, typer.Argument(metavar="[FILE]...")] = None,
+    secrets: Annotated[
+        bool,
+        typer.Option(
+            "--secrets", help=_("Print the unit's environment file, which holds its secrets.")
+        ),
+    ] = False,
 ) -> None:
-    from jobs.service.systemd import unit
+    from jobs.service.systemd import ENVIRONMENT_FILE, environment_file, unit
+    from jobs.service.unit_environment import is_secret, split_environment
     from jobs.settings import Settings
 
     settings = Settings.load()
-    env = {
-        name: value
-        for name, value in sorted(os.environ.items())
-        if name in ("PATH", "LANG") or name.startswith("JOBCLOCK_")
-    }
-    if private := sorted(env.keys() & _PRIVATE_SETTINGS):
+    env = os.environ | {"JOBCLOCK_HOME": str(settings.home)}
+    arguments = arguments or []
+    db, other_arguments = _take_db_option(arguments)
+    if db:
+        env.pop("JOBCLOCK_DB", None)
+        if is_secret("JOBCLOCK_DB", db):
+            env["JOBCLOCK_DB"], arguments = db, other_arguments
+    public, secret = split_environment(env)
+    if secrets:
+        print(environment_file(secret), end="")
+        return
+    if secret:
         advice = _(
-            "Anyone can read a unit. Put these into /etc/default/jobclock, with mode 0600: {names}"
+            "Anyone can read a unit, so it takes these from {file}: {names}. Write that file, "
+            "with mode 0600, from the same command with --secrets."
         )
-        warn(advice.format(names=", ".join(private)))
-    public = {name: env[name] for name in env if name not in _PRIVATE_SETTINGS | _CLIENT_SETTINGS}
+        warn(advice.format(file=ENVIRONMENT_FILE, names=", ".join(secret)))
     text = unit(
-        [sys.executable, "-P", "-m", "jobs", "serve", *(arguments or [])],
+        [sys.executable, "-P", "-m", "jobs", "serve", *arguments],
         user=getpass.getuser(),
         workdir=str(Path.cwd()),
-        env=public | {"JOBCLOCK_HOME": str(settings.home)},
+        env=public,
+        has_secrets=bool(secret),
         grace=settings.shutdown_grace,
     )
     print(text, end="")
+
+
+def _take_db_option(arguments: list[str]) -> tuple[str | None, list[str]]:
+    """Return the value of `--db` and the other arguments. Typer would miss one after `--`."""
+    parser = argparse.ArgumentParser(prog="jobclock service", add_help=False, allow_abbrev=False)
+    parser.add_argument("--db")
+    found, others = parser.parse_known_args(arguments)
+    return found.db, others

@@ -1,5 +1,6 @@
 """`jobclock serve`: the service itself."""
 
+import signal
 from typing import Annotated
 
 import typer
@@ -45,6 +46,9 @@ def serve(
     user: UserOption = None,
     fess_url: FessUrlOption = None,
 ) -> None:
+    # A HUP would end the process during these imports. The files are read after them anyway.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
     from jobs.app import Application
     from jobs.formats.files import read_job_files
     from jobs.formats.job_file import STDIN, JobFile, ReadOptions

@@ -1,10 +1,13 @@
 """Running under systemd: the unit for this installation, and what the service tells it."""
 
 import os
+import re
 import socket
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
+
+ENVIRONMENT_FILE = "/etc/default/jobclock"
 
 # After the grace, attempts still get their own `stop_grace`, and their results are written.
 _AFTER_THE_GRACE = timedelta(seconds=60)
@@ -21,7 +24,7 @@ Type=notify
 User={user}
 WorkingDirectory={workdir}
 {environment}
-EnvironmentFile=-/etc/default/jobclock
+EnvironmentFile={environment_file}
 ExecStart={command}
 ExecReload=/bin/kill -HUP $MAINPID
 Restart=always
@@ -47,16 +50,30 @@ def notify(state: str) -> None:
 
 
 def unit(
-    command: Sequence[str], *, user: str, workdir: str, env: Mapping[str, str], grace: timedelta
+    command: Sequence[str],
+    *,
+    user: str,
+    workdir: str,
+    env: Mapping[str, str],
+    has_secrets: bool,
+    grace: timedelta,
 ) -> str:
     """KillMode=mixed sends TERM to the service alone, so that its attempts can finish."""
     return _UNIT.format(
         user=user,
         workdir=workdir.replace("%", "%%"),
         environment="\n".join(f"Environment={_quoted(f'{name}={env[name]}')}" for name in env),
+        # Without its secrets, the service would start on another database or with another key.
+        environment_file=ENVIRONMENT_FILE if has_secrets else f"-{ENVIRONMENT_FILE}",
         command=" ".join(_quoted(word).replace("$", "$$") for word in command),
         stop_seconds=round((grace + _AFTER_THE_GRACE).total_seconds()),
     )
+
+
+def environment_file(env: Mapping[str, str]) -> str:
+    """Write the variables with the double quotes of a shell, which systemd reads the same way."""
+    escaped = {name: re.sub(r'["\\`$]', r"\\\g<0>", value) for name, value in env.items()}
+    return "".join(f'{name}="{value}"\n' for name, value in escaped.items())
 
 
 def _quoted(word: str) -> str:

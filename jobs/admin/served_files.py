@@ -1,0 +1,65 @@
+"""Applies the files that `jobclock serve` was given, at the start and again after a HUP."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from jobs.admin.admin import Admin
+from jobs.admin.tokens import MACHINE_ADMIN
+from jobs.errors import InvalidInputError, JobclockError, UnavailableError
+from jobs.formats.job_file import JobFile, apply_request
+from jobs.log import log
+from jobs.memory import releasing_memory
+from jobs.messages import verbatim
+
+ReadFiles = Callable[[], Sequence[JobFile]]
+
+
+def apply_served_files(admin: Admin, files: Sequence[JobFile]) -> None:
+    """Apply the files, and remove the jobs that they no longer have."""
+    for file in files:
+        for warning in file.warnings:
+            log.warning(
+                "file.warning", file=warning.file, line=warning.line, detail=warning.message
+            )
+    if not files:
+        return
+    together = JobFile.joining(files, source="")
+    request = apply_request(files)
+    # An export names the sources that its jobs had. Pruning must not reach into those.
+    sources = (file.source for file in files for _ in file.job_set.jobs)
+    for job, source in zip(request["jobs"], sources, strict=True):
+        job["source"] = source
+    try:
+        served = [file.source for file in files]
+        result = admin.apply(MACHINE_ADMIN, request, served=served)
+    except InvalidInputError as error:
+        raise InvalidInputError(map(together.locate, error.problems)) from None
+    counts = Counter(f"{change.action}d" for change in result.changes)
+    log.info("jobs.applied", **counts, unchanged=result.unchanged)
+
+
+class Reloader:
+    """The duty that applies the files again. If the database is away, its loop tries again."""
+
+    def __init__(self, admin: Admin, read_files: ReadFiles) -> None:
+        self._admin, self._read_files = admin, read_files
+        self._is_requested = False
+
+    def request(self) -> None:
+        self._is_requested = True
+
+    def step(self) -> None:
+        if not self._is_requested:
+            return
+        self._is_requested = False
+        try:
+            with releasing_memory():
+                apply_served_files(self._admin, self._read_files())
+        except UnavailableError:
+            self._is_requested = True
+            raise
+        except JobclockError as error:
+            for line in str(error).splitlines():
+                log.error("file.refused", detail=verbatim(line, code=error.code))
+        except Exception as error:  # Trying again would fail in the same way.
+            log.error("reload.failed", error=error)
