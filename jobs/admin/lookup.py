@@ -1,6 +1,10 @@
 """Finds what a request names, or says that there is no such thing."""
 
-from jobs.errors import NotFoundError
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Self
+
+from jobs.errors import ConflictError, NotFoundError
 from jobs.messages import excerpt, message
 from jobs.model import refusals
 from jobs.model.fields import normal_name
@@ -9,6 +13,21 @@ from jobs.rules.stored_job import StoredJob
 from jobs.store.catalog import jobs, versions
 from jobs.store.db.transaction import Transaction
 from jobs.store.reports import runs
+
+
+class PreconditionFailedError(ConflictError):
+    status = HTTPStatus.PRECONDITION_FAILED
+
+
+class ConditionalName(str):
+    """A job's id or name, with a condition that `find_job` checks in the action's transaction."""
+
+    is_met_by: Callable[[StoredJob], bool]
+
+    def __new__(cls, id_or_name: str, is_met_by: Callable[[StoredJob], bool]) -> Self:
+        name = super().__new__(cls, id_or_name)
+        name.is_met_by = is_met_by
+        return name
 
 
 def is_storable(text: str) -> bool:
@@ -20,6 +39,15 @@ def find_job(tx: Transaction, id_or_name: str, *, lock: bool = False) -> StoredJ
     job = jobs.find(tx, normal_name(id_or_name), lock=lock) if is_storable(id_or_name) else None
     if job is None:
         raise NotFoundError(refusals.job_not_found(id_or_name))
+    if isinstance(id_or_name, ConditionalName) and not id_or_name.is_met_by(job):
+        raise PreconditionFailedError(
+            message(
+                "precondition_failed",
+                "The job is at version {version}, which this request's If-Match or If-None-Match "
+                "rules out. Read it again, then repeat the request with its new ETag.",
+                version=job.version,
+            )
+        )
     return job
 
 

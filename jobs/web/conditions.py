@@ -7,6 +7,7 @@ answer. A change compares only the id and the version, or each run would make th
 import re
 from hashlib import sha256
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import Depends, Request
 
@@ -25,7 +26,7 @@ _NO_ETAG = message(
 
 def etag_of(job: Job) -> str:
     digest = sha256(job.model_dump_json().encode()).hexdigest()[:16]
-    return f'"{job.id}.{job.version}.{digest}"'
+    return f'{_start_of_tag(job)}{digest}"'
 
 
 def is_cached(request: Request, etag: str) -> bool:
@@ -36,10 +37,12 @@ def is_cached(request: Request, etag: str) -> bool:
 async def _job_name(request: Request, job: PathName) -> str:
     wanted = _tags(request, "if-match")
     unwanted = [] if request.method == "GET" else _tags(request, "if-none-match")
+    if not (wanted or unwanted):
+        return job
 
     def is_met_by(stored: StoredJob) -> bool:
         def fits(tag: str) -> bool:
-            return tag == _ANY or tag.startswith(f'"{stored.id}.{stored.version}.')
+            return tag == _ANY or tag.startswith(_start_of_tag(stored))
 
         if wanted and not any(map(fits, wanted)):
             return False
@@ -60,6 +63,11 @@ async def refuse_other_conditions(request: Request, _: Caller) -> None:
     must_be_new = request.method in ("PUT", "DELETE") and _ANY in _tags(request, "if-none-match")
     if wants_tag or must_be_new:
         raise PreconditionFailedError(_NO_ETAG)
+
+
+def _start_of_tag(job: Job | StoredJob) -> str:
+    # An imported job keeps its id, which may hold characters that a tag cannot.
+    return f'"{quote(job.id)}.{job.version}.'
 
 
 def _tags(request: Request, header: str) -> list[str]:

@@ -20,13 +20,11 @@ class Health(Output):
 def health_routes(readiness: Readiness) -> APIRouter:
     router = APIRouter(tags=["health"])
 
-    @router.head("/healthz", include_in_schema=False)
     @router.get("/healthz")
     async def alive() -> Health:
         """The process answers."""
         return Health()
 
-    @router.head("/readyz", include_in_schema=False)
     @router.get("/readyz", responses=errors(503))
     def ready() -> Health:
         """The database answers, every duty is working, and the service is not shutting down."""

@@ -1,12 +1,22 @@
 """Middleware that every request passes through before it is routed."""
 
-import re
-from urllib.parse import unquote
-
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from jobs.i18n import accepted_language, reading_in
+
+
+def varying(header: str, send: Send) -> Send:
+    """Return a `send` that tells caches that the answer depends on this header of the request."""
+
+    async def send_with_vary(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            if header not in headers.get("vary", "").split(", "):
+                headers.add_vary_header(header)
+        await send(message)
+
+    return send_with_vary
 
 
 class AcceptLanguage:
@@ -16,21 +26,7 @@ class AcceptLanguage:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(raw=list(scope.get("headers", ())))  # A lifespan event has no headers.
         with reading_in(accepted_language(headers.get("accept-language", ""))):
-            await self._app(scope, receive, send)
-
-
-class EscapedSlashes:
-    """Keeps %2F escaped for the router, since a name may hold a slash. `PathName` undoes it."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
-            path = scope["raw_path"].decode(errors="replace")
-            # A slash or a percent sign is escaped once more, so that it survives this decoding.
-            scope["path"] = unquote(re.sub(r"%(2[Ff5])", r"%25\1", path))
-        await self._app(scope, receive, send)
+            await self._app(scope, receive, varying("Accept-Language", send))
 
 
 class DiscardUnreadBody:

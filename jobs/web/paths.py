@@ -39,7 +39,8 @@ def public_prefix(settings: Settings) -> str:
 
 def best_match(apps: Iterable[FastAPI], scope: Scope) -> Match:
     """Say whether a route has the request's path and method, only its path, or neither."""
-    found = (route.matches(dict(scope))[0] for app in apps for route in app.routes)
+    method = "GET" if scope["method"] == "HEAD" else scope["method"]
+    found = (route.matches({**scope, "method": method})[0] for app in apps for route in app.routes)
     return max(found, key=lambda match: match.value)
 
 

@@ -6,7 +6,6 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.routing import Match
 
 from jobs.errors import INTERNAL_ERROR, InvalidInputError, JobclockError
 from jobs.i18n import accepted_language, current_language, reading_in
@@ -16,7 +15,6 @@ from jobs.model.pydantic_errors import problems_of
 
 MEDIA_TYPE = "application/problem+json"
 
-_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _HEADERS = {
     HTTPStatus.UNAUTHORIZED: {"WWW-Authenticate": "Bearer"},
     HTTPStatus.SERVICE_UNAVAILABLE: {"Retry-After": "5"},
@@ -39,14 +37,12 @@ async def _answer(request: Request, error: Exception) -> Response:
                 return problem(error)
             case HTTPException(status_code=HTTPStatus.METHOD_NOT_ALLOWED):
                 refusal = message("method_not_allowed", "This address does not take that method.")
-                response = _response(HTTPStatus.METHOD_NOT_ALLOWED, refusal)
-                response.headers["Allow"] = ", ".join(_allowed_methods(request))
-                return response
+                return _response(HTTPStatus.METHOD_NOT_ALLOWED, refusal)
             case HTTPException(status_code=HTTPStatus.NOT_FOUND):
-                return _response(
-                    HTTPStatus.NOT_FOUND,
-                    message("no_such_address", "There is nothing at this address."),
-                )
+                refusal = message("no_such_address", "There is nothing at this address.")
+                response = _response(HTTPStatus.NOT_FOUND, refusal)
+                response.headers.add_vary_header("Accept")  # A browser gets a page instead.
+                return response
             case HTTPException() | ClientDisconnect():
                 return _response(
                     HTTPStatus.BAD_REQUEST, message("bad_request", "The request could not be read.")
@@ -71,17 +67,9 @@ def _response(
     details = ProblemDetails(
         title=status.phrase, status=status, code=reason.code, detail=str(reason), errors=errors
     )
-    headers = {"Content-Language": current_language().replace("_", "-"), **_HEADERS.get(status, {})}
+    headers = {
+        "Content-Language": current_language().replace("_", "-"),
+        "Vary": "Accept-Language",
+        **_HEADERS.get(status, {}),
+    }
     return Response(details.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
-
-
-def _allowed_methods(request: Request) -> list[str]:
-    """Return every method of this path. Starlette names only those of its first route."""
-    return [
-        method
-        for method in _METHODS
-        if any(
-            route.matches({**request.scope, "method": method})[0] is Match.FULL
-            for route in request.app.routes
-        )
-    ]

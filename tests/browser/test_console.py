@@ -1,34 +1,19 @@
 import re
-import shutil
-import socket
-import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
 from jobs.i18n import _, reading_in
 from tests.support.marks import on_sqlite
+from tests.support.nginx import start_nginx
+from tests.support.processes import free_port
 from tests.support.visitor import PASSWORD
-from tests.support.waiting import wait_for
 
 pytestmark = on_sqlite
 
 NAME = "<img src=x onerror=alert(1)>"
 OUTPUT = "<script>alert(1)</script> javascript:alert(1) (see http://127.0.0.1/app?a=1&b=2)."
 WAIT = "until [ -e $GO ]; do sleep 0.1; done"
-NGINX = """
-daemon off; master_process off; pid nginx.pid; events {{}}
-http {{
-  access_log off;
-  client_body_temp_path body; proxy_temp_path proxy;
-  fastcgi_temp_path other; uwsgi_temp_path other; scgi_temp_path other;
-  server {{
-    listen 127.0.0.1:{port};
-    location / {{ return 404; }}
-    location /jobs/ {{ proxy_pass {upstream}; proxy_read_timeout 3s; }}
-  }}
-}}
-"""
 
 
 def press(place, name):
@@ -132,16 +117,11 @@ def test_from_the_first_start_to_a_viewer(serve, tab, tmp_path):
 
 @pytest.mark.parametrize("ending", ["/", ""], ids=["stripped", "passed on"])
 def test_under_a_sub_path_that_is_also_one_of_our_own(serve, tab, tmp_path, request, ending):
-    if not (nginx := shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")):
-        pytest.skip("nginx is not installed")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     public_url = f"http://127.0.0.1:{port}/jobs"
     service = serve(public_url=public_url)
-    (tmp_path / "nginx.conf").write_text(NGINX.format(port=port, upstream=service.url + ending))
-    proxy = subprocess.Popen([nginx, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"])
-    request.addfinalizer(lambda: (proxy.kill(), proxy.wait()))
-    wait_for((tmp_path / "nginx.pid").exists)
+    location = f"location /jobs/ {{ proxy_pass {service.url}{ending}; proxy_read_timeout 3s; }}"
+    request.addfinalizer(start_nginx(tmp_path, port, location).close)
 
     set_up(tab, service)
     service.add(f'echo "$JOB_RUN_URL"; {WAIT}; echo end', "a/b", env={"GO": f"{tmp_path}/go"})

@@ -8,8 +8,10 @@ from jobs.model.alerts import Alert, AlertQuery, Channel, ChannelRequest, Channe
 from jobs.model.base import Page
 from jobs.model.job import Job
 from jobs.model.requests import SnoozeRequest
+from jobs.web.api.headers import Headers
 from jobs.web.api.openapi import body, errors
 from jobs.web.api.paging import WantedPage, page_of
+from jobs.web.conditions import JobName
 from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
 
 router = APIRouter(tags=["alerts"])
@@ -45,11 +47,11 @@ def list_alerts(
 
 
 @router.post("/jobs/{job}/snooze", openapi_extra=body(SnoozeRequest))
-def snooze_job(admin: TheAdmin, actor: Caller, job: PathName, data: Body) -> Job:
+def snooze_job(admin: TheAdmin, actor: Caller, job: JobName, data: Body, headers: Headers) -> Job:
     """Keep the job from raising alerts until the given time."""
-    return admin.alerts.snooze(actor, job, data)
+    return headers.with_etag(admin.alerts.snooze(actor, job, data))
 
 
 @router.delete("/jobs/{job}/snooze")
-def unsnooze_job(admin: TheAdmin, actor: Caller, job: PathName) -> Job:
-    return admin.alerts.unsnooze(actor, job)
+def unsnooze_job(admin: TheAdmin, actor: Caller, job: JobName, headers: Headers) -> Job:
+    return headers.with_etag(admin.alerts.unsnooze(actor, job))

@@ -11,6 +11,7 @@ from jobs.model.forecast import Forecast, ForecastQuery
 from jobs.model.run import Run
 from jobs.web.api.openapi import body, errors
 from jobs.web.api.paging import WantedPage, page_of
+from jobs.web.conditions import JobName
 from jobs.web.dependencies import CALCULATION, Body, Caller, PathName, TheAdmin
 
 router = APIRouter(tags=["calendars"])
@@ -37,13 +38,13 @@ def delete_calendar(admin: TheAdmin, actor: Caller, name: PathName) -> None:
     dependencies=[CALCULATION],
     openapi_extra=body(BackfillRequest),
 )
-def start_backfill(admin: TheAdmin, actor: Caller, job: PathName, data: Body) -> Backfill:
+def start_backfill(admin: TheAdmin, actor: Caller, job: JobName, data: Body) -> Backfill:
     """Run the job for past due times, oldest first and one at a time."""
     return admin.backfills.start(actor, job, data)
 
 
 @router.delete("/jobs/{job}/backfill")
-def stop_backfill(admin: TheAdmin, actor: Caller, job: PathName) -> Page[Run]:
+def stop_backfill(admin: TheAdmin, actor: Caller, job: JobName) -> Page[Run]:
     """Drop the backfill's remaining due times, and list the runs that were stopped."""
     return Page(items=admin.backfills.stop(actor, job))
 

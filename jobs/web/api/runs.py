@@ -1,6 +1,7 @@
 """Routes for runs."""
 
 from typing import Annotated
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Header, Query
 from fastapi.responses import PlainTextResponse, StreamingResponse
@@ -10,8 +11,10 @@ from jobs.model.output import OutputPiece, PieceRequest
 from jobs.model.queries import OutputQuery, RunQuery
 from jobs.model.requests import StartRequest
 from jobs.model.run import Run
+from jobs.web.api.headers import Headers
 from jobs.web.api.openapi import body, errors
-from jobs.web.dependencies import Body, Caller, ParamsBody, PathName, TheAdmin
+from jobs.web.conditions import JobName
+from jobs.web.dependencies import Body, Caller, ParamsBody, TheAdmin
 from jobs.web.streaming import output_response
 
 router = APIRouter(tags=["runs"])
@@ -23,17 +26,20 @@ router = APIRouter(tags=["runs"])
 def start_run(
     admin: TheAdmin,
     actor: Caller,
-    job: PathName,
+    job: JobName,
     data: ParamsBody,
+    headers: Headers,
     idempotency_key: Annotated[str | None, Header(alias="Idempotency-Key")] = None,
 ) -> Run:
     """Start the job now. A repeated `Idempotency-Key` returns the run that it first started."""
-    return admin.runs.start(actor, job, data, idempotency_key=idempotency_key)
+    run = admin.runs.start(actor, job, data, idempotency_key=idempotency_key)
+    return headers.with_location(run)
 
 
 @router.post("/jobs/{job}/stop", status_code=202)
-def stop_job(admin: TheAdmin, actor: Caller, job: PathName) -> Page[Run]:
+def stop_job(admin: TheAdmin, actor: Caller, job: JobName, headers: Headers) -> Page[Run]:
     """Stop every active run of the job, and list them."""
+    headers.set_location(f"/runs?{urlencode({'job': job})}")
     return Page(items=admin.runs.stop_all(actor, job))
 
 
@@ -49,14 +55,14 @@ def get_run(admin: TheAdmin, actor: Caller, id: int) -> Run:
 
 
 @router.post("/runs/{id}/stop", status_code=202, responses=errors(409))
-def stop_run(admin: TheAdmin, actor: Caller, id: int) -> Run:
-    return admin.runs.stop(actor, id)
+def stop_run(admin: TheAdmin, actor: Caller, id: int, headers: Headers) -> Run:
+    return headers.with_location(admin.runs.stop(actor, id))
 
 
 @router.post("/runs/{id}/rerun", status_code=202, responses=errors(409))
-def rerun(admin: TheAdmin, actor: Caller, id: int) -> Run:
+def rerun(admin: TheAdmin, actor: Caller, id: int, headers: Headers) -> Run:
     """Run the job again with this run's due time and parameters."""
-    return admin.runs.rerun(actor, id)
+    return headers.with_location(admin.runs.rerun(actor, id))
 
 
 @router.get("/runs/{id}/output", response_class=PlainTextResponse)

@@ -1,19 +1,16 @@
-"""The console's middleware: the sub-path, the person's language and zone, and security headers."""
+"""The console's middleware: the person's language and zone, and security headers."""
 
-from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import tzinfo
-from urllib.parse import unquote
 
-from fastapi import FastAPI
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.routing import Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from jobs.errors import BadValueError
 from jobs.i18n import current_language, languages, reading_in
 from jobs.schedule.zones import find_zone
+from jobs.web.middleware import varying
 
 LANGUAGE_COOKIE = "jobclock_language"
 _ZONE_COOKIE = "jobclock_zone"  # console.js sets this cookie.
@@ -27,11 +24,6 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-cache",
 }
-
-
-def has_route(apps: Iterable[FastAPI], scope: Scope) -> bool:
-    routes = (route for app in apps for route in app.routes)
-    return any(route.matches(dict(scope))[0] is not Match.NONE for route in routes)
 
 
 def zone_of(request: HTTPConnection) -> tzinfo:
@@ -55,26 +47,4 @@ class BrowserSettings:
         request = HTTPConnection(scope)
         chosen = request.cookies.get(LANGUAGE_COOKIE, "")
         with reading_in(chosen if chosen in languages() else current_language(), zone_of(request)):
-            await self._app(scope, receive, send_with_headers)
-
-
-class SubPath:
-    """Takes the path of PUBLIC_URL off each request, unless the proxy has done so already."""
-
-    def __init__(self, app: ASGIApp, prefix: str, serves: Callable[[Scope], bool]) -> None:
-        self._app, self._prefix, self._serves = app, prefix.encode(), serves
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        # The prefix may be a path of ours, such as /jobs, so the routes decide what was meant.
-        path: bytes = scope["raw_path"]
-        if path == self._prefix and not self._serves(scope):
-            scope = _with_path(scope, b"/")
-        elif path.startswith(self._prefix + b"/"):
-            stripped = _with_path(scope, path.removeprefix(self._prefix))
-            if self._serves({**stripped, "path": stripped["raw_path"].decode(errors="replace")}):
-                scope = stripped
-        await self._app(scope, receive, send)
-
-
-def _with_path(scope: Scope, path: bytes) -> Scope:
-    return {**scope, "raw_path": path, "path": unquote(path)}
+            await self._app(scope, receive, varying("Cookie", send_with_headers))

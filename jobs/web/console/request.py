@@ -20,6 +20,7 @@ from jobs.model.user import SIGN_IN_LIFETIME
 from jobs.model.validation import Model, validated
 from jobs.web.console.middleware import zone_of
 from jobs.web.console.templating import templates
+from jobs.web.paths import public_prefix
 
 FORM_ERRORS = (InvalidInputError, ConflictError)
 """The errors that a person can correct in the form that they sent."""
@@ -36,9 +37,8 @@ class SignInNeededError(Exception):
 class ConsoleConfig:
     def __init__(self, admin: Admin) -> None:
         self.admin: Admin = admin
-        public_url = urlsplit(admin.settings.public_url or "")
-        self.prefix = quote(public_url.path, safe="/%")
-        self.on_https = public_url.scheme == "https"
+        self.prefix = public_prefix(admin.settings)
+        self.on_https = urlsplit(admin.settings.public_url or "").scheme == "https"
 
 
 class ConsoleRequest:
@@ -69,15 +69,16 @@ class ConsoleRequest:
 
     @property
     def path(self) -> str:
-        return str(self.http.scope["path"])
+        """Return the path as it stands in a link, since a job's name may hold `?` or `#`."""
+        return quote(self.http.scope["path"], safe="/%")
 
     @property
     def current_url(self) -> str:
         """Return the address of the page that the person is looking at, to come back to."""
         if self.http.method == "POST":
             return local_path(self.form_text("back"))
-        query = self.http.url.query
-        return quote(self.path, safe="/%") + (f"?{query}" if query else "")
+        query = self.http.scope["query_string"].decode(errors="replace")
+        return self.path + (f"?{query}" if query else "")
 
     def url(self, path: str, /, **query: object) -> str:
         given = {name: value for name, value in query.items() if value not in (None, "")}

@@ -109,7 +109,7 @@ def test_a_request_past_the_limit_is_refused_with_or_without_its_length(api):
 def test_wrong_addresses_and_methods_get_problems_too(api):
     assert api.get("/job").headers["Content-Type"] == "application/problem+json"
     refused = api.put("/jobs/job")
-    assert (refused.status_code, refused.headers["Allow"]) == (405, "GET, PATCH, DELETE")
+    assert (refused.status_code, refused.headers["Allow"]) == (405, "GET, HEAD, PATCH, DELETE")
 
 
 @on_sqlite

@@ -81,7 +81,9 @@ def test_each_route_needs_its_role(api, world):
         for path, operations in api.app.openapi()["paths"].items()
         for method, operation in operations.items()
     }
-    assert routes.keys() == NEEDS.keys()
+    heads = {each.replace("GET", "HEAD"): NEEDS[each] for each in NEEDS if each.startswith("GET")}
+    needs = NEEDS | heads
+    assert routes.keys() == needs.keys()
 
     for route, (method, path, operation) in routes.items():
         url = "http://testserver" + re.sub(r"{\w+}", "1", path)
@@ -89,7 +91,7 @@ def test_each_route_needs_its_role(api, world):
         query = {each["name"]: 1 for each in needed if each["in"] == "query"}
         for role, headers in callers.items():
             status = api.request(method, url, params=query, headers=headers).status_code
-            if ranks.index(role) < ranks.index(NEEDS[route]):
+            if ranks.index(role) < ranks.index(needs[route]):
                 assert status == (403 if role else 401), (route, role)
             else:
                 assert status < 300 or status in (404, 422), (route, role)
