@@ -19,6 +19,7 @@ from jobs.model import limits
 from jobs.model.base import Page
 from jobs.model.problem import ProblemDetails
 from jobs.schedule.durations import write_duration
+from jobs.scripts.tls import tls_context
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -56,6 +57,7 @@ class ApiConnection:
                 # A local service is reached directly, so that HTTP_PROXY never sees the admin
                 # token.
                 trust_env=not address.local,
+                verify=tls_context(with_certifi=True),
             )
 
     def close(self) -> None:
