@@ -15,6 +15,7 @@ from jobs.messages import excerpt, message
 from jobs.model import limits, refusals
 from jobs.model.alerts import Alerts
 from jobs.model.base import Input
+from jobs.model.expected_response import ExpectedResponse
 from jobs.model.fields import (
     NEW_INPUT,
     WHOLE,
@@ -88,6 +89,8 @@ class JobDefinition(Timing, _Identity):
     """Call a callable in a warm process."""
     queue: Line | None = None
     """The queue of a celery job."""
+    expect_response: ExpectedResponse | None = None
+    """What the response to an http job must be like. Without it, any 2xx status is success."""
 
     env: Variables = Field(default_factory=dict)
     inherit_env: Several[VariableName] = Field(default_factory=list)

@@ -1,4 +1,4 @@
-"""`script_type: http` makes one request, and a status of 2xx is success."""
+"""`script_type: http` makes one request, and succeeds if the response is as the job expects."""
 
 from __future__ import annotations
 
@@ -26,7 +26,8 @@ class HttpRequest(NamedTuple):
 
 def program(job: JobDefinition) -> Program:
     request = parse_http_request(job.script)
-    return calling(Call("jobs.scripts.worker.http_request:send", request, ours=True))
+    expected = job.expect_response.model_dump(mode="json") if job.expect_response else {}
+    return calling(Call("jobs.scripts.worker.http_request:send", [*request, expected], ours=True))
 
 
 def parse_http_request(script: str) -> HttpRequest:
@@ -57,4 +58,4 @@ def parse_http_request(script: str) -> HttpRequest:
     return HttpRequest((request[1] or "GET").upper(), request[2], headers, "".join(body))
 
 
-TYPE = BuiltInType(program, check_script=parse_http_request)
+TYPE = BuiltInType(program, own_fields=("expect_response",), check_script=parse_http_request)

@@ -36,6 +36,28 @@ def a_calendar_that_is_not_json(service):
     assert any(each["unreadable"] for each in service.call("GET", "/calendars")["items"])
 
 
+@addition
+def an_http_job_that_checks_the_response(service):
+    expected = {"status": 200, "contains": "ok", "json": {"nowhere": None}}
+    fields = {"script": f"GET {service.url}/api/v1/jobs", "script_type": "http"}
+    if _is_accepted(service, "checks-the-response", **fields, expect_response=expected):
+        run = service.finished(service.start("checks-the-response"))
+        assert run["reason"]["code"] == "http_other_status"
+
+
+def _is_accepted(service, name, **fields):
+    """Add a job with a new field, which must be refused exactly while a released node runs."""
+    nodes = service.call("GET", "/nodes")["items"]
+    older = [node["name"] for node in nodes if node["state"] == "live" and not node["features"]]
+    answer = service.api.post("/jobs", json={"name": name, **fields})
+    if older:
+        assert (answer.status_code, answer.json()["code"]) == (409, "older_node")
+        assert f"The node {older[0]} runs" in answer.json()["detail"]
+    else:
+        assert answer.is_success, answer.text
+    return answer.is_success
+
+
 def remove_damaged_rows(service):
     """A released node cannot list them, whoever else is running."""
     for kind in ("jobs", "calendars"):

@@ -62,6 +62,12 @@ def test_an_older_node_that_is_gone_holds_up_no_change(world, newer_node, how):
     assert world.add(timeout="1m").timeout
 
 
+def test_the_checks_of_a_response_are_features_but_their_paths_are_not():
+    job = JobDefinition(name="a", script="b", expect_response={"json": {"a.b": {"c": 1}}})
+    assert features.used_by(job) == {"expect_response", "expect_response.json"}
+    assert features.used_by(job) < features.of_this_release()
+
+
 def test_a_node_offers_every_feature_that_a_job_can_use(monkeypatch):
     monkeypatch.setattr(features, "IN_EVERY_RELEASE", frozenset())
     job = JobDefinition(name="a", script="b", alerts={"on_output": True}, catch_up="all")

@@ -137,6 +137,8 @@ def _entry(job: _SavedJob, options: ReadOptions) -> dict[str, Any]:
         "script": f"PUT {url}\nAuthorization: Bearer ${{{_TOKEN_SECRET}}}\n",
         "secrets": [_TOKEN_SECRET],
         "timeout": "1m",
+        # Fess can refuse a request with HTTP 200, as it does when the token has expired.
+        "expect_response": {"json": {"response.status": 0}},
         # The job's own target names nodes of Fess, not ours.
         "target": EVERY_NODE,
         "run_on": RunOn.ONE.value,

@@ -1,3 +1,4 @@
+import copy
 import json
 
 import pytest
@@ -9,6 +10,8 @@ from jobs.formats.files import read_job_text
 from jobs.formats.format import Format
 from jobs.formats.job_file import ReadOptions, apply_request
 from tests.formats.test_fuzz import check, damaged, expressions, fuzz
+from tests.support.marks import on_sqlite
+from tests.support.recording_server import recording_server
 from tests.support.world import ADMIN
 
 REPORT = {
@@ -203,6 +206,27 @@ def test_importing_twice_changes_nothing(world):
     crawl = world.job("crawl")
     assert (crawl.version, crawl.created_by, crawl.updated_at.year) == (1, "ada", 2024)
     assert "calls into Fess" in crawl.pause.reason.detail
+
+
+@on_sqlite
+def test_a_second_import_makes_an_earlier_job_notice_an_expired_token(world, stepped_node):
+    def run_with(status):
+        fess.body = json.dumps({"response": {"version": "15.0", "status": status}}).encode()
+        world.start("crawl")
+        node.work_off()
+
+    node = stepped_node()
+    world.admin.secrets.put(ADMIN, "FESS_TOKEN", {"value": "expired"})
+    with recording_server() as fess:
+        request = apply_request([read(backup(crawl=CRAWL), fess_url=fess.url)])
+        earlier = copy.deepcopy(request)
+        del earlier["jobs"][0]["expect_response"]
+        world.admin.apply(ADMIN, earlier)
+        run_with(3)
+        world.admin.apply(ADMIN, request)
+        run_with(3)
+        run_with(0)
+    assert world.story("crawl") == ["succeeded", "failed:http_other_value", "succeeded"]
 
 
 def test_an_import_keeps_the_limit_that_an_operator_set(world):
