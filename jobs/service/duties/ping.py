@@ -1,14 +1,18 @@
 """Tells an outside monitor that this node is healthy, since a dead scheduler cannot alert."""
 
-import ssl
+import re
 from collections.abc import Callable
 from datetime import timedelta
 
 from jobs.log import log
+from jobs.scripts.tls import tls_context
 from jobs.store.store import Store
 
 _TIMEOUT_SECONDS = 5
 _LOOK_AGAIN_SECONDS = 1
+# Monitors can ignore a ping and still answer 200. Healthchecks then says "OK (not found)" or
+# "OK (rate limited)", and others send JSON with "ok": false.
+_IGNORED = re.compile(rb'\AOK \([a-z ]{1,40}\)|"ok"\s*:\s*false')
 
 
 class Pinger:
@@ -35,10 +39,14 @@ class Pinger:
                 self._url.strip(),
                 timeout=_TIMEOUT_SECONDS,
                 follow_redirects=True,
-                verify=ssl.create_default_context(),  # It trusts the system's authorities.
+                verify=tls_context(),
             ) as answer:
-                if answer.is_error:
+                if not answer.is_success:
                     log.warning("ping.failed", status=answer.status_code)
+                elif ignored := _IGNORED.search(next(answer.iter_bytes(), b"")):
+                    log.warning(
+                        "ping.failed", status=answer.status_code, answer=ignored[0].decode()
+                    )
         except Exception as error:  # A bad URL or proxy is no HTTPError, and no fault of the node.
             # Only its type is logged, since its text could quote the URL, which is a secret.
             log.warning("ping.failed", type=type(error).__name__)
