@@ -1,26 +1,28 @@
-"""Puts alerts into words for a channel, and hands them to Apprise for `duties/send_alerts.py`."""
+"""Hands alerts to Apprise for `duties/send_alerts.py`, and explains why a send failed."""
 
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from importlib import import_module
 from types import ModuleType
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from jobs.errors import BadValueError, JobclockError
-from jobs.i18n import format_moment, reading_in
-from jobs.messages import Message, message, plural
+from jobs.i18n import reading_in
+from jobs.messages import Message, message
 from jobs.model.alerts import AlertKind
 from jobs.processes.supervisor.capture import MASK
 from jobs.schedule.zones import find_zone
+from jobs.service.alert_text import in_words
+from jobs.service.incidents import tie_to_incident
 from jobs.store.alerts.channels import StoredChannel
 from jobs.store.alerts.outbox import PendingAlert
 from jobs.store.catalog.secrets import Vault
 
 MAIL_SERVICE = "E-Mail"
 
-_HEADLINES_IN_A_DIGEST = 50
 _CAUSE_LENGTH = 300
 # Apprise would wait only 4 seconds, and a message that is confirmed too late is sent again.
 _ANSWER_SECONDS = 20
@@ -34,7 +36,6 @@ _TONES = {
 # These services find mentions even in plain text, so output with @everyone would page everyone.
 _READ_MENTIONS = {"Discord", "Guilded", "Matrix", "Mattermost", "Rocket.Chat", "Stoat", "Zulip"}
 _MENTION = re.compile(r"(?<!\w)@|@(?=everyone|here|room)")
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 
 
 class Notification(NamedTuple):
@@ -68,10 +69,13 @@ def send_notification(
     except JobclockError as error:
         return error.message
     with reading_in(channel.language, find_zone(channel.timezone)):
-        title, body = _in_words(notification, room=target.body_maxlen)
+        title, body = in_words(
+            notification.alerts, target, link=notification.link, output=notification.output
+        )
     if target.service_name in _READ_MENTIONS:
         title, body = (_MENTION.sub("\N{FULLWIDTH COMMERCIAL AT}", text) for text in (title, body))
     tone = _TONES.get(notification.alerts[-1].kind, "failure")
+    tie_to_incident(target, _apprise().plugins.url_to_dict(url), channel.name, notification.alerts)
     is_mail = target.service_name == MAIL_SERVICE
     causes = []
     for each in _one_per_address(url, target, notification.mail_to) if is_mail else [target]:
@@ -123,32 +127,6 @@ def _send(target: Any, title: str, body: str, tone: str) -> str | None:
         )
 
 
-def _in_words(notification: Notification, *, room: int) -> tuple[str, str]:
-    """Return the title and the body, with as much of the output as fits in `room` characters."""
-    first, *others = notification.alerts
-    if others:
-        count = len(notification.alerts)
-        title = plural(
-            "alert_digest",
-            "{count} alert has come up.",
-            "{count} alerts have come up.",
-            count=count,
-        )
-        lines = [str(alert.headline) for alert in notification.alerts[:_HEADLINES_IN_A_DIGEST]]
-        lines += ["…"] * (count > len(lines))
-        return str(title), "\n".join(lines)[: max(room - len(str(title)) - 2, 1)]
-    title_text = str(first.headline)
-    room -= len(title_text) + len("\r\n")
-    body = "\n".join(filter(None, [format_moment(first.created_at), notification.link]))
-    if first.reason:
-        # Apprise passes on what is too long, and the service would refuse it at every try.
-        reason, most = str(first.reason), max(room - len(body) - 1, 1)
-        body = f"{reason if len(reason) <= most else reason[: most - 1] + '…'}\n{body}"
-    left = room - len(body) - len("\n\n")
-    output = _TERMINAL_CODES.sub("", notification.output).strip()
-    return title_text, f"{body}\n\n{output[-left:]}" if output and left > 0 else body
-
-
 def _open(url: str) -> Any:
     apprise = _apprise()
     asset = apprise.AppriseAsset(
@@ -189,6 +167,10 @@ def _apprise() -> ModuleType:
     """Import Apprise when it is first needed, since the import takes a second."""
     import apprise
 
+    # On Python 3.13, webhooks and mail would refuse the authorities that `tls_context` accepts.
+    # Apprise takes no context of ours, so the flag is cleared where its libraries read it.
+    for name in ("_ssl", "urllib3.util.ssl_"):
+        vars(import_module(name))["VERIFY_X509_STRICT"] = 0
     for name in ("apprise", "urllib3"):  # Their lines can quote the URL.
         logging.getLogger(name).propagate = False
     logging.getLogger("apprise").setLevel(logging.DEBUG)  # `_send` reads debug entries.

@@ -11,6 +11,7 @@ from jobs.messages import Message
 from jobs.model.alerts import AlertKind, channel_not_found
 from jobs.model.policies import Retry
 from jobs.rules.alert_routing import Recipients
+from jobs.service.incidents import fit_for_a_digest
 from jobs.service.loop import IDLE_POLLS
 from jobs.service.notification import Notification, send_notification
 from jobs.store.alerts import channels, outbox
@@ -68,7 +69,7 @@ class AlertSender:
                     tx, recipients, first, until=tx.now + _LEASE, limit=_LARGEST_DIGEST
                 )
             if alerts:
-                self._begin(recipients, alerts if len(alerts) > _DIGEST_ABOVE else alerts[:1])
+                self._begin(recipients, alerts)
         return min(self._poll, _LEASE.total_seconds() / 3) if self._sending else self._poll
 
     def is_sending(self) -> bool:
@@ -97,10 +98,12 @@ class AlertSender:
             else:
                 log.info("alert.sent", **about, detail=each.notification.alerts[0].headline)
 
-    def _begin(self, recipients: Recipients, alerts: list[PendingAlert]) -> None:
-        notification, first = Notification(alerts, recipients.mail_to.split()), alerts[0]
+    def _begin(self, recipients: Recipients, waiting: list[PendingAlert]) -> None:
         with self._store.read() as tx:
-            channel = channels.by_name(tx).get(recipients.channel)
+            channel, first = channels.by_name(tx).get(recipients.channel), waiting[0]
+            digest = fit_for_a_digest(channel.service, waiting) if channel else waiting
+            alerts = digest if len(digest) > _DIGEST_ABOVE else [first]
+            notification = Notification(alerts, recipients.mail_to.split())
             if first.run_id:
                 whole = first.kind is AlertKind.OUTPUT or recipients.mail_to
                 notification = notification._replace(

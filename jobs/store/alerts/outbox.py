@@ -28,6 +28,7 @@ class PendingAlert(NamedTuple):
     run_id: int | None
     created_at: datetime
     tries: int
+    job: str | None = None
 
 
 _FIRST_FOR_EACH = (
