@@ -3,16 +3,13 @@
 import json
 import re
 import shutil
-import subprocess
-import sys
-from contextlib import contextmanager
 from datetime import UTC, datetime
-from uuid import uuid4
 
 import pytest
 from celery import Celery
 from redis import Redis
 
+from tests.support.celery_fleet import redis_server, worker
 from tests.support.processes import free_port, is_alive
 from tests.support.waiting import lines_of, wait_for
 
@@ -20,59 +17,6 @@ pytestmark = [
     pytest.mark.skipif(not shutil.which("redis-server"), reason="Redis is not installed"),
     pytest.mark.parametrize("service", ["sqlite"], indirect=True),
 ]
-
-FLEET = """
-import os, pathlib, time
-from celery import Celery
-
-app = Celery()
-
-class OutOfStock(Exception):
-    pass
-
-@app.task(bind=True)
-def add(self, a, b=0):
-    return f"{a + b} from {self.request.delivery_info['routing_key']}"
-
-@app.task
-def explode():
-    raise OutOfStock("no sundials")
-
-@app.task(bind=True, ignore_result=True)
-def garble(self):
-    app.backend.set(app.backend.get_key_for_task(self.request.id), b"not JSON")
-
-@app.task
-def linger(path, seconds):
-    pathlib.Path(path).write_text(str(os.getpid()))
-    time.sleep(seconds)
-"""
-
-
-@contextmanager
-def running(command, folder, *, env=None, ready):
-    log = folder / f"{uuid4()}.log"
-    with (
-        log.open("w") as written,
-        subprocess.Popen(command, cwd=folder, env=env, stdout=written, stderr=written) as process,
-    ):
-        try:
-            wait_for(lambda: ready in log.read_text())
-            yield
-        finally:
-            process.terminate()
-
-
-def redis_server(folder, port):
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    return running(command, folder, ready="Ready to accept")
-
-
-def worker(folder, env):
-    (folder / "fleet.py").write_text(FLEET)
-    command = [sys.executable, "-m", "celery", "-A", "fleet", "worker", "-c", "1", "-l", "info"]
-    command += ["-Q", "celery,reports", "--without-mingle", "--without-gossip"]
-    return running(command, folder, env=env, ready=" ready.")
 
 
 def variables_for(port, database=0):
@@ -207,3 +151,9 @@ def test_a_missing_or_unreachable_broker_is_explained(send):
 def test_a_result_that_cannot_be_read_is_not_called_unsent(send):
     run = send("fleet.garble")
     assert (run["status"], run["reason"]["code"]) == ("failed", "celery_no_result")
+
+
+def test_transport_options_that_are_no_json_object_are_refused_unquoted(send, fleet):
+    run = send("fleet.add", env=fleet | {"CELERY_BROKER_TRANSPORT_OPTIONS": "password=hunter2"})
+    assert (run["status"], run["reason"]["code"]) == ("failed", "bad_celery_options")
+    assert "hunter2" not in str(run)

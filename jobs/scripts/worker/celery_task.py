@@ -1,5 +1,6 @@
 """Sends the task of a `celery` job, waits for its result, and revokes it if told to stop."""
 
+import json
 import os
 import signal
 import sys
@@ -7,6 +8,7 @@ import time
 from typing import Any
 from uuid import uuid4
 
+from amqp.exceptions import NotFound  # type: ignore[import-untyped]
 from celery import Celery
 from celery.backends.base import DisabledBackend
 from celery.canvas import Signature
@@ -33,6 +35,14 @@ def run(
             )
         )
     app = Celery()
+    app.conf.update(
+        # Without a confirmation, a task that RabbitMQ refuses would count as sent.
+        broker_transport_options={
+            "confirm_publish": True,
+            **_options_in("CELERY_BROKER_TRANSPORT_OPTIONS"),
+        },
+        result_backend_transport_options=_options_in("CELERY_RESULT_BACKEND_TRANSPORT_OPTIONS"),
+    )
     # The task's id is chosen here, so that a stop during the sending can revoke it too.
     task = app.signature(name, args, kwargs, queue=queue, task_id=str(uuid4()))
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -53,6 +63,24 @@ def run(
     return None
 
 
+def _options_in(variable: str) -> dict[str, Any]:
+    """Read options from a variable, which can be a secret, since they may hold passwords."""
+    try:
+        options = json.loads(os.environ.get(variable, "").strip() or "{}")
+    except ValueError:
+        options = None
+    if not isinstance(options, dict):
+        raise JobclockError(
+            message(
+                "bad_celery_options",
+                "{name} must be a JSON object, like {example}.",
+                name=variable,
+                example='{"master_name": "main"}',
+            )
+        )
+    return options
+
+
 def _has_backend(app: Celery) -> bool:
     return not isinstance(app.backend, DisabledBackend)
 
@@ -60,11 +88,30 @@ def _has_backend(app: Celery) -> bool:
 def _send(task: Signature, timeout: float | None) -> AsyncResult:
     try:
         # A revoke reaches only the workers that are there. Later ones must drop the task too.
-        return task.apply_async(expires=timeout if _has_backend(task.app) else None)
+        expires = timeout if _has_backend(task.app) else None
+        return task.apply_async(expires=expires, declare=[] if _has_amqp_queue(task) else None)
     except Exception as error:  # Each broker and backend has errors of its own.
         raise JobclockError(
             message("celery_not_sent", "The task could not be sent: {cause}", cause=_cause(error))
         ) from None
+
+
+def _has_amqp_queue(task: Signature) -> bool:
+    """Return whether the task's queue is in RabbitMQ already.
+
+    It must then not be declared again. RabbitMQ would refuse that unless every argument were the
+    same, and we do not know the queue's type, priorities or dead-letter exchange.
+    """
+    queue = task.options["queue"] or task.app.conf.task_default_queue
+    with task.app.connection_for_write() as connection:
+        if connection.transport.driver_type != "amqp":
+            return False
+        connection.ensure_connection(**task.app.conf.task_publish_retry_policy)
+        try:
+            connection.channel().queue_declare(queue, passive=True)
+        except NotFound:
+            return False
+    return True
 
 
 def _wait(result: AsyncResult) -> None:
@@ -107,7 +154,8 @@ def _revoke(task: Signature) -> None:
 
 def _cause(error: Exception) -> str:
     """Return the real cause, which Celery wraps in advice to restart the application."""
-    return str(error.__cause__ or error)
+    cause = error.__cause__ or error
+    return str(cause) or type(cause).__name__
 
 
 def _report(result: AsyncResult) -> None:
