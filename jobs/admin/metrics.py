@@ -106,9 +106,10 @@ def _cluster_gauges(tx: Transaction, most_jobs: int) -> Iterator[Metric]:
         yield _gauges(f"pool_{field}", text, "pool", values)
 
     listed = channels.listed(tx)
-    pending = {channel.name: channel.pending for channel in listed}
+    pending = {channel.name: 0 for channel in listed} | gauges.pending_alerts(tx)
     yield _gauges("alerts_pending", "Alerts that wait to be sent.", "channel", pending)
-    failing = {channel.name: channel.error is not None for channel in listed}
+    working = {channel.name for channel in listed if channel.error is None}
+    failing = {name: name not in working for name in pending}
     yield _gauges("channel_failing", "Whether the last try to send failed.", "channel", failing)
 
     shown = gauges.of_jobs(tx, limit=most_jobs + 1)

@@ -49,6 +49,16 @@ def test_series_per_job_are_capped_with_failing_jobs_first(world):
     assert found["nodes", "live"] == 1
 
 
+@on_sqlite
+def test_a_channel_that_does_not_exist_counts_as_failing_while_alerts_wait_for_it(world):
+    jobs = [{"name": "job", "script": "true", "alerts": {"to": ["nowhere"]}}]
+    world.admin.apply(ADMIN, {"jobs": jobs}, served=["jobs.yaml"])
+    world.start()
+    world.finish(world.claim()[0], Status.FAILED)
+    found = samples(Metrics(world.store, most_jobs=0))
+    assert (found["alerts_pending", "nowhere"], found["channel_failing", "nowhere"]) == (1, 1)
+
+
 def test_a_backfill_is_not_late(world):
     metrics = Metrics(world.store, most_jobs=0)
     world.add(cron="@daily")

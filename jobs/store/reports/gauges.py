@@ -7,7 +7,15 @@ from sqlalchemy import func, select
 
 from jobs.model.run import Trigger
 from jobs.store.db.batch import among
-from jobs.store.db.schema import attempt_is_waiting, attempts, job_health, jobs, runs
+from jobs.store.db.schema import (
+    alert_is_pending,
+    alerts,
+    attempt_is_waiting,
+    attempts,
+    job_health,
+    jobs,
+    runs,
+)
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue.claim import attempt_is_ready
 
@@ -55,6 +63,12 @@ def of_jobs(tx: Transaction, *, limit: int) -> list[JobGauges]:
         .order_by(job_health.c.failures == 0, jobs.c.sort_order, jobs.c.name)
     )
     return [JobGauges(*row) for row in tx.execute(query.limit(limit))]
+
+
+def pending_alerts(tx: Transaction) -> dict[str, int]:
+    """Return how many alerts wait for each channel, even for one that does not exist."""
+    query = select(alerts.c.channel, func.count()).where(alert_is_pending)
+    return dict(tx.execute(query.group_by(alerts.c.channel)).all())
 
 
 def run_after_the_fact(tx: Transaction, run_ids: list[int]) -> set[int]:
