@@ -13,6 +13,7 @@ from jobs.errors import JobclockError
 from jobs.messages import message
 from jobs.scripts.built_in import BUILT_IN
 from jobs.scripts.program import Program, ScriptType, SourceFile
+from jobs.scripts.windows_text import as_unix_text
 
 if TYPE_CHECKING:
     from jobs.model.definition import JobDefinition
@@ -68,4 +69,4 @@ def _plugins() -> dict[str, EntryPoint]:
 def _interpreted(command: str | Sequence[str], job: JobDefinition) -> Program:
     suffix = _SUFFIXES.get(job.script_type) or re.sub(r"[^a-z0-9]", "", job.script_type)
     argv = shlex.split(command) if isinstance(command, str) else command
-    return Program(argv, SourceFile(f"script.{suffix}", job.script))
+    return Program(argv, SourceFile(f"script.{suffix}", as_unix_text(job.script)))

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING
 
 from jobs.scripts.program import Call, Program, calling
 from jobs.scripts.script_type import BuiltInType
+from jobs.scripts.windows_text import BYTE_ORDER_MARK
 
 if TYPE_CHECKING:
     from jobs.model.definition import JobDefinition
 
 
 def program(job: JobDefinition) -> Program:
-    return calling(Call("jobs.scripts.worker.sql_statements:run", [job.script], ours=True))
+    script = job.script.removeprefix(BYTE_ORDER_MARK)
+    return calling(Call("jobs.scripts.worker.sql_statements:run", [script], ours=True))
 
 
 TYPE = BuiltInType(program)

@@ -83,6 +83,11 @@ def test_shell_follows_the_jobs_own_shell(service):
     assert service.execute("echo $0", env={"SHELL": "/bin/bash"})["output"] == "/bin/bash\n"
 
 
+def test_sql_may_begin_with_a_byte_order_mark(service):
+    env = {"DATABASE_URL": f"sqlite:///{service.folder}/marked.db"}
+    assert service.execute("\ufeffVACUUM;\r\n", script_type="sql", env=env)["status"] == "succeeded"
+
+
 def test_a_script_longer_than_any_argument_runs(service):
     assert service.execute(f"# {'x' * 900_000}\necho end")["output"] == "end\n"
 
