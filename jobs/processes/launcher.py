@@ -3,26 +3,32 @@
 import os
 import pwd
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from pydantic_core import to_jsonable_python
 
 from jobs.errors import JobclockError
 from jobs.messages import message
 from jobs.model.definition import JobDefinition
+from jobs.processes.inherited import inherit
 from jobs.processes.protocol import Account, Launch, StartOrder
 from jobs.scripts.registry import ScriptTypes
 from jobs.scripts.worker.call import encode_call
+
+# Python holds back what it prints to a pipe, and loses it when a timeout or a stop ends it.
+_DEFAULT_ENV = {"PATH": os.defpath, "PYTHONUNBUFFERED": "1"}
+_PASSED_ON = ("PATH", "LANG", "LANGUAGE", "TZ", "TZDIR")
 
 
 class Launcher:
     def __init__(self, script_types: ScriptTypes) -> None:
         self._script_types = script_types
-        self._clean_env = {"PATH": os.defpath} | {
+        self._clean_env = _DEFAULT_ENV | {
             name: value
             for name, value in os.environ.items()
-            if name in ("PATH", "LANG", "LANGUAGE") or name.startswith("LC_")
+            if name in _PASSED_ON or name.startswith("LC_")
         }
+        self._inherit = lru_cache(maxsize=256)(partial(inherit, dict(os.environ)))
         try:
             self._own_env = _user_env(pwd.getpwuid(os.geteuid()))
         except KeyError:  # A container's user often has no entry.
@@ -42,8 +48,8 @@ class Launcher:
         """
         program = self._script_types.program(job)
         user_env, account = _look_up_user(job.user) if job.user else (self._own_env, None)
-        inherited = {name: os.environ[name] for name in job.inherit_env if name in os.environ}
-        env = {**self._clean_env, **user_env, **program.env, **inherited, **job.env, **secrets}
+        inherited = self._inherit(tuple(job.inherit_env))
+        env = {**self._clean_env, **user_env, **program.env, **inherited.env, **job.env, **secrets}
         warm = job.reuse_process and program.call is not None
         if not warm:
             env.update(variables)
@@ -66,7 +72,7 @@ class Launcher:
             grace=job.stop_grace.total_seconds(),
             keep_children=job.keep_children,
             keep_output=job.keep_output,
-            secrets=tuple(secrets.values()),
+            secrets=(*secrets.values(), *inherited.secrets),
         )
 
 

@@ -74,6 +74,8 @@ class Ended(NamedTuple):
     """The exit code, CPU time and memory are all None for a warm process that lives on."""
     cpu_seconds: float | None = None
     max_rss_bytes: int | None = None
+    ended_children: bool = False
+    """The script exited by itself, and the supervisor ended processes that it left running."""
 
 
 Order = StartOrder | StopOrder

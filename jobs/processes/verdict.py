@@ -56,6 +56,11 @@ class _Reply(BaseModel):
 
 
 _NO_REPLY = _Reply()
+_CHILDREN_ENDED = message(
+    "children_ended",
+    "The script left processes running, and they were ended. Wait for them in the script, or set "
+    "keep_children to leave them alone.",
+)
 
 
 def judge(job: JobDefinition, ended: Ended, secrets: Sequence[str]) -> Verdict:
@@ -75,7 +80,8 @@ def judge(job: JobDefinition, ended: Ended, secrets: Sequence[str]) -> Verdict:
         status = Status.FAILED
         explanation = message("unreadable_reply", "The warm process gave no readable result.")
     elif exit_code in job.success_codes:
-        status, explanation = Status.SUCCEEDED, _note(reply)
+        status = Status.SUCCEEDED
+        explanation = _CHILDREN_ENDED if ended.ended_children else _note(reply)
     else:
         status, explanation = Status.FAILED, _note(reply) or _failure(reply, exit_code)
     # A warm process's totals would include its earlier calls.

@@ -20,6 +20,7 @@ from jobs.processes.protocol import (
 )
 from jobs.processes.supervisor_process import SupervisorProcess
 from jobs.processes.verdict import Verdict, judge, not_started
+from jobs.processes.zone_variables import zone_variables
 from jobs.rules import reasons
 from jobs.scripts.registry import ScriptTypes
 from jobs.service.duties.record import Recorder
@@ -120,9 +121,10 @@ class Executor:
                 name: self._vault.unseal(name, attempt.sealed_secrets.get(name))
                 for name in job.secrets
             }
-            attempt.secrets = tuple(secrets.values())
             variables = self._variables(attempt)
-            return self._launcher.order(attempt.key, job, variables=variables, secrets=secrets)
+            order = self._launcher.order(attempt.key, job, variables=variables, secrets=secrets)
+            attempt.secrets = order.secrets
+            return order
         except JobclockError as error:
             self._end_without_process(attempt, Status.FAILED, error.message)
         except Exception as error:  # A plug-in's mistake fails only its own job.
@@ -133,6 +135,7 @@ class Executor:
     def _variables(self, attempt: HeldAttempt) -> dict[str, str]:
         claimed, job = attempt.claimed, attempt.job
         variables = {
+            **zone_variables(job, claimed.due_at),
             **job.params,
             **(claimed.params or {}),
             **attempt.variables,

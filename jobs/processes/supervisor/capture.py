@@ -16,7 +16,8 @@ def _forms(secret: str) -> set[bytes]:
     lines = (line.strip() for line in secret.splitlines())
     forms = {secret, trimmed, repr(trimmed)[1:-1], json.dumps(trimmed)[1:-1]}
     forms.update(line for line in lines if len(line) >= _SHORTEST_MASKED_LINE)
-    return {form.encode() for form in forms if form}
+    # An inherited variable may hold bytes that are not UTF-8.
+    return {form.encode(errors="surrogateescape") for form in forms if form}
 
 
 class Masker:

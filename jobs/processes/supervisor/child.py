@@ -22,6 +22,9 @@ _FLUSH_SECONDS = 0.2
 _FLOODED_FLUSH_SECONDS = 1.0
 _IDLE_SECONDS = 600
 _UNKILLABLE_SECONDS = 5
+# After a script has exited, a child may be about to leave the group, as with `setsid -f`, or to
+# finish, as `tee` does.
+_WAIT_FOR_CHILDREN_SECONDS = 0.5
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 # A warm worker's reply starts with this if the worker can take another call.
 _REUSABLE = b'{"reusable": true'
@@ -39,6 +42,7 @@ class _Attempt:
         self.deadline = time.monotonic() + (order.timeout or math.inf)
         self.flush_at = 0.0
         self.timed_out = False
+        self.ended_children = False
         self.output: _Output | None = None
         """It is made when the script first prints, since many scripts never do."""
 
@@ -58,6 +62,7 @@ class Child:
         self._selector, self._report, self._on_idle = selector, report, on_idle
         self._output_cap = output_cap
         self._idle_since = math.inf
+        self._stop_children_at = math.inf
         self._kill_at: float | None = None
         self._exit: tuple[int, resource.struct_rusage] | None = None
 
@@ -97,6 +102,8 @@ class Child:
         keep = self.attempt and self.attempt.order.keep_children and self._kill_at is None
         if keep or not self._signal(0):
             self._close()
+        elif self.attempt:
+            self._stop_children_at = time.monotonic() + _WAIT_FOR_CHILDREN_SECONDS
         else:
             self.stop()
 
@@ -107,6 +114,13 @@ class Child:
             if self._exit and (not alive or now > self._kill_at + _UNKILLABLE_SECONDS):
                 self._close()
                 return
+        elif attempt and self._exit:
+            if not self._signal(0):
+                self._close()
+                return
+            if now >= self._stop_children_at:
+                attempt.ended_children = True
+                self.stop()
         elif attempt and now >= attempt.deadline:
             attempt.timed_out = True
             self.stop()
@@ -198,6 +212,7 @@ class Child:
                 exit_code=exit_code,
                 cpu_seconds=usage.ru_utime + usage.ru_stime,
                 max_rss_bytes=usage.ru_maxrss * _RSS_UNIT,
+                ended_children=attempt.ended_children,
             )
         self.attempt = None
         self._report(ended)

@@ -20,6 +20,7 @@ from jobs.processes.protocol import (
 )
 from jobs.processes.supervisor.buffered_socket import BufferedSocket
 from jobs.processes.supervisor.child import Child
+from jobs.processes.supervisor.spawn import whole_path
 from jobs.processes.supervisor.warm_queue import QUICK_CALL_SECONDS, WarmQueue
 from jobs.scripts.worker.call import adopt_orphans
 
@@ -115,6 +116,7 @@ class Supervisor:
             )
         except (OSError, ValueError) as error:
             path, cause = getattr(error, "filename", None), getattr(error, "strerror", None)
+            path = path and whole_path(str(path), order.launch)
             self._reports.append(NotStarted(order.order_id, path, cause or str(error)))
             return
         self._children[child.pid] = child

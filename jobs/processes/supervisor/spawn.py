@@ -4,8 +4,9 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -29,6 +30,7 @@ def spawn(launch: Launch, *, with_socket: bool) -> Process:
         output, their_output = os.pipe()
         on_failure.callback(os.close, output)
         theirs.callback(os.close, their_output)
+        _let_any_user_reopen(their_output, 0o622)
 
         call_socket, inherited = None, []
         if with_socket:
@@ -44,6 +46,8 @@ def spawn(launch: Launch, *, with_socket: bool) -> Process:
             name, text = launch.source
             script = Path(folder, name)
             script.write_text(text, encoding="utf-8")
+            if text.startswith("#!"):  # It may start itself again, as in `exec flock lock "$0"`.
+                script.chmod(0o700)
             argv.append(str(script))
             if account:
                 os.chown(script, account.uid, account.gid)
@@ -55,6 +59,7 @@ def spawn(launch: Launch, *, with_socket: bool) -> Process:
             stdin = theirs.enter_context(tempfile.TemporaryFile())
             stdin.write(launch.stdin.encode())
             stdin.seek(0)
+            _let_any_user_reopen(stdin.fileno(), 0o644)
 
         process = subprocess.Popen(
             argv,
@@ -75,3 +80,22 @@ def spawn(launch: Launch, *, with_socket: bool) -> Process:
         on_failure.pop_all()
     os.set_blocking(output, False)
     return Process(process.pid, output, call_socket, folder)
+
+
+def whole_path(path: str, launch: Launch) -> str:
+    """Say where a folder or program that `spawn` could not use was looked for."""
+    with suppress(OSError):  # The service's own folder may have been removed.
+        if path == launch.workdir:
+            return str(Path(path).absolute())
+        if "/" in path:  # A program without a slash is looked for on the PATH.
+            return str(Path(launch.workdir or "", path).absolute())
+    return path
+
+
+def _let_any_user_reopen(descriptor: int, mode: int) -> None:
+    """Linux opens /dev/stdout and its like anew, and checks the mode against the script's user.
+
+    The file has no name, so other users still cannot reach it.
+    """
+    if sys.platform == "linux":
+        os.fchmod(descriptor, mode)
