@@ -7,12 +7,12 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from jobs.admin.job_views import warnings_of
+from jobs.admin.job_warnings import JobWarnings
 from jobs.admin.saving import Changes, Revision, unknown_pools
 from jobs.errors import BadValueError, InvalidInputError, Problem
 from jobs.log import log
 from jobs.memory import releasing_memory
-from jobs.messages import message, verbatim
+from jobs.messages import Message, message, verbatim
 from jobs.model.access import Actor, Role
 from jobs.model.base import Notice
 from jobs.model.history import differences
@@ -31,6 +31,7 @@ from jobs.store.db.transaction import Transaction
 from jobs.store.store import Store
 
 _TIMES_SHOWN = 3
+_MOST_LOGGED_WARNINGS = 100
 _IMPORTED_FIELDS = ("id", "created_by", "created_at", "updated_by", "updated_at")
 
 
@@ -53,9 +54,13 @@ class Applier:
             plan = _Plan(tx, actor, request, served)
             plan.changes.check(tx, self._settings, remove_active=bool(served) or request.dry_run)
             plan.check_references(channels_may_be_missing=bool(served))
+            warnings = JobWarnings(tx, plan.reported, self._settings)
             if not request.dry_run:
                 plan.save()
-        return plan.result()
+        result = plan.result(warnings)
+        if served:
+            _log_warnings(result)
+        return result
 
 
 class _Plan:
@@ -81,6 +86,11 @@ class _Plan:
             same_source = jobs.find_all(tx, "source", sources, lock=not request.dry_run)
             self.changes.removed = [job for job in same_source if job.id not in kept]
 
+    @property
+    def reported(self) -> list[StoredJob]:
+        """The jobs that the result lists as created or updated."""
+        return [*self.changes.saved, *(new for _, new in self._adopted)]
+
     def check_references(self, *, channels_may_be_missing: bool) -> None:
         faults = self.changes.faults(self._tx)
         if channels_may_be_missing:
@@ -103,20 +113,25 @@ class _Plan:
         jobs.set_sources(tx, {new.id: new.source for _, new in self._adopted})
         self.changes.save(tx, actor)
 
-    def result(self) -> ApplyResult:
-        by_schedule: dict[Schedule, list[Notice]] = {}
+    def result(self, warnings: JobWarnings) -> ApplyResult:
+        worded: dict[str, Notice] = {}
 
-        def warnings(job: StoredJob) -> list[Notice]:
-            if job.rules.schedule not in by_schedule:
-                by_schedule[job.rules.schedule] = [*map(Notice.of, warnings_of(job, self._now))]
-            return by_schedule[job.rules.schedule]
+        def notice(warning: Message) -> Notice:
+            # Thousands of jobs may have the same warning, and it is slow to put into words.
+            if (key := repr(warning)) not in worded:
+                worded[key] = Notice.of(warning)
+            return worded[key]
+
+        def notices(job: StoredJob, *, times_are_new: bool = True) -> list[Notice]:
+            of_schedule = warnings.of_schedule(job) if times_are_new else []
+            return [notice(each) for each in (*of_schedule, *warnings.of_running(job))]
 
         @cache
         def next_times(schedule: Schedule, enabled: bool) -> list[datetime]:
             return _next_times(schedule, self._now) if enabled else []
 
         changes = [
-            JobChange(name=job.name, action=Action.CREATE, warnings=warnings(job))
+            JobChange(name=job.name, action=Action.CREATE, warnings=notices(job))
             for job in self.changes.created
         ]
         for old, new in (*self.changes.revised, *self._adopted):
@@ -130,8 +145,12 @@ class _Plan:
             if not new.has_times_of(old):
                 moved["next_before"] = next_times(old.rules.schedule, old.definition.enabled)
                 moved["next_after"] = next_times(new.rules.schedule, new.definition.enabled)
-                moved["warnings"] = warnings(new)
-            changes.append(JobChange(name=new.name, action=Action.UPDATE, fields=fields, **moved))
+            found = notices(new, times_are_new=bool(moved))
+            changes.append(
+                JobChange(
+                    name=new.name, action=Action.UPDATE, fields=fields, warnings=found, **moved
+                )
+            )
         unchanged = len(self._request.jobs) - len(changes)
         changes += [JobChange(name=job.name, action=Action.REMOVE) for job in self.changes.removed]
         return ApplyResult(
@@ -206,6 +225,13 @@ class _Plan:
         if old and old.takeover_at and old.takeover_at == old.definition.not_before:
             return old.definition.not_before
         return None
+
+
+def _log_warnings(result: ApplyResult) -> None:
+    """Nobody gets the answer to an apply of served files, so its warnings go to the log."""
+    found = ((change.name, each) for change in result.changes for each in change.warnings)
+    for job, warning in islice(found, _MOST_LOGGED_WARNINGS):
+        log.warning("job.warning", job=job, detail=warning.detail)
 
 
 def _check_pruning(request: ApplyRequest) -> None:

@@ -1,18 +1,15 @@
 """Stored jobs as the service reports them."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
+from jobs.admin.job_warnings import JobWarnings
 from jobs.admin.references import missing_channels, unreadable_calendars
 from jobs.errors import BadValueError
-from jobs.messages import Message
 from jobs.model.base import Notice
 from jobs.model.job import Job, PauseInfo
 from jobs.rules.overlap import Activity
 from jobs.rules.stored_job import StoredJob
 from jobs.schedule.description import describe
-from jobs.schedule.warnings import schedule_warnings
-from jobs.schedule.zones import find_zone
 from jobs.store.alerts import alert_states
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue import job_health
@@ -23,8 +20,10 @@ def view(tx: Transaction, job: StoredJob) -> Job:
     if job.unreadable:
         found = [job.unreadable.cause]
     else:
+        checks = JobWarnings(tx, [job])
         found = [
-            *warnings_of(job, tx.now),
+            *checks.of_schedule(job),
+            *checks.of_running(job),
             *missing_channels(tx, job.definition),
             *unreadable_calendars(tx, job.definition),
         ]
@@ -56,18 +55,6 @@ def views(tx: Transaction, stored: Sequence[StoredJob]) -> list[Job]:
         )
         for job in stored
     ]
-
-
-def warnings_of(job: StoredJob, now: datetime) -> list[Message]:
-    # A single time that has just passed is still to run, and needs no warning.
-    if job.next_run_at and job.next_run_at == job.definition.at:
-        return []
-    try:
-        # An interval needs no zone for its times, so a bad one would otherwise go unnoticed.
-        find_zone(job.rules.schedule.timezone)
-        return schedule_warnings(job.rules.schedule, now=now)
-    except BadValueError as error:
-        return [error.message]
 
 
 def _in_words(job: StoredJob) -> str:

@@ -2,13 +2,18 @@
 
 from jobs.admin.lookup import is_storable
 from jobs.errors import NotFoundError
+from jobs.messages import plural
 from jobs.model.access import Actor, Role, Secret
+from jobs.model.base import Notice
 from jobs.model.requests import SecretName, SecretRequest
 from jobs.model.validation import validated
 from jobs.store.access import audit
 from jobs.store.catalog import secrets
 from jobs.store.catalog.secrets import Vault
 from jobs.store.store import Store
+
+# The warning travels in a header, and proxies refuse an answer whose headers pass 4 KiB.
+_LONGEST_LIST = 200
 
 
 class SecretAdmin:
@@ -31,9 +36,30 @@ class SecretAdmin:
             audit.note(tx, actor.name, "secret.set", name)
         return secret
 
-    def delete(self, actor: Actor, name: str) -> None:
-        actor.require(Role.ADMIN)
+    def delete(self, actor: Actor, name: str) -> list[Notice]:
+        """Return a warning if jobs use it. A leaked secret must be removable all the same."""
+        warnings = self.warnings_without(actor, name)
         with self._store.write() as tx:
             if not (is_storable(name) and secrets.remove(tx, name)):
                 raise NotFoundError(secrets.not_found(name))
             audit.note(tx, actor.name, "secret.deleted", name)
+        return warnings
+
+    def warnings_without(self, actor: Actor, name: str) -> list[Notice]:
+        """Say which jobs fail without this secret."""
+        actor.require(Role.ADMIN)
+        with self._store.read() as tx:
+            users = secrets.jobs_using(tx, name) if is_storable(name) else []
+        if not users:
+            return []
+        listed = ", ".join(users)
+        if len(listed) > _LONGEST_LIST:
+            listed = listed[:_LONGEST_LIST].rsplit(", ", 1)[0] + ", …"
+        warning = plural(
+            "secret_in_use",
+            "{count} job uses the removed secret, and fails until it is set again: {jobs}",
+            "{count} jobs use the removed secret, and fail until it is set again: {jobs}",
+            count=len(users),
+            jobs=listed,
+        )
+        return [Notice.of(warning)]

@@ -6,13 +6,15 @@ from collections.abc import Collection
 from functools import cached_property
 
 from cryptography.fernet import Fernet, InvalidToken
+from pydantic_core import to_json
 from sqlalchemy import delete, select
 
 from jobs.errors import JobclockError
 from jobs.messages import Message, excerpt, message
 from jobs.model.access import Secret
+from jobs.store.catalog import jobs
 from jobs.store.db.batch import among
-from jobs.store.db.schema import secrets
+from jobs.store.db.schema import job_versions, secrets
 from jobs.store.db.transaction import Transaction
 
 
@@ -57,6 +59,16 @@ def sealed(tx: Transaction, names: Collection[str] | None = None) -> dict[str, s
     if names is None:
         return tx.pairs(query)
     return tx.pairs(query.where(among(secrets.c.name, names))) if names else {}
+
+
+def names(tx: Transaction) -> list[str]:
+    return list(tx.execute(select(secrets.c.name)).scalars())
+
+
+def jobs_using(tx: Transaction, name: str) -> list[str]:
+    """Search the definitions, since the jobs that release 0.1.0 saves are in no index of this."""
+    mentions_it = job_versions.c.definition.contains(to_json(name).decode(), autoescape=True)
+    return sorted(job.name for job in jobs.where(tx, mentions_it) if name in job.definition.secrets)
 
 
 def listed(tx: Transaction) -> list[Secret]:

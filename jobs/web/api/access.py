@@ -1,8 +1,9 @@
 """Routes for tokens, secrets and the audit list."""
 
+import json
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 
 from jobs.model.access import AuditEntry, NewToken, Secret, Token
 from jobs.model.base import Page
@@ -13,6 +14,12 @@ from jobs.web.api.paging import WantedPage, page_of
 from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
 
 router = APIRouter(tags=["access"])
+
+_WARNINGS_HEADER = "Jobclock-Warnings"
+_WARNINGS_DESCRIPTION = {
+    "description": "A JSON list of `{code, detail}`. It is sent if jobs still use the secret.",
+    "schema": {"type": "string"},
+}
 
 
 @router.get("/tokens")
@@ -40,9 +47,15 @@ def put_secret(admin: TheAdmin, actor: Caller, name: PathName, data: Body) -> Se
     return admin.secrets.put(actor, name, data)
 
 
-@router.delete("/secrets/{name}", status_code=204)
-def delete_secret(admin: TheAdmin, actor: Caller, name: PathName) -> None:
-    admin.secrets.delete(actor, name)
+@router.delete(
+    "/secrets/{name}",
+    status_code=204,
+    responses={204: {"headers": {_WARNINGS_HEADER: _WARNINGS_DESCRIPTION}}},
+)
+def delete_secret(admin: TheAdmin, actor: Caller, name: PathName, response: Response) -> None:
+    # Released clients accept only 204, which has no body. `json.dumps` writes ASCII on one line.
+    if warnings := admin.secrets.delete(actor, name):
+        response.headers[_WARNINGS_HEADER] = json.dumps([each.model_dump() for each in warnings])
 
 
 @router.get("/audit")

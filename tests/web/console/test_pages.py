@@ -206,3 +206,12 @@ def test_a_channel_is_edited_without_its_url_and_shows_a_failed_test(world, admi
 )
 def test_a_duration_is_put_briefly(seconds, words):
     assert brief_duration(timedelta(seconds=seconds)) == words
+
+
+def test_removing_a_secret_that_is_in_use_warns(world, admin):
+    world.admin.secrets.put(ADMIN, "KEY", {"value": "x"})
+    world.add(MARKUP, secrets=["KEY"])
+    page = admin.act("/secrets/delete", name="KEY")
+    assert f"fails until it is set again: {MARKUP}" in page.text
+    admin.submit(page, {"name": "KEY", "value": "y"})
+    assert "fails until" not in admin.open(str(page.url)).text

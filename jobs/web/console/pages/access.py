@@ -60,7 +60,12 @@ def revoke_token(request: SignedIn) -> Response:
 
 @router.get("/secrets")
 def secrets_page(request: SignedIn) -> Response:
-    return request.render("secrets", secrets=request.admin.secrets.listed(request.actor))
+    secrets = request.admin.secrets.listed(request.actor)
+    removed = request.http.query_params.get("removed")
+    if removed and all(secret.name != removed for secret in secrets):
+        warnings = request.admin.secrets.warnings_without(request.actor, removed)
+        return request.render("secret_removed", secrets=secrets, warnings=warnings)
+    return request.render("secrets", secrets=secrets)
 
 
 @router.post("/secrets")
@@ -76,5 +81,6 @@ def put_secret(request: SignedIn) -> Response:
 
 @router.post("/secrets/delete")
 def delete_secret(request: SignedIn) -> Response:
-    request.admin.secrets.delete(request.actor, request.form_text("name"))
-    return request.redirect("/secrets")
+    name = request.form_text("name")
+    warnings = request.admin.secrets.delete(request.actor, name)
+    return request.redirect("/secrets", removed=name if warnings else None)
