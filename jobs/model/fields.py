@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -21,6 +21,7 @@ from pydantic import (
 from jobs.errors import BadValueError
 from jobs.messages import excerpt, message
 from jobs.model import limits, refusals
+from jobs.schedule.dates import read_time
 from jobs.schedule.durations import parse_duration, write_duration
 from jobs.schedule.zones import find_zone
 
@@ -141,19 +142,7 @@ def _positive(duration: timedelta) -> timedelta:
 
 
 def parse_moment(value: object) -> datetime:
-    """Parse an ISO 8601 date or time. A number is refused: it could be seconds or milliseconds."""
-    text = value.isoformat() if isinstance(value, date) else value
-    try:
-        moment = datetime.fromisoformat(text.strip().upper() if isinstance(text, str) else "")
-    except ValueError:
-        raise BadValueError(
-            message(
-                "bad_time",
-                "“{value}” is not a time. Write it like 2027-01-31 09:30 or "
-                "2027-01-31T09:30:00+01:00.",
-                value=excerpt(value),
-            )
-        ) from None
+    moment = read_time(value).moment
     if not limits.FIRST_YEAR <= moment.year <= limits.LAST_YEAR:
         raise BadValueError(
             message(
@@ -167,7 +156,7 @@ def parse_moment(value: object) -> datetime:
 
 
 def is_bare_date(value: object) -> bool:
-    return len(str(value).strip()) <= len("2027-01-31")
+    return read_time(value).is_bare_date
 
 
 def _closing_moment(value: object) -> datetime:

@@ -41,7 +41,7 @@ def test_a_calendar_is_read_in_the_jobs_zone(calendar, inside, outside):
 @pytest.mark.parametrize(
     ("calendar", "field", "code"),
     [
-        ({"dates": ["25.12.2027"]}, "dates.0", "bad_date"),
+        ({"dates": ["05.12.2027"]}, "dates.0", "bad_date"),
         ({"dates": ["2027-12-25 10:00"]}, "dates.0", "bad_date"),
         ({"ranges": [{"from": "2027-02-01", "to": "2027-01-01"}]}, "ranges.0.end", "empty_span"),
         ({"weekly": [{"start": "25:00"}]}, "weekly.0.start", "bad_time_of_day"),

@@ -44,7 +44,7 @@ def nested(depth):
         ({"cron": "0 0 30 2 mon", "cron_days": "both"}, "cron", "cron_never_fires"),
         ({"cron": "@daily", "every": "1h"}, "every", "two_schedules"),
         ({"every": "10ms"}, "every", "interval_too_short"),
-        ({"at": "01/02/2027"}, "at", "bad_time"),
+        ({"at": "01/02/2027"}, "at", "ambiguous_date"),
         ({"at": 1800000000}, "at", "bad_time"),
         ({"not_before": "2027-02-01", "not_after": "2027-01-01"}, "not_after", "ends_before_start"),
         ({"timezone": "Mars/Olympus"}, "timezone", "unknown_timezone"),

@@ -153,7 +153,7 @@ def test_json_is_read_as_json(ascii_only, indent):
         ("timeout:\xa05m", "yaml_odd_space"),
         ("timeout 5m", "yaml_syntax"),
         ("timeout: 12:30", "bad_duration"),
-        ("at: 31/01/2027", "bad_time"),
+        ("at: 02/01/2027", "ambiguous_date"),
         ("env: {HOSTS: a,b}", "not_text"),
         ("comand: x", "misspelt_field"),
     ],
