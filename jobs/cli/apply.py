@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jobs.cli.changes import print_changes
+from jobs.cli.convert import RecursiveOption
 from jobs.cli.options import FessUrlOption, FilesArgument, FormatOption, JsonOption, UserOption
 from jobs.cli.remote import connect
 from jobs.cli.terminal import note, print_json, progress, say, warn
@@ -34,6 +35,7 @@ def apply(
     prune: Annotated[
         bool, typer.Option("--prune", help=_("Remove the other jobs of the same source."))
     ] = False,
+    recursive: RecursiveOption = False,
     source: Annotated[
         str | None,
         typer.Option(metavar="NAME", help=_("The jobs' source, in place of their file's path.")),
@@ -49,8 +51,11 @@ def apply(
     from jobs.formats.files import read_job_files
     from jobs.formats.job_file import JobFile, ReadOptions, apply_request
 
+    options = ReadOptions(
+        format=file_format, user=user, fess_url=fess_url, recursive=recursive, for_pruning=prune
+    )
     with progress(_("Reading the files")):
-        files = read_job_files(paths, ReadOptions(format=file_format, user=user, fess_url=fess_url))
+        files = read_job_files(paths, options)
         request = apply_request(files)
     whole = JobFile.joining(files, source="")
     for warning in whole.warnings:

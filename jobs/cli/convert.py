@@ -1,5 +1,7 @@
 """`jobclock convert` and `jobclock schema`: job files, without a service."""
 
+from typing import Annotated
+
 import typer
 
 from jobs.cli.options import (
@@ -13,12 +15,17 @@ from jobs.cli.options import (
 from jobs.cli.terminal import print_json, print_output, warn
 from jobs.i18n import _
 
+RecursiveOption = Annotated[
+    bool, typer.Option("--recursive", help=_("Read the job files in subfolders too."))
+]
+
 commands = typer.Typer()
 
 
 @commands.command(help=_("Check crontabs or job files, and write them as one job file."))
 def convert(
     paths: FilesArgument,
+    recursive: RecursiveOption = False,
     file_format: FormatOption = None,
     user: UserOption = None,
     fess_url: FessUrlOption = None,
@@ -32,7 +39,9 @@ def convert(
     from jobs.model.validation import validated
 
     zone = validated(Timing, {"timezone": timezone}).timezone
-    options = ReadOptions(format=file_format, user=user, timezone=zone, fess_url=fess_url)
+    options = ReadOptions(
+        format=file_format, user=user, timezone=zone, fess_url=fess_url, recursive=recursive
+    )
     files = read_job_files(paths, options)
     whole = JobFile.joining(files, source=files[0].source)
     if as_json:

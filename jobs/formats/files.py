@@ -1,26 +1,26 @@
 """Reads files, folders and piped or pasted text as jobs, or lists all that is wrong with them."""
 
-import re
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
 
 from jobs.errors import InvalidInputError, Problem
 from jobs.formats.detection import format_by_suffix
+from jobs.formats.folders import job_files_below, should_read
 from jobs.formats.job_file import STDIN, JobFile, ReadOptions
 from jobs.formats.loader import JobFileLoader
 from jobs.messages import Message, message
 from jobs.model import limits
-
-# This is cron's own rule, which keeps out job.bak, job~, job.dpkg-old and the like.
-_NAME_THAT_CRON_READS = re.compile(r"[A-Za-z0-9_-]+")
 
 
 def read_job_files(paths: Sequence[str], options: ReadOptions) -> list[JobFile]:
     """Return a `JobFile` for each path, which is a file, a folder, or "-" for standard input."""
     loader = JobFileLoader()
     files = [_read_path(path, options, loader) for path in paths]
+    if options.for_pruning and not options.recursive:
+        loader.errors += _unread_job_files(paths)
     if loader.errors:
         raise InvalidInputError(loader.errors)
     return [file for file in files if file]
@@ -57,11 +57,15 @@ def _content_of(name: str) -> tuple[bytes, Path | None]:
 
 
 def _read_folder(folder: Path, options: ReadOptions, loader: JobFileLoader) -> JobFile:
-    files, warnings = [], []
+    files, warnings, paths, visited = [], [], [], {folder.resolve()}
     for path in sorted(folder.iterdir()):
-        if not _should_read(path):
+        if should_read(path):
+            paths.append(path)
+        elif options.recursive and (below := list(job_files_below(path, visited))):
+            paths += below
+        else:
             warnings.append(Problem(_passed_over(), file=str(path)))
-            continue
+    for path in paths:
         # In a folder of several formats, --format is for the files whose names do not tell.
         own_options = replace(options, format=format_by_suffix(path) or options.format)
         if file := _read_path(str(path), own_options, loader):
@@ -70,11 +74,21 @@ def _read_folder(folder: Path, options: ReadOptions, loader: JobFileLoader) -> J
     return replace(whole, warnings=warnings + whole.warnings)
 
 
-def _should_read(path: Path) -> bool:
-    well_named = _NAME_THAT_CRON_READS.fullmatch(path.name) or format_by_suffix(path)
-    # A broken link counts, and is an error: passing it over would prune its jobs.
-    is_file = path.is_file() or not path.exists()
-    return bool(well_named) and not path.name.startswith(".") and is_file
+def _unread_job_files(names: Sequence[str]) -> Iterator[Problem]:
+    """Yield an error for each subfolder with a job file that none of the paths leads to."""
+    folders = [Path(name) for name in names if name != "-" and os.path.isdir(name)]  # noqa: PTH112
+    entries = [path for folder in folders for path in sorted(folder.glob("*"))]
+    read = {path.resolve() for path in (*map(Path, names), *filter(should_read, entries))}
+    for entry in entries:
+        below = job_files_below(entry, {entry.parent.resolve()})
+        if unread := next((path for path in below if path.resolve() not in read), None):
+            refusal = message(
+                "prune_would_miss_subfolder",
+                "This subfolder holds job files, such as {file}, whose jobs pruning would remove. "
+                "Give --recursive to read them, or move them out of the folder.",
+                file=str(unread.relative_to(entry)),
+            )
+            yield Problem(refusal, file=str(entry))
 
 
 def _passed_over() -> Message:

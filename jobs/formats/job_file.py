@@ -32,6 +32,10 @@ class ReadOptions:
     """Whether a job with no `user` would run as root."""
     fess_url: str | None = None
     """The Fess in which to start those jobs of a backup that can run only there."""
+    recursive: bool = False
+    """Whether to read the job files in a folder's subfolders too."""
+    for_pruning: bool = False
+    """Whether jobs that are not read will be removed, so that no job file may be passed over."""
     now: datetime | None = None
     """The time at which schedules are judged for warnings. The default is the present."""
 

@@ -12,6 +12,7 @@ from pkgutil import resolve_name
 from jobs.errors import BadValueError, InvalidInputError, Problem
 from jobs.formats.detection import detect_format
 from jobs.formats.job_file import JobFile, ReadOptions
+from jobs.formats.other_files import what_it_is
 from jobs.formats.parsed_file import Document, Locator, ParsedFile
 from jobs.formats.sizes import check_job_count
 from jobs.formats.text import decoded, normal_text
@@ -39,17 +40,21 @@ class JobFileLoader:
         self, content: str | bytes, *, name: str, path: PurePath | None, options: ReadOptions
     ) -> JobFile | None:
         """Return the content's jobs, or add its problems to `errors` and return None."""
+        text, file_format = "", options.format
         try:
-            text = decoded(content) if isinstance(content, bytes) else content
-            document = Document(normal_text(text), path)
-            file_format = options.format or detect_format(document, options)
+            text = normal_text(decoded(content) if isinstance(content, bytes) else content)
+            document = Document(text, path)
+            file_format = file_format or detect_format(document, options)
             reader: _Reader = resolve_name(file_format.reader)
             with _collector_paused():
                 return self._checked(reader(document, options), name, options)
         except BadValueError as error:
-            self.errors.append(Problem(error.message, file=name))
+            problems = [Problem(error.message)]
         except InvalidInputError as error:
-            self.errors += _distinct_in_order(error.problems, name)
+            problems = list(error.problems)
+        if kind := what_it_is(text, file_format):
+            problems = [Problem(kind)]
+        self.errors += _distinct_in_order(problems, name)
         return None
 
     def _checked(self, parsed: ParsedFile, name: str, options: ReadOptions) -> JobFile:

@@ -51,6 +51,14 @@ def job_file(name):
         ("mine", "@daily echo a: b", None, "echo a: b"),
         ("mine", "@daily report all\n@daily ./tidy", None, "report all"),
         ("stdin", "@daily report all", None, "report all"),
+        ("stdin", "@daily root report\n@daily ada /opt/tidy", "root", "report"),
+        ("/app/../etc/crontab", "@daily ada report", "ada", "report"),
+        ("/copy/etc/crontab", "@daily root cd / && report", "root", "cd / && report"),
+        ("/app/etc/crontab", "0 3 * * * cd /srv && ./report", None, "cd /srv && ./report"),
+        ("/app/cron.d/app", "0 3 * * * cd /srv && ./report", None, "cd /srv && ./report"),
+        ("/app/cron.d/app", "@daily report --all", None, "report --all"),
+        ("/app/cron.d/app", "@daily ada report", "ada", "report"),
+        ("mine", "* * * * * * * root report", "root", "report"),
     ],
 )
 def test_the_format_follows_from_name_place_and_content(name, text, user, script):
@@ -62,7 +70,9 @@ def test_the_format_follows_from_name_place_and_content(name, text, user, script
     ("name", "text"),
     [
         ("crontab", "@daily report all"),
-        ("stdin", "@daily root report"),
+        ("/app/etc/crontab", "@daily backup /srv"),
+        ("/app/etc/crontab", "@daily report all"),
+        ("stdin", "@daily nginx -s reload"),
         ("stdin", "@daily app /opt/app/report"),
         ("mine", "@daily root report\n@daily /the/user/was/forgotten"),
     ],
@@ -117,6 +127,64 @@ def test_the_format_given_for_a_folder_leaves_its_job_files_alone(save):
 def test_an_empty_folder_is_still_a_source(tmp_path):
     [folder] = read(".")
     assert (folder.source, folder.to_data()) == (str(tmp_path.resolve()), {"jobs": []})
+
+
+def names(*paths, **options):
+    return [job.name for file in read(*paths, **options) for job in file.job_set.jobs]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("b.yaml", job_file("b")), ("deep/b.json", '{"jobs": [{}]}'), ("b", "@daily /opt/b")],
+)
+def test_pruning_is_refused_while_a_subfolder_holds_job_files(save, name, text):
+    save("all/a.yaml", job_file("a"))
+    save(f"all/team/{name}", text)
+    assert names("all") == ["a"]
+    with pytest.raises(InvalidInputError) as raised:
+        read("all", for_pruning=True)
+    [problem] = raised.value.problems
+    assert (problem.file, problem.message.code) == ("all/team", "prune_would_miss_subfolder")
+
+
+def test_subfolders_are_read_on_request_without_their_other_files(save, tmp_path):
+    save("all/a.yaml", job_file("a"))
+    save("all/.git/old.yaml", job_file("old"))
+    save("all/bin/backup", "#!/bin/sh\ncrontab - <<END\n@daily /opt/x\nEND\n")
+    save("all/bin/settings.yaml", "size: 3\n")
+    (tmp_path / "all/bin/loop").symlink_to("..")
+    assert names("all", for_pruning=True) == ["a"]
+    save("all/team/b.yaml", job_file("b"))
+    assert names("all", "all/team", for_pruning=True) == ["a", "b"]
+    [folder] = read("all", for_pruning=True, recursive=True)
+    assert [job.name for job in folder.job_set.jobs] == ["a", "b"]
+    assert [warning.file for warning in folder.warnings] == ["all/.git", "all/bin"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "code"),
+    [
+        ("anacrontab", "A=1\n1 5 daily nice /opt/a -x\n@monthly 9 m /opt/b\n", "anacrontab"),
+        ("anacrontab", "@monthly 15 report /opt/report\n", "anacrontab"),
+        ("a.yaml", "apiVersion: v1\nkind: Secret\n---\nkind: CronJob\n", "kubernetes"),
+        ("a.json", '{"apiVersion": "batch/v1", "kind": "CronJob"}', "kubernetes"),
+        ("a.ics", "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nEND:VCALENDAR\r\n", "icalendar"),
+        ("a.timer", "[Unit]\n[Timer]\nOnCalendar=daily\n", "systemd_timer"),
+        ("a.service", "# Ours\n[Service]\nExecStart=/opt/a\n", "systemd_unit"),
+        ("a.yml", "on: push\njobs:\n  test:\n    runs-on: linux\n", "workflow"),
+        ("a.plist", '<?xml version="1.0"?>\n<plist>\n</plist>\n', "xml"),
+        ("backup", "#!/bin/sh\ncd /srv\ntar cf a.tar a\n", "script"),
+        ("a.yaml", "0 3 * * * /opt/a\n", "crontab"),
+        ("notes", "Dear Ada,\nplease run it.\n", "unknown"),
+    ],
+)
+def test_another_kind_of_file_gets_one_message_that_names_it(save, name, text, code):
+    assert errors(save(name, text)) == [(name, None, f"file_is_{code}")]
+
+
+def test_a_job_file_that_holds_another_kind_keeps_its_own_errors(save):
+    script = "    stdin: |\n      apiVersion: v1\n      kind: Pod\n      @daily /a\n    tasks: x\n"
+    assert errors(save("a.yaml", job_file("a") + script)) == [("a.yaml", 8, "not_an_integer")]
 
 
 def test_lists_the_errors_of_every_file(save, tmp_path):

@@ -8,6 +8,7 @@ from itertools import dropwhile
 from pathlib import PurePath
 from typing import Any
 
+from jobs.formats.crontab.guards import COMMAND_END, without_guards
 from jobs.model.fields import normal_name
 
 # A job is not named after a command that only prepares for the real one, or only starts it.
@@ -22,17 +23,17 @@ _EVERYDAY_PROGRAMS = frozenset(
     {"echo", "printf", "cat", "date", "touch", "find", "rm", "cp", "mv", "tar", "rsync", "curl"}
     | {"wget", "docker", "systemctl", "make", "pg_dump", "mysqldump"}
 )
-_COMMAND_END = re.compile(r"&&|\|\||[;|(){}]")
 _REDIRECTION = re.compile(r"\d?[<>]")
 _NOT_A_PROGRAM = re.compile(r"-.*|\w+=.*|[\d.]+[smhd]?|.*\.lock|.*/lock/.*")
 _SCRIPT_SUFFIX = re.compile(r"\.(?:sh|bash|py|php|pl|rb|js)$")
 _SUBCOMMAND = re.compile(r"[a-z][a-z:_-]+")
+_DIGEST_AND_NUMBER = re.compile(r"(?:-[0-9a-f]{6})?(?:-[0-9]+)?$")
 _PART_LENGTH = 40
 
 
 def name_jobs(jobs: Sequence[Mapping[str, Any]], prefix: str) -> list[str]:
     """Name each job after its program. Jobs of one program also get a digest of their line."""
-    labels = [_prefixed(_label(job["script"]), _slug(prefix)) for job in jobs]
+    labels = [base_name(job["script"], prefix) for job in jobs]
     uses = Counter(labels)
     names = [
         label if uses[label] == 1 else f"{label}-{_digest(job)}"
@@ -50,6 +51,22 @@ def name_jobs(jobs: Sequence[Mapping[str, Any]], prefix: str) -> list[str]:
     return names
 
 
+def base_name(script: str, prefix: str = "") -> str:
+    """Return a line's name without the digest that tells it from other lines of its program."""
+    program = _first_program(without_guards(_line(script)))
+    return _prefixed(program, _slug(prefix)) if program else earlier_base_name(script, prefix)
+
+
+def earlier_base_name(script: str, prefix: str) -> str:
+    """Return what release 0.1.0 called a line. Stored jobs are found by it, so it never changes."""
+    label = _first_program(_line(script)) or _slug(script[:_PART_LENGTH]) or "job"
+    return _prefixed(label, _slug(prefix))
+
+
+def without_digest(name: str) -> str:
+    return _DIGEST_AND_NUMBER.sub("", name, count=1)
+
+
 def prefix_of(path: PurePath) -> str:
     """Return a prefix from the file's name, to keep its jobs apart from those of other files."""
     return re.sub(r"(?i)(?:^|[._-])(?:crontab|cron|txt)(?=\.|$)", "", path.name)
@@ -59,8 +76,12 @@ def is_known_program(word: str) -> bool:
     return word in _SETUP_COMMANDS or word in _EVERYDAY_PROGRAMS or bool(_WRAPPER.fullmatch(word))
 
 
-def _label(script: str) -> str:
-    for command in _COMMAND_END.split(script[:1000].partition(" #")[0]):
+def _line(script: str) -> str:
+    return script[:1000].partition(" #")[0]
+
+
+def _first_program(line: str) -> str | None:
+    for command in COMMAND_END.split(line):
         words = re.sub("['\"]", "", _REDIRECTION.split(command)[0]).split()
         match list(dropwhile(_comes_before_the_program, words)):
             case [program, *arguments] if program not in _SETUP_COMMANDS:
@@ -68,7 +89,7 @@ def _label(script: str) -> str:
                 parts += filter(_SUBCOMMAND.fullmatch, arguments[:1])
                 if label := _slug("-".join(parts)):
                     return label
-    return _slug(script[:_PART_LENGTH]) or "job"
+    return None
 
 
 def _comes_before_the_program(word: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from jobs.errors import BadValueError, Problem
-from jobs.formats.crontab.names import name_jobs, prefix_of
+from jobs.formats.crontab.names import is_known_program, name_jobs, prefix_of
 from jobs.formats.crontab.syntax import (
     Entry,
     Variable,
@@ -27,6 +27,7 @@ from jobs.schedule.zones import find_zone
 AS_UNDER_CRON = {"overlap": "allow", "catch_up": "none", "keep_children": True}
 
 _COLUMN_HEADINGS = re.compile(r"(?i)m\w*\s+h\w*\s+d\S*\s+mon\w*\s+(?:d|w)")
+_SHELL_WOULD_EXPAND = re.compile(r"\$[A-Za-z_{(]|`.*`|(?:^|:)~(?:/|$)")
 _DATE_FORMAT_OR_URL = re.compile(r"\+|.*://")
 
 
@@ -58,7 +59,8 @@ def _read(document: Document, options: ReadOptions, *, system: bool) -> ParsedFi
 
     if crontab.jobs and not system and not owner and options.service_is_root:
         crontab.warnings.append(Problem(_runs_as_root()))
-    names = name_jobs(crontab.jobs, (document.path and prefix_of(document.path)) or owner or "")
+    prefix = (document.path and prefix_of(document.path)) or owner or ""
+    names = name_jobs(crontab.jobs, prefix)
     jobs = [{"name": name, **job} for name, job in zip(names, crontab.jobs, strict=True)]
     return ParsedFile({"jobs": jobs}, locator_by_job(crontab.lines), errors, crontab.warnings)
 
@@ -93,7 +95,7 @@ class _Crontab:
         self.warnings += [Problem(warning, line=line) for warning in _variable_warnings(variable)]
 
     def add(self, entry: Entry, line: int, description: str) -> None:
-        job = {
+        job: dict[str, Any] = {
             "description": description,
             "cron": entry.cron,
             "timezone": self._zone,
@@ -106,6 +108,10 @@ class _Crontab:
             "alerts": mail_alerts(self._env),
             **AS_UNDER_CRON,
         }
+        if "s" in entry.flags:
+            job["overlap"] = "skip"
+        if "n" in entry.flags and (alerts := mail_alerts(self._env)):
+            job["alerts"] = {"mail_to": alerts["mail_to"]}
         self.jobs.append({field: value for field, value in job.items() if value})
         self.lines.append(line)
         self.size_of_variables += sum(len(f'"{k}":"{v}",') for k, v in self._env.items())
@@ -139,6 +145,20 @@ def _described_lines(text: str) -> Iterator[tuple[int, str, str]]:
 def _variable_warnings(variable: Variable) -> Iterator[Message]:
     if variable.name == "MAILTO":
         yield from _mail_warnings(_recipients(variable.value))
+    if _SHELL_WOULD_EXPAND.search(variable.value):
+        yield message(
+            "crontab_not_expanded",
+            "As under cron, the value of {name} is kept as it is written: $ and ~ are not "
+            "expanded. If you meant them to be, write the value out.",
+            name=excerpt(variable.name),
+        )
+    if " #" in variable.value or is_job("".join(variable.value.split(maxsplit=1)[1:])):
+        yield message(
+            "crontab_value_to_line_end",
+            "As under cron, all the rest of this line is the value of {name}. "
+            "Give a comment or a job a line of its own.",
+            name=excerpt(variable.name),
+        )
     if variable.name == "RANDOM_DELAY":
         yield message(
             "crontab_random_delay",
@@ -161,6 +181,19 @@ def _mail_warnings(recipients: list[str]) -> Iterator[Message]:
 
 
 def _command_warnings(entry: Entry) -> Iterator[Message]:
+    if entry.user and is_known_program(entry.user):
+        yield message(
+            "crontab_user_is_program",
+            "“{value}” is read as this job's user. If it is the command, put a user name before "
+            "it, or give --format crontab.",
+            value=entry.user,
+        )
+    if "?" in entry.cron.split()[:-3]:
+        yield message(
+            "crontab_question_mark",
+            "“?” means every value here, as * does. For one value that is picked for you, "
+            "as on NetBSD, write H.",
+        )
     if entry.stdin and _is_cut_short(entry.script):
         yield message(
             "crontab_bare_percent",

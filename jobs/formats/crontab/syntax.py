@@ -8,6 +8,8 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from jobs.errors import BadValueError
+from jobs.formats.crontab.dialects import split_extra_fields, split_flags, without_random_ranges
+from jobs.formats.crontab.guards import SHELL_WORDS
 from jobs.formats.parsed_file import UNCLOSED_QUOTE
 from jobs.messages import excerpt, message
 from jobs.model import limits, refusals
@@ -18,8 +20,6 @@ LOGIN = re.compile(r"(?!\d+$)\w[\w.@-]*\$?")
 _VARIABLE = re.compile(r"""("[^"=]++"|'[^'=]++'|[^\s=]++)\s*+=\s*+(.*)""")
 # cronie takes a leading - to mean "keep this out of syslog".
 _JOB = re.compile(r"-?(@\S++|(?:[\d*?Hh~]\S*+\s++)(?:\S++\s++){3}\S++)\s*+(.*)")
-_CRON_FIELD = re.compile(r"(?:[*?]|[0-7](?:[-,][0-7])*+)(?:/\d++)?(?:\s|$)")
-_MAIL_OPTIONS = re.compile(r"(?:-[nq]\s++)*+")
 _ESCAPE_OR_PERCENT = re.compile(r"(\\.|%)")
 _SPOOLS = {
     ("cron", "crontabs"),  # Debian
@@ -40,6 +40,8 @@ class Entry(NamedTuple):
     user: str | None
     script: str
     stdin: str | None
+    flags: str
+    """The letters of the flags before the command."""
 
 
 def parse_line(line: str, *, system: bool) -> Variable | Entry:
@@ -55,20 +57,15 @@ def parse_line(line: str, *, system: bool) -> Variable | Entry:
                 "nor a variable (NAME=value), nor a comment.",
             )
         )
-    cron, command = _schedule(job[1]), job[2]
-    if _CRON_FIELD.match(command):
-        raise BadValueError(
-            message(
-                "crontab_sixth_field",
-                "A crontab has five time fields, and this line has more. "
-                "For seconds, use a job file.",
-            )
-        )
+    extra_fields, command = split_extra_fields(job[2], system=system)
+    cron = _schedule([*job[1].split(), *extra_fields])
     user, command = _user_and_command(command) if system and command else (None, command)
-    script, stdin = _script_and_stdin(_MAIL_OPTIONS.sub("", command, count=1))
+    flags, command = split_flags(command)
+    # Seven fields are supercronic's, to which % is a character like any other.
+    script, stdin = (command, None) if extra_fields else _script_and_stdin(command)
     if not script.strip():
         raise BadValueError(message("crontab_no_command", "This line has no command."))
-    return Entry(cron, user, script, stdin)
+    return Entry(cron, user, script, stdin, flags)
 
 
 def is_job(line: str) -> bool:
@@ -80,7 +77,17 @@ def is_job(line: str) -> bool:
 def commands_in(text: str) -> Iterator[str]:
     """Yield what follows the schedule on each job line, including any user name."""
     jobs = filter(None, (_JOB.fullmatch(line) for _, line in numbered_lines(text)))
-    return (job[2] for job in islice(jobs, limits.JOBS_PER_APPLY) if job[2])
+    for job in islice(jobs, limits.JOBS_PER_APPLY):
+        try:
+            command = split_extra_fields(job[2], system=True)[1]
+        except BadValueError:
+            command = job[2]
+        if command:
+            yield command
+
+
+def could_be_a_user(word: str) -> bool:
+    return bool(LOGIN.fullmatch(word)) and word not in SHELL_WORDS
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -95,8 +102,8 @@ def owner_by_place(path: PurePath | None) -> str | None:
     return None
 
 
-def _schedule(text: str) -> str:
-    cron = " ".join(text.split())
+def _schedule(fields: list[str]) -> str:
+    cron = " ".join(without_random_ranges(fields))
     if len(cron) > limits.CRON_LENGTH:
         raise BadValueError(refusals.too_long(limits.CRON_LENGTH))
     if not event_of(cron):
@@ -114,7 +121,7 @@ def _unquoted(text: str) -> str:
 
 def _user_and_command(text: str) -> tuple[str, str]:
     user, *command = text.split(maxsplit=1)
-    if not LOGIN.fullmatch(user):
+    if not could_be_a_user(user):
         raise BadValueError(
             message(
                 "crontab_bad_user",

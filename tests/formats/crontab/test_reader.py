@@ -116,6 +116,18 @@ def test_comments_right_above_a_line_describe_it(comments, description):
         ("php /srv/artisan schedule:run", "artisan-schedule-run"),
         ("/opt/バックアップ.sh", "バックアップ"),
         ("/opt/रिपोर्ट", "रिपोर्ट"),
+        ("if [ -x /opt/scrub ] && [ $(date +\\%d) -le 7 ]; then /opt/scrub -a; fi", "scrub"),
+        ('test -x /opt/audit && { [ -r "$CONF" ] && . "$CONF" ; nice /opt/audit ; }', "audit"),
+        ('d=$({ cat /a || true; } | sed "s/(a)//"); d=${d:-/b}; find "$d" -delete', "find"),
+        ("perl -e 'sleep int(rand(60))' && /opt/renew -q", "renew"),
+        ("pgrep -f worker >/dev/null || /opt/worker", "worker"),
+        ("if ! /opt/is-primary; then /opt/sync; fi", "sync"),
+        ("[ `date +\\%u` = 1 ] && ${HOME}/bin/report", "report"),
+        ("/usr/bin/flock -w 5 /run/a /usr/bin/sudo -u ada /opt/sync", "sync"),
+        ("su - ada -c '/opt/sync -a'", "sync"),
+        ("for d in /srv/*; do /opt/pack $d; done", "pack"),
+        ("echo 'VACUUM' | psql", "psql"),
+        ("echo hello", "echo-hello"),
         ("sleep 5", "sleep-5"),
         (":", "job"),
     ],
@@ -150,6 +162,16 @@ def test_every_error_is_listed_with_its_line():
         "0 5 * * /a --all": "cron_bad_field",
         "0 0 5 * * * /a": "crontab_sixth_field",
         "0 0 5 * * 1-5 /a": "crontab_sixth_field",
+        "0 0 9 * * MON-FRI /a": "crontab_sixth_field",
+        "0 30 9 * * mon,wed a": "crontab_sixth_field",
+        "0 0 9 * * Sunday /a": "crontab_sixth_field",
+        "0 0 9 ? * 6#3 /a": "crontab_sixth_field",
+        "0 0 9 ? * 5L /a": "crontab_sixth_field",
+        "0 9 * * * 2027-2030 /a": "crontab_sixth_field",
+        "0 0 9 * * * 2027 /a": "cron_year",
+        "0 9 * * * -x /a": "crontab_unknown_flag",
+        "0 9 * * * -n": "crontab_no_command",
+        "0~60 * * * * /a": "cron_out_of_range",
         "@sometimes /a": "cron_unknown_macro",
         'A="open': "unclosed_quote",
         "CRON_TZ=Mars/Olympus": "unknown_timezone",
@@ -159,6 +181,39 @@ def test_every_error_is_listed_with_its_line():
         read("\n".join(lines))
     assert places(raised.value.problems) == list(enumerate(lines.values(), start=1))
     assert {problem.file for problem in raised.value.problems} == {"crontab"}
+
+
+@pytest.mark.parametrize(
+    ("line", "cron", "script"),
+    [
+        ("~ * * * * /a", "H * * * *", "/a"),
+        ("0~30 ~5 * * mon~fri /a", "H(0-30) H(0-5) * * H(mon-fri)", "/a"),
+        ("~/10,45~ * * * * -ns -q /a ~", "H/10,H(45-59) * * * *", "/a ~"),
+        ("*/5 0 9 * * MON-FRI * date +%F", "*/5 0 9 * * MON-FRI *", "date +%F"),
+        ("0 9 * * * 7z a b", "0 9 * * *", "7z a b"),
+        ("0 9 * * * ~/a", "0 9 * * *", "~/a"),
+        ("0 9 * * * sat --all", "0 9 * * *", "sat --all"),
+        ("0 9 * * * monit reload", "0 9 * * *", "monit reload"),
+    ],
+)
+def test_reads_the_lines_of_other_crons(line, cron, script):
+    [job] = jobs_of(line)
+    assert (job.cron, job.script) == (cron, script)
+
+
+def test_flags_decide_overlap_and_mail():
+    alone, quiet = jobs_of("MAILTO=a@example.com\n@daily -s /a\n@daily -n /b")
+    assert (alone.overlap, alone.alerts.on_output) == ("skip", True)
+    assert (quiet.overlap, quiet.to_data()["alerts"]) == ("allow", {"mail_to": ["a@example.com"]})
+
+
+def test_the_user_of_a_system_crontab_is_no_weekday_and_no_command():
+    file = read("0 9 * * * mon /a\n@daily php /b", Format.SYSTEM_CRONTAB)
+    assert [job.user for job in file.job_set.jobs] == ["mon", "php"]
+    assert places(file.warnings) == [(2, "crontab_user_is_program")]
+    with pytest.raises(InvalidInputError) as raised:
+        read("@daily ada /a\n@daily cd /srv && ./b", format=None, name="/app/cron.d/app")
+    assert places(raised.value.problems) == [(2, "crontab_bad_user")]
 
 
 def test_a_system_crontab_needs_a_user_and_a_command():
@@ -172,6 +227,14 @@ def test_warns_of_what_does_not_carry_over_or_was_not_meant():
         "MAILTO=ops@example.com": "crontab_mailto",
         "MAILTO=root": "crontab_mailto_local",
         'MAILTO=""': None,
+        "PATH=$HOME/bin:/usr/bin": "crontab_not_expanded",
+        "PATH=/usr/bin:~/bin": "crontab_not_expanded",
+        "DAY=`date`": "crontab_not_expanded",
+        "PRICE=5$": None,
+        "SIZE=3 # at most": "crontab_value_to_line_end",
+        "TZ=UTC 0 9 * * * /a": "crontab_value_to_line_end",
+        "? 3 * * * /a": "crontab_question_mark",
+        "0 3 ? * * /a": None,
         "RANDOM_DELAY=30": "crontab_random_delay",
         '@daily date "+%H:%M"': "crontab_bare_percent",
         "@daily tar cf a-$(date +%F).tar /a": "crontab_bare_percent",
