@@ -88,6 +88,12 @@ def what_it_is(text: str, read_as: Format | None) -> Message | None:
         return message(
             "file_is_script", "This is a script, not a list of jobs. Name it in a job's script."
         )
+    if has_jobs_key(text):
+        return message(
+            "text_before_jobs",
+            "This looks like a job file, but it begins with something other than YAML or JSON. "
+            "Remove that, such as a ``` line or a // comment.",
+        )
     # One bad line gets its own error, which says what a line of a crontab looks like.
     if sum(not _VARIABLE_OR_COMMENT.match(line) for _, line in numbered_lines(text)) > 1:
         return message(

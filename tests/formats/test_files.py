@@ -182,6 +182,11 @@ def test_another_kind_of_file_gets_one_message_that_names_it(save, name, text, c
     assert errors(save(name, text)) == [(name, None, f"file_is_{code}")]
 
 
+@pytest.mark.parametrize("text", [f"```yaml\n{job_file('a')}```", '// Ours\n{"jobs": []}'])
+def test_text_before_a_job_file_is_named(save, text):
+    assert errors(save("pasted", text)) == [("pasted", None, "text_before_jobs")]
+
+
 def test_a_job_file_that_holds_another_kind_keeps_its_own_errors(save):
     script = "    stdin: |\n      apiVersion: v1\n      kind: Pod\n      @daily /a\n    tasks: x\n"
     assert errors(save("a.yaml", job_file("a") + script)) == [("a.yaml", 8, "not_an_integer")]
