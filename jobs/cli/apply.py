@@ -75,6 +75,12 @@ def apply(
         print_json(result)
     else:
         _print_result(result)
+    # The service repeats the warnings about schedules, which were given above with their lines.
+    given = {warning.message.code for warning in whole.warnings}
+    for change in result.changes:
+        for notice in change.warnings:
+            if notice.code not in given:
+                warn(f"{change.name}: {notice.detail}")
     if check and (result.pools or not all(map(_only_moved, result.changes))):
         raise typer.Exit(DRIFT)
 
