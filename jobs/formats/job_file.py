@@ -57,7 +57,14 @@ class JobFile:
     locate: Locator = field(repr=False)
 
     def to_data(self) -> dict[str, Any]:
-        """Return the fields that the file gave, as JSON data."""
+        """Return the data of a job file with these jobs, in which each name is final."""
+        data = self.to_request()
+        for job in data["jobs"]:
+            job.pop("from_crontab", None)
+        return data
+
+    def to_request(self) -> dict[str, Any]:
+        """Return the fields that the file gave, as the JSON data of an ApplyRequest."""
         left_out = set() if self.job_set.pools else {"pools"}
         return self.job_set.model_dump(mode="json", exclude_unset=True, exclude=left_out)
 
@@ -87,7 +94,7 @@ class JobFile:
 
 def apply_request(files: Sequence[JobFile]) -> dict[str, Any]:
     """Return the data of an ApplyRequest for all the files, in the order of `JobFile.joining`."""
-    read = [(file.source, file.to_data()) for file in files]
+    read = [(file.source, file.to_request()) for file in files]
     return {
         "jobs": [{"source": source, **job} for source, data in read for job in data["jobs"]],
         "pools": {

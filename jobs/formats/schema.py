@@ -13,6 +13,8 @@ def job_file_schema() -> dict[str, Any]:
         if any(getattr(rule, "func", None) is as_list for rule in field.metadata):
             job["properties"][name]["type"] = ["array", "string"]
 
+    del job["properties"]["from_crontab"]  # Only the reader of crontabs sets it.
+
     # `defaults` uses the same schema and requires no field. A job needs no script if `defaults` has
     # one.
     del job["required"]

@@ -24,6 +24,11 @@ class JobEntry(JobDefinition):
     """The job's earlier name. It keeps its id and its history."""
     source: Line | None = None
     """The job's own source, in a set that comes from several."""
+    from_crontab: Annotated[str, Field(max_length=limits.NAME_LENGTH)] | None = None
+    """Marks a crontab's line, and gives the prefix of its made-up name, which may be empty.
+
+    If the line is stored already under another name, it keeps that name.
+    """
     pause_reason: Prose | None = None
     """Why the job has `enabled: false`."""
     id: Key | None = None

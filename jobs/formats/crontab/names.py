@@ -67,9 +67,10 @@ def without_digest(name: str) -> str:
     return _DIGEST_AND_NUMBER.sub("", name, count=1)
 
 
-def prefix_of(path: PurePath) -> str:
-    """Return a prefix from the file's name, to keep its jobs apart from those of other files."""
-    return re.sub(r"(?i)(?:^|[._-])(?:crontab|cron|txt)(?=\.|$)", "", path.name)
+def prefix_of(path: PurePath | None, owner: str | None) -> str:
+    """Return a prefix from the file's name or owner, to keep its jobs apart from other files'."""
+    name = re.sub(r"(?i)(?:^|[._-])(?:crontab|cron|txt)(?=\.|$)", "", path.name if path else "")
+    return _slug(name or owner or "")
 
 
 def is_known_program(word: str) -> bool:

@@ -59,9 +59,12 @@ def _read(document: Document, options: ReadOptions, *, system: bool) -> ParsedFi
 
     if crontab.jobs and not system and not owner and options.service_is_root:
         crontab.warnings.append(Problem(_runs_as_root()))
-    prefix = (document.path and prefix_of(document.path)) or owner or ""
+    prefix = prefix_of(document.path, owner)
     names = name_jobs(crontab.jobs, prefix)
-    jobs = [{"name": name, **job} for name, job in zip(names, crontab.jobs, strict=True)]
+    jobs = [
+        {"name": name, "from_crontab": prefix, **job}
+        for name, job in zip(names, crontab.jobs, strict=True)
+    ]
     return ParsedFile({"jobs": jobs}, locator_by_job(crontab.lines), errors, crontab.warnings)
 
 

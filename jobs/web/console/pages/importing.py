@@ -10,7 +10,7 @@ from jobs.formats.job_file import STDIN, JobFile, ReadOptions
 from jobs.formats.text import decoded
 from jobs.model.base import Input
 from jobs.model.fields import Name, ZoneName
-from jobs.model.job_set import ApplyResult
+from jobs.model.job_set import ApplyResult, JobEntry
 from jobs.model.validation import validated
 from jobs.web.body_sizes import MANY_JOBS, check_text
 from jobs.web.console.guards import SignedIn, WithJobFile
@@ -57,13 +57,22 @@ def _read(request: ConsoleRequest, text: str, name: str) -> JobFile:
 
 def _apply(request: ConsoleRequest, file: JobFile, *, dry_run: bool) -> ApplyResult:
     """Apply the file's jobs without a source, so that no later `apply --prune` removes them."""
-    data = file.to_data()
+    data = file.to_request()
     if timezone := request.form_text("timezone").strip():
         data["jobs"] = [{"timezone": timezone, **job} for job in data["jobs"]]
     try:
         return request.admin.apply(request.actor, data | {"dry_run": dry_run})
     except InvalidInputError as error:
         raise InvalidInputError(map(file.locate, error.problems)) from None
+
+
+def _entries(file: JobFile, result: ApplyResult) -> dict[str, JobEntry]:
+    """Return the file's jobs by name. A new line whose name was taken got a number after it."""
+    entries = {job.name: job for job in file.job_set.jobs}
+    for change in result.changes:
+        if change.name not in entries and (job := entries.get(change.name.rpartition("-")[0])):
+            entries[change.name] = job.model_copy(update={"name": change.name})
+    return entries
 
 
 def _page(
@@ -81,5 +90,5 @@ def _page(
         formats=list(Format),
         result=result,
         warnings=file.warnings if file else [],
-        entries={job.name: job for job in file.job_set.jobs} if file else {},
+        entries=_entries(file, result) if file and result else {},
     )
