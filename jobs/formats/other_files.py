@@ -1,10 +1,12 @@
 """Says what a file is that could not be read as jobs, in place of an error for each line."""
 
 import re
+from itertools import islice
 
 from jobs.formats.crontab.syntax import commands_in, is_job, numbered_lines
 from jobs.formats.format import Format
 from jobs.messages import Message, message
+from jobs.model.pydantic_errors import MOST_PROBLEMS
 
 _ANACRON_JOB = re.compile(
     r"^[ \t]*+(?:\d++|@[a-z]++)[ \t]++\d++[ \t]++(?!LW?\s)[A-Za-z_][\w.-]*+[ \t]++[^\s*]", re.M
@@ -64,7 +66,9 @@ def has_jobs_key(text: str) -> bool:
 
 
 def has_crontab_job(text: str) -> bool:
-    return any(is_job(line) for _, line in numbered_lines(text))
+    """Give up where the reader would, since a schedule that never fires is slow to refuse."""
+    lines = (line for _, line in numbered_lines(text) if not _VARIABLE_OR_COMMENT.match(line))
+    return any(map(is_job, islice(lines, MOST_PROBLEMS)))
 
 
 def what_it_is(text: str, read_as: Format | None) -> Message | None:
