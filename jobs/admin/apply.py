@@ -7,6 +7,7 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
+from jobs.admin.crontab_lines import with_stored_names
 from jobs.admin.job_warnings import JobWarnings
 from jobs.admin.saving import Changes, Revision, unknown_pools
 from jobs.errors import BadValueError, InvalidInputError, Problem
@@ -51,6 +52,7 @@ class Applier:
         with self._store.read() if request.dry_run else self._store.write() as tx:
             if not request.dry_run:
                 jobs.lock_definitions(tx)
+            request.jobs[:] = with_stored_names(tx, request)
             plan = _Plan(tx, actor, request, served)
             plan.changes.check(tx, self._settings, remove_active=bool(served) or request.dry_run)
             plan.check_references(channels_may_be_missing=bool(served))

@@ -129,6 +129,20 @@ def test_an_import_is_previewed_first_and_prunes_nothing(world, admin):
     assert (world.job("old").script, names(world)) == ("é", ["backup", "old"])
 
 
+def test_a_second_import_schedules_no_line_twice(world, admin):
+    first, second = "1 * * * * /bin/poll -a\n", "2 * * * * /bin/poll -b\n"
+    admin.submit("/import", {"text": first, "confirmed": "yes"})
+    admin.submit("/import", {"text": first + second, "confirmed": "yes"})
+    admin.submit("/import", {"text": first + second, "user": "ada", "confirmed": "yes"})
+    assert [world.job(name).user for name in names(world)] == ["ada", "ada"]
+
+
+def test_a_new_line_whose_name_is_taken_is_previewed_under_a_free_one(world, admin):
+    line = "@daily [ $(date +\\%d) = 01 ] && /bin/report\n"
+    world.add("date", cron="@daily", script="[ $(date +%d) = 01 ] && /bin/report")
+    assert "name: date-2" in admin.submit("/import", {"text": line + "@daily date -u"}).text
+
+
 def test_a_bad_import_names_its_cause_and_keeps_the_text(admin):
     text = "jobs:\r\n- name: a\r\n  script: b\r\n  pool: none"
     refused = admin.submit("/import", {"text": text})
