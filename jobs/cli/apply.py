@@ -1,6 +1,6 @@
 """`jobclock apply`: make the service's jobs match files."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 DRIFT = 3
 """The exit code of --check, which differs from those of errors."""
 
+_NAMES_IN_A_WARNING = 3
 _MARKS = {"create": ("+", "green"), "update": ("~", "yellow"), "remove": ("-", "red")}
 
 commands = typer.Typer()
@@ -75,12 +76,7 @@ def apply(
         print_json(result)
     else:
         _print_result(result)
-    # The service repeats the warnings about schedules, which were given above with their lines.
-    given = {warning.message.code for warning in whole.warnings}
-    for change in result.changes:
-        for notice in change.warnings:
-            if notice.code not in given:
-                warn(f"{change.name}: {notice.detail}")
+    _print_warnings(result, given={warning.message.code for warning in whole.warnings})
     if check and (result.pools or not all(map(_only_moved, result.changes))):
         raise typer.Exit(DRIFT)
 
@@ -107,6 +103,19 @@ def _print_result(result: "ApplyResult") -> None:
     say(summary.format_map({key: format_number(counts[key]) for key in (*_MARKS, "same")}))
     if result.dry_run:
         note(_("This was a dry run: nothing was saved."), "yellow")
+
+
+def _print_warnings(result: "ApplyResult", *, given: set[str]) -> None:
+    """Print each of the service's warnings once, unless reading the files gave it with its line."""
+    jobs_by_warning = defaultdict(list)
+    for change in result.changes:
+        for notice in change.warnings:
+            if notice.code not in given:
+                jobs_by_warning[notice.detail].append(change.name)
+    for warning, names in jobs_by_warning.items():
+        more = len(names) - _NAMES_IN_A_WARNING
+        rest = f" (+{format_number(more)})" if more > 0 else ""
+        warn(f"{', '.join(names[:_NAMES_IN_A_WARNING])}{rest}: {warning}")
 
 
 def _print_change(change: "JobChange") -> None:

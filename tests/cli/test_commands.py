@@ -131,6 +131,17 @@ def test_logs_follow_a_run_and_drain_waits_for_it(jobclock, service):
     assert "finished already" in jobclock("stop", run_id, code=1).err
 
 
+def test_apply_prunes_no_job_whose_file_moved_into_a_subfolder(jobclock, tmp_path):
+    folder = tmp_path / "jobs"
+    (folder / "team").mkdir(parents=True)
+    for name in "abcd":
+        (folder / f"{name}.yaml").write_text(f"jobs: [{{name: in-{name}, script: x, secrets: NO}}]")
+    assert "warning: in-a, in-b, in-c (+1): There is no secret" in jobclock("apply", folder).err
+    (folder / "a.yaml").rename(folder / "team/a.yaml")
+    assert "--recursive" in jobclock("apply", folder, "--prune", code=2).err
+    assert jobclock.json("apply", folder, "--prune", "--recursive")["unchanged"] == 4
+
+
 def test_apply_shows_checks_and_prunes(jobclock, tmp_path):
     file = tmp_path / "jobs.yaml"
     first, second = "{name: kept, script: x, cron: 0 1 1 1 *}", "{name: dropped, script: x}"
