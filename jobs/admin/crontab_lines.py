@@ -103,7 +103,6 @@ def _stored_names(lines: list[_Job], stored: list[_Job]) -> dict[_Job, str]:
     for keys in (
         lambda job: [(job.name, job.work, job.user)],
         _in_one_crontab(lambda job: (job.work, job.user)),
-        lambda job: [(job.name, job.cron, job.command, job.user)],
         _in_one_crontab(lambda job: (job.cron, job.command, job.user)),
         lambda job: [(job.work, job.user)],  # The file has another name.
     ):

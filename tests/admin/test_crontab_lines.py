@@ -79,6 +79,44 @@ def test_a_line_keeps_its_job_when_its_neighbours_come_and_go(world):
     assert load(world, POLL_B, served=True) == [("remove", "poll")]
 
 
+@pytest.mark.parametrize(
+    ("edited", "actions"),
+    [
+        ("1 * * * * bob /opt/poll -a\n2 * * * * ada /opt/poll -b", "u"),
+        ("3 * * * * ada /opt/poll -a\n4 * * * * ada /opt/poll -b", "uu"),
+        ("1 * * * * ada /opt/poll -c\n2 * * * * ada /opt/poll -d", "uu"),
+        ("3 * * * * ada /opt/poll -c\n4 * * * * ada /opt/poll -d", "cc"),
+    ],
+)
+def test_lines_that_are_edited_together_keep_their_jobs_if_a_part_stays(world, edited, actions):
+    load(world, "1 * * * * ada /opt/poll -a\n2 * * * * ada /opt/poll -b", "/etc/cron.d/app")
+    changes = load(world, edited, "/etc/cron.d/app")
+    assert [action[0] for action, _ in changes] == sorted(actions)
+
+
+def test_lines_that_differ_only_in_their_variables_are_told_apart(world):
+    load(world, f"DB=a\n{POLL_A}DB=b\n{POLL_A}")
+    assert [action for action, _ in load(world, f"DB=b\n{POLL_A}", served=True)] == ["remove"]
+
+
+def test_a_line_takes_the_job_of_its_own_crontab_before_an_equal_one(world):
+    load(world, POLL_A, "/srv/a")
+    load(world, "DB=b\n" + POLL_A, "/srv/b")
+    assert load(world, POLL_A, "/srv/b") == [("update", "b-poll")]
+
+
+def test_a_new_file_in_a_folder_leaves_an_equal_line_its_job(world):
+    for names in (["/srv/b"], ["/srv/a", "/srv/b"]):
+        files = [replace(read(POLL_A, name), source="/srv") for name in names]
+        world.admin.apply(ADMIN, apply_request(files))
+    assert list(stored(world)) == ["a-poll", "b-poll"]
+
+
+def test_a_line_replaces_the_job_that_has_its_name(world):
+    world.add("poll")
+    assert load(world, POLL_A) == [("update", "poll")]
+
+
 def test_identical_lines_stay_separate_jobs(world):
     load(world, POLL_A)
     assert [action for action, _ in load(world, POLL_A * 2)] == ["create"]
@@ -87,9 +125,9 @@ def test_identical_lines_stay_separate_jobs(world):
 
 def test_a_renamed_file_keeps_its_jobs_through_later_edits(world):
     load(world, POLL_A, "/srv/old")
-    load(world, POLL_A, "/srv/new")
+    load(world, POLL_A + "@daily /x", "/srv/new")
     load(world, POLL_B, "/srv/new", host="elsewhere")
-    assert stored(world) == {"old-poll": "/opt/poll -b"}
+    assert stored(world) == {"new-x": "/x", "old-poll": "/opt/poll -b"}
 
 
 @pytest.mark.parametrize("owners", [(None, "ada"), ("ada", None), ("ada", "bob")])
