@@ -70,6 +70,10 @@ def verbatim(text: str, *, code: str = "verbatim") -> Message:
     return Message(code, {"text": text}, ("{text}",))
 
 
+def joined(first: Message, second: Message) -> Message:
+    return message("two_sentences", "{first} {second}", first=first, second=second)
+
+
 def excerpt(value: object) -> str:
     """Return a user's value, made short and printable enough to quote in a message."""
     text = str(value)

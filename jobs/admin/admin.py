@@ -41,4 +41,4 @@ class Admin:
         self.forecast = Forecaster(store).forecast
         self.users = UserAdmin(store, vault)
         self.sign_ins = SignIns(store)
-        self.overview = OverviewAdmin(store)
+        self.overview = OverviewAdmin(store, settings)

@@ -4,10 +4,13 @@ from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 
 from jobs.model.access import Actor, Role
+from jobs.model.attention import Attention, AttentionQuery
 from jobs.model.overview import Overview, Past, Result
 from jobs.model.queries import JobQuery
+from jobs.settings import Settings
 from jobs.store.catalog import jobs
 from jobs.store.reports import overview
+from jobs.store.reports.attention.account import attention
 from jobs.store.store import Store
 
 _LATE_AFTER = timedelta(minutes=1)
@@ -16,8 +19,14 @@ _RESULTS = 12
 
 
 class OverviewAdmin:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
+        self._node_timeout = settings.node_timeout
+
+    def attention(self, actor: Actor, query: AttentionQuery) -> Attention:
+        actor.require(Role.VIEWER)
+        with self._store.read() as tx:
+            return attention(tx, query, node_timeout=self._node_timeout)
 
     def now(self) -> datetime:
         with self._store.read() as tx:

@@ -75,7 +75,7 @@ class UserAdmin:
             users.lock(tx)
             return _add(tx, actor.name, request.name, request.role, password_hash)
 
-    def update(self, actor: Actor, name: str, data: object) -> None:
+    def update(self, actor: Actor, name: str, data: object) -> User:
         actor.require(Role.ADMIN)
         change = validated(UserChange, data)
         password_hash = change.password and hash_password(change.password)
@@ -83,6 +83,7 @@ class UserAdmin:
             _lock_existing(tx, name)
             _change(tx, actor.name, name, change.role, password_hash)
             _keep_an_admin(tx)
+            return next(user for user in users.listed(tx) if user.name == name)
 
     def delete(self, actor: Actor, name: str) -> None:
         actor.require(Role.ADMIN)

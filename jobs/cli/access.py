@@ -1,11 +1,10 @@
 """`jobclock tokens` and `jobclock secrets`."""
 
 import os
-from typing import Annotated
 
 import typer
 
-from jobs.cli.options import DurationOption, JsonOption, NameArgument, list_command
+from jobs.cli.options import DurationOption, JsonOption, NameArgument, RoleOption, list_command
 from jobs.cli.remote import connect
 from jobs.cli.tables import print_list
 from jobs.cli.terminal import note, print_json, read_hidden, say, say_removed
@@ -41,7 +40,7 @@ def list_tokens(as_json: JsonOption = False) -> None:
 @tokens.command("create", help=_("Create a token, and show it once."))
 def create_token(
     name: NameArgument,
-    role: Annotated[str, typer.Option(metavar="viewer|operator|admin")],
+    role: RoleOption,
     expires_in: DurationOption = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jobs.cli.options import ForOption, JsonOption, TimeOption, local_moment
-from jobs.cli.remote import JobArgument, JobsArgument, connect, look_up
+from jobs.cli.remote import (
+    JobArgument,
+    JobsArgument,
+    OptionalJobsArgument,
+    TagOption,
+    chosen_jobs,
+    connect,
+    leave_out_paused,
+    look_up,
+)
 from jobs.cli.tables import coloured, print_list
 from jobs.cli.terminal import print_json, say, say_removed, warn
 from jobs.i18n import _, terms
@@ -20,7 +29,9 @@ commands = typer.Typer()
 def list_jobs(
     text: Annotated[str | None, typer.Argument(metavar="[TEXT]")] = None,
     tag: Annotated[str | None, typer.Option(metavar="TAG")] = None,
-    state: Annotated[str | None, typer.Option(metavar="enabled|paused|running")] = None,
+    state: Annotated[
+        str | None, typer.Option(metavar="enabled|paused|running|failing|unreadable")
+    ] = None,
     last_status: Annotated[list[str] | None, typer.Option(metavar="STATUS")] = None,
     source: Annotated[str | None, typer.Option(metavar="SOURCE")] = None,
     as_json: JsonOption = False,
@@ -52,7 +63,8 @@ def show(job: JobArgument, as_json: JsonOption = False) -> None:
 
 @commands.command(help=_("Give jobs no due times until they are resumed."))
 def pause(
-    jobs: JobsArgument,
+    jobs: OptionalJobsArgument = None,
+    tag: TagOption = None,
     reason: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
     until: TimeOption = None,
     duration: ForOption = None,
@@ -60,9 +72,10 @@ def pause(
 ) -> None:
     end = local_moment(until, "--until")
     with connect() as client:
+        chosen = chosen_jobs(client, jobs, tag)
         paused = [
             client.pause(job.id, reason=reason, until=end, duration=duration)
-            for job in look_up(client, jobs)
+            for job in (leave_out_paused(chosen) if tag else chosen)
         ]
     print_list(
         paused,
@@ -77,9 +90,11 @@ def pause(
 
 
 @commands.command(help=_("Resume paused jobs."))
-def resume(jobs: JobsArgument, as_json: JsonOption = False) -> None:
+def resume(
+    jobs: OptionalJobsArgument = None, tag: TagOption = None, as_json: JsonOption = False
+) -> None:
     with connect() as client:
-        resumed = [client.resume(job.id) for job in look_up(client, jobs)]
+        resumed = [client.resume(job.id) for job in chosen_jobs(client, jobs, tag)]
     _print_jobs(resumed, as_json=as_json)
 
 

@@ -26,7 +26,11 @@ from jobs.cli import (
     next_times,
     runs,
     serve,
+    starting,
+    status,
+    users,
 )
+from jobs.cli.help import GroupedCommands
 from jobs.cli.terminal import print_error
 from jobs.errors import InvalidInputError, JobclockError
 from jobs.i18n import _
@@ -34,6 +38,7 @@ from jobs.messages import message
 
 app = typer.Typer(
     name="jobclock",
+    cls=GroupedCommands,
     help=_("Run stored jobs on their schedules, and account for every due time."),
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -57,6 +62,9 @@ for module in (
     access,
     database,
     installation,
+    starting,
+    status,
+    users,
 ):
     app.add_typer(module.commands)
 

@@ -14,6 +14,7 @@ from jobs.messages import excerpt, message
 JsonOption = Annotated[bool, typer.Option("--json", help=_("Write JSON, for scripts."))]
 NameArgument = Annotated[str, typer.Argument(metavar="NAME")]
 NameOption = Annotated[str | None, typer.Option(metavar="NAME")]
+RoleOption = Annotated[str, typer.Option(metavar="viewer|operator|admin")]
 TimeOption = Annotated[str | None, typer.Option(metavar="TIME")]
 FromOption = Annotated[str | None, typer.Option("--from", "--since", metavar="TIME")]
 ToOption = Annotated[str | None, typer.Option("--to", "--until", metavar="TIME")]

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jobs.cli.terminal import note, warn
-from jobs.errors import JobclockError
+from jobs.errors import InvalidInputError, JobclockError, NotFoundError
 from jobs.i18n import _
+from jobs.messages import excerpt, message
 
 if TYPE_CHECKING:
     from jobs.client import Client
@@ -38,6 +39,12 @@ def job_names(incomplete: str) -> list[str]:
 
 JobArgument = Annotated[str, typer.Argument(metavar="JOB", autocompletion=job_names)]
 JobsArgument = Annotated[list[str], typer.Argument(metavar="JOB...", autocompletion=job_names)]
+OptionalJobsArgument = Annotated[
+    list[str] | None, typer.Argument(metavar="[JOB]...", autocompletion=job_names)
+]
+TagOption = Annotated[
+    str | None, typer.Option(metavar="TAG", help=_("Choose the jobs by a tag, not by name."))
+]
 OptionalJobArgument = Annotated[
     str | None, typer.Argument(metavar="[JOB]", autocompletion=job_names)
 ]
@@ -46,3 +53,22 @@ OptionalJobArgument = Annotated[
 def look_up(client: "Client", jobs: list[str]) -> list["Job"]:
     """Fetch each job once before any is changed, so that a misspelt name changes nothing."""
     return list({job.id: job for job in map(client.job, jobs)}.values())
+
+
+def chosen_jobs(client: "Client", names: list[str] | None, tag: str | None) -> list["Job"]:
+    # An empty tag, as from a variable that is not set, would filter nothing and choose every job.
+    if names and tag is None:
+        return look_up(client, names)
+    if names or not (tag and tag.strip()):
+        raise InvalidInputError.at("", message("jobs_or_tag", "Give either jobs' names or --tag."))
+    if tagged := list(client.jobs(tag=tag)):
+        return tagged
+    raise NotFoundError(message("no_tagged_job", "No job has the tag “{tag}”.", tag=excerpt(tag)))
+
+
+def leave_out_paused(jobs: list["Job"]) -> list["Job"]:
+    """Somebody paused these on purpose, so a command for a whole tag leaves them as they are."""
+    for job in jobs:
+        if not job.enabled:
+            note(_("“{name}” is paused, and was left as it is.").format(name=job.name), "yellow")
+    return [job for job in jobs if job.enabled]

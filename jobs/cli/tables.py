@@ -8,7 +8,8 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
-from jobs.cli.terminal import PLAIN, escaped, local_time, print_json, print_segments
+from jobs.cli.terminal import PLAIN, escaped, print_json, print_segments
+from jobs.i18n import format_distance
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -34,6 +35,11 @@ def print_list(
     print_segments(_aligned(rows))
 
 
+def print_rows(rows: Iterable[Iterable[object]]) -> None:
+    """Print a table that has no headings."""
+    print_segments(_aligned([[_cell(value) for value in row] for row in rows]))
+
+
 def coloured(state: str | None, words: Callable[[str], str]) -> Segment | None:
     if state is None:
         return None
@@ -45,13 +51,21 @@ def _cell(value: object) -> Segment:
         case Segment():
             return value
         case datetime():
-            return Segment(local_time(value))
+            return Segment(_time_in_words(value))
         case timedelta():
             return Segment(_rounded(value))
         case None | "":
             return Segment("-", Style.parse("dim"))
         case _:
             return Segment(escaped(str(value).replace("\t", " ")))
+
+
+def _time_in_words(time: datetime) -> str:
+    """Write how far off a time is, and then as much of the exact time as is needed to tell it."""
+    now, local = datetime.now().astimezone(), time.astimezone()
+    day = "" if local.date() == now.date() else f"{local:%Y-%m-%d} "
+    seconds = f"{local::%S}" if local.second else ""
+    return f"{format_distance(time - now)} ({day}{local:%H:%M}{seconds} {local:%Z})"
 
 
 def _rounded(duration: timedelta) -> str:

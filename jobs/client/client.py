@@ -10,6 +10,7 @@ from jobs.client.polling import RunPoller
 from jobs.errors import UnavailableError
 from jobs.model.access import AuditEntry, NewToken, Secret, Token
 from jobs.model.alerts import Alert, Channel, ChannelTest
+from jobs.model.attention import Attention
 from jobs.model.backfill import Backfill
 from jobs.model.base import Page
 from jobs.model.calendars import Calendar
@@ -21,6 +22,7 @@ from jobs.model.job_set import ApplyResult
 from jobs.model.node import Node, Pool
 from jobs.model.preview import Preview
 from jobs.model.run import Explanation, Run
+from jobs.model.user import User
 
 Time = datetime | str
 Duration = timedelta | str | float
@@ -56,6 +58,10 @@ class Client:
 
     def close(self) -> None:
         self._api.close()
+
+    def attention(self, *, kind: str | None = None, limit: int | None = None) -> Attention:
+        """Say what needs attention, with up to `limit` concerns of each kind."""
+        return self._api.ask(Attention, "GET", "/attention", query={"kind": kind, "limit": limit})
 
     # Jobs
 
@@ -209,12 +215,18 @@ class Client:
         run_id: int,
         *,
         follow: bool = True,
+        tail: int | None = None,
         task: int | None = None,
         attempt: int | None = None,
     ) -> Iterator[bytes]:
-        """Yield the run's output. With `follow`, go on until the run has ended."""
-        if follow:
-            yield from self._poller.output(run_id, task=task, attempt=attempt)
+        """Yield the run's output. With `follow`, go on until the run has ended.
+
+        With `tail`, begin with that many of the last lines that it has written so far.
+        """
+        if follow or tail is not None:
+            yield from self._poller.output(
+                run_id, follow=follow, tail=tail, task=task, attempt=attempt
+            )
             return
         query = {"task": task, "attempt": attempt}
         with self._api.open("GET", path("runs", run_id, "output"), query=query) as response:
@@ -310,6 +322,22 @@ class Client:
 
     def revoke_token(self, name: str) -> None:
         self._api.delete(path("tokens", name))
+
+    def users(self) -> Iterator[User]:
+        return self._api.items(Page[User], "/users")
+
+    def create_user(self, name: str, role: str, password: str) -> User:
+        body = {"name": name, "role": role, "password": password}
+        return self._api.ask(User, "POST", "/users", body=body)
+
+    def update_user(
+        self, name: str, *, role: str | None = None, password: str | None = None
+    ) -> User:
+        body = {"role": role, "password": password}
+        return self._api.ask(User, "PATCH", path("users", name), body=body)
+
+    def delete_user(self, name: str) -> None:
+        self._api.delete(path("users", name))
 
     def secrets(self) -> Iterator[Secret]:
         return self._api.items(Page[Secret], "/secrets")

@@ -33,18 +33,31 @@ class RunPoller:
             time.sleep(next(pauses))
         return run
 
-    def output(self, run_id: int, *, task: int | None, attempt: int | None) -> Iterator[bytes]:
+    def output(
+        self, run_id: int, *, follow: bool, tail: int | None, task: int | None, attempt: int | None
+    ) -> Iterator[bytes]:
+        pieces = self._pieces(run_id, {"task": task, "attempt": attempt})
+        if tail is not None:
+            kept = b""
+            for piece in pieces:
+                kept = _last_lines(kept + piece.data, tail)
+                if piece.caught_up:
+                    break
+            yield kept
+        if follow:
+            yield from (piece.data for piece in pieces if piece.data)
+
+    def _pieces(self, run_id: int, request: dict[str, Any]) -> Iterator[OutputPiece]:
         address = path("runs", run_id, "output", "next")
-        request: dict[str, Any] = {"task": task, "attempt": attempt}
         pauses = _pauses()
         while True:
             piece = self._ask(OutputPiece, "POST", address, body=request)
             request["position"] = piece.position.model_dump(mode="json")
-            if piece.data:
-                yield piece.data
-                pauses = _pauses()
+            yield piece
             if piece.finished:
                 return
+            if piece.data:
+                pauses = _pauses()
             if piece.caught_up:
                 time.sleep(next(pauses))
 
@@ -74,3 +87,13 @@ def _pauses() -> Iterator[float]:
     while True:
         yield pause
         pause = min(1.5 * pause, _LONGEST_PAUSE)
+
+
+def _last_lines(text: bytes, count: int) -> bytes:
+    """A last line that has no line end counts as a line, as it does for `tail`."""
+    start = len(text) - text.endswith(b"\n")
+    for _ in range(count):
+        start = text.rfind(b"\n", 0, start)
+        if start < 0:
+            return text
+    return text[start + 1 :]

@@ -15,7 +15,7 @@ from jobs.i18n.language import (
     reading_in,
     translations,
 )
-from jobs.i18n.values import format_duration, format_moment, format_number
+from jobs.i18n.values import format_distance, format_duration, format_moment, format_number
 
 __all__ = [
     "CATALOG_PATH",
@@ -24,6 +24,7 @@ __all__ = [
     "accepted_language",
     "best_language",
     "current_language",
+    "format_distance",
     "format_duration",
     "format_moment",
     "format_number",

@@ -59,6 +59,23 @@ def node_state() -> dict[str, str]:
 
 
 @Terms
+def concern() -> dict[str, str]:
+    """Return the heading for each kind of concern."""
+    return {
+        "unreadable": pgettext("heading of a list", "Unreadable"),
+        "failing": _("Failing"),
+        "missed": pgettext("heading of a list", "Missed"),
+        # Translators: runs that cannot go on.
+        "stuck": _("Stuck"),
+        "undelivered": _("Undelivered alerts"),
+        "lost_node": _("Lost nodes"),
+        "late": _("Late"),
+        "slow": _("Slower than usual"),
+        "retrying": _("Waiting to retry"),
+    }
+
+
+@Terms
 def delivery() -> dict[str, str]:
     return {
         "pending": _("Not yet sent"),

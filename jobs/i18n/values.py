@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from babel.dates import format_datetime
+from babel.dates import format_datetime, format_timedelta
 from babel.lists import format_list
 from babel.numbers import format_decimal
 from babel.units import format_unit
@@ -32,3 +32,11 @@ def format_duration(duration: timedelta) -> str:
         for unit, amount in shown.items()
     ]
     return format_list(parts, style="unit", locale=language)
+
+
+def format_distance(from_now: timedelta) -> str:
+    """Write roughly how far off a time is, such as "in 5 min." or "2 hr. ago"."""
+    # With Babel's own threshold, 21 hours would be "1 day" and 6 days "1 week".
+    return format_timedelta(
+        from_now, threshold=1.5, add_direction=True, format="short", locale=current_language()
+    )

@@ -1,6 +1,7 @@
 """Nodes run attempts; pools limit how many run at once across them."""
 
 from collections.abc import Collection
+from datetime import datetime
 from enum import StrEnum
 
 from pydantic import Field
@@ -45,6 +46,10 @@ class Node(Output):
     def known_as(self) -> set[str]:
         """Return every word by which a target can name this node."""
         return {word.lower() for word in (self.name, self.host, *self.labels)}
+
+    def is_lost(self, silent_since: datetime) -> bool:
+        """A silent node counts before a rescue has marked it, since there may be no rescuer."""
+        return self.state is NodeState.LOST or (self.present and self.heartbeat_at < silent_since)
 
     def handles(self, features: Collection[str]) -> bool:
         return set(self.features).issuperset(features)

@@ -1,5 +1,6 @@
 """Summaries of many jobs, for a look at all of them at once."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, NamedTuple, TypeVar
@@ -7,6 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from jobs.model.run import Run, Status
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 class Result(NamedTuple):
@@ -45,6 +47,16 @@ class Sample(Generic[T]):
 
     items: list[T]
     total: int
+
+    @classmethod
+    def of(cls, items: Sequence[T], limit: int) -> "Sample[T]":
+        return cls(list(items[:limit]), len(items))
+
+    def map(self, convert: Callable[[T], U]) -> "Sample[U]":
+        return Sample([convert(item) for item in self.items], self.total)
+
+    def followed_by(self, other: "Sample[T]", limit: int) -> "Sample[T]":
+        return Sample([*self.items, *other.items][:limit], self.total + other.total)
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,8 @@ class JobState(StrEnum):
     ENABLED = "enabled"
     PAUSED = "paused"
     RUNNING = "running"
+    FAILING = "failing"
+    UNREADABLE = "unreadable"
 
 
 class PageQuery(Input):

@@ -36,6 +36,10 @@ class Trigger(StrEnum):
     BACKFILL = "backfill"
 
 
+AFTER_THE_FACT = (Trigger.BACKFILL.value, Trigger.RERUN.value)
+"""The triggers of runs that are asked for when their due time has passed already."""
+
+
 class Attempt(Output):
     task: int
     """The index of the attempt's task, counted from 0."""

@@ -29,15 +29,15 @@ def password_bytes(password: str) -> bytes:
     return unicodedata.normalize("NFKC", password).encode(errors="replace")
 
 
-def _long_enough(password: str) -> str:
+def _usable(password: str) -> str:
+    if "\n" in password or "\r" in password:  # Nobody could type it into the console's field.
+        raise BadValueError(message("password_lines", "A password must be one line."))
     if len(password) < SHORTEST_PASSWORD:
         raise BadValueError(SHORT_PASSWORD)
     return password
 
 
-Password = Annotated[
-    str, StringConstraints(max_length=limits.LINE_LENGTH), AfterValidator(_long_enough)
-]
+Password = Annotated[str, StringConstraints(max_length=limits.LINE_LENGTH), AfterValidator(_usable)]
 
 
 class User(Output):

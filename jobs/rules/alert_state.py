@@ -12,7 +12,7 @@ from jobs.model.run import FAILURES, NOT_RUN, Status
 from jobs.rules import reasons
 from jobs.rules.events import CommitsLost, RunEnded
 
-_SKIPS_WORTH_AN_ALERT = 3
+SKIPS_WORTH_AN_ALERT = 3
 _SKIPS_BY_A_FAULT = (reasons.BROKEN_SCHEDULE_CODE, reasons.UNREADABLE_CALENDAR_CODE)
 
 
@@ -113,7 +113,7 @@ class AlertState:
         code = run.reason.code if run.reason else None
         if code in reasons.OVERLAP_CODES:
             self.skips += 1
-            if self.skips >= _SKIPS_WORTH_AN_ALERT:
+            if self.skips >= SKIPS_WORTH_AN_ALERT:
                 headline = message("alert_blocked", "“{name}” keeps being skipped.", name=self.job)
                 yield from self._once(
                     NewAlert(AlertKind.BLOCKED, headline, run.run_id, run.reason), now

@@ -1,49 +1,29 @@
 """The commands that need a service, called in this process against one real service."""
 
-import io
 import json
 import os
 import pty
+import re
 import socket
 import subprocess
 import sys
 import termios
-from collections import namedtuple
 
+import httpx
 import pytest
 import yaml
 from rich.cells import cell_len
 
-from jobs.cli.main import main
 from jobs.cli.remote import job_names
+from jobs.client import Client
 from jobs.i18n import _, reading_in, terms
-from tests.support.served import TOKEN
+from tests.support.visitor import Page
 from tests.support.waiting import wait_for
 
 SERVICE_OPTIONS = {"node": "only"}
 pytestmark = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 
-Result = namedtuple("Result", "code out err")
 HOSTILE = "\x1b]0;title\x07\x9b2J\u202e[red]"
-
-
-@pytest.fixture
-def jobclock(service, monkeypatch, capsys):
-    """Finds the service through its data folder. Checks the exit code unless that is None."""
-    monkeypatch.setenv("JOBCLOCK_HOME", service.env["JOBCLOCK_HOME"])
-    monkeypatch.setenv("JOBCLOCK_TOKEN", TOKEN)
-
-    def run(*arguments, stdin=b"", code=0):
-        monkeypatch.setattr(sys, "argv", ["jobclock", *map(str, arguments)])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        with pytest.raises(SystemExit) as ending:
-            main()
-        result = Result(ending.value.code, *capsys.readouterr())
-        assert code in (None, result.code), result
-        return result
-
-    run.json = lambda *arguments, **options: json.loads(run(*arguments, "--json", **options).out)
-    return run
 
 
 def test_a_job_from_add_to_remove(jobclock):
@@ -335,3 +315,62 @@ def test_the_shell_completes_job_names(jobclock, monkeypatch, tmp_path):
     assert job_names("compl") == ["complete-me"]
     monkeypatch.setenv("JOBCLOCK_HOME", str(tmp_path))
     assert job_names("compl") == []
+
+
+def test_a_tag_pauses_resumes_and_runs_its_jobs_and_respects_an_earlier_pause(jobclock):
+    for name, script in {"tag-a": "true", "tag-b": "exit 3", "tag-c": "true"}.items():
+        jobclock("add", name, script, "--set", "tags=Batch")
+    jobclock("add", "tag-none", "true")
+    jobclock("pause", "tag-c", "--reason", "Broken")
+
+    for wrong in ([], ["--tag", ""], ["tag-a", "--tag", "batch"]):
+        for command in ("pause", "resume", "run"):
+            jobclock(command, *wrong, code=2)
+    assert "No job has the tag" in jobclock("pause", "--tag", "bacth", code=1).err
+    assert "“tag-a” declares no" in jobclock("run", "--tag", "batch", "-p", "A=1", code=2).err
+
+    ran = jobclock.json("run", "--tag", "batch", "--wait", code=1)
+    assert [(run["job"], run["status"]) for run in ran] == [
+        *(("tag-a", "succeeded"), ("tag-b", "failed"))
+    ]
+    paused = jobclock("pause", "--tag", "batch", "--for", "2h")
+    assert re.search(r"tag-b +Paused +in 2 hr\.? \([-\d :]+ \S+\)", paused.out)
+    assert "“tag-c” is paused, and was left" in paused.err
+    assert jobclock.json("show", "tag-c")["pause"]["until"] is None
+    assert [job["enabled"] for job in jobclock.json("resume", "--tag", "batch")] == [True] * 3
+    assert jobclock.json("runs", "tag-none") == []
+
+
+def test_logs_begin_with_the_last_lines(jobclock, tmp_path):
+    jobclock("add", "tailed", "seq 5; printf 6")
+    jobclock("run", "tailed", "--wait")
+    shown = [jobclock("logs", "tailed", "--tail", count).out for count in (0, 1, 3, 99)]
+    assert shown == ["", "6", "4\n5\n6", "1\n2\n3\n4\n5\n6"]
+
+    os.mkfifo(tmp_path / "go")
+    jobclock("edit", "tailed", "--script", f"seq 3; cat {tmp_path}/go")
+    run = jobclock.json("run", "tailed")["id"]
+    wait_for(lambda: jobclock("logs", run, "-n", 1).out == "3\n")
+    with Client() as client:
+        pieces = client.stream_output(run, tail=2)
+        assert next(pieces) == b"2\n3\n"
+        (tmp_path / "go").write_text("4\n5\n6\n")
+        assert b"".join(pieces) == b"4\n5\n6\n"
+
+
+def test_users_are_managed_and_can_sign_in(jobclock, service):
+    def signs_in(password):
+        with httpx.Client(base_url=service.url) as browser:
+            form = Page(browser.get("/sign-in")).fields | {"name": "on-call", "password": password}
+            return browser.post("/sign-in", data=form).is_redirect
+
+    jobclock("users", "add", "first", "--role", "admin", stdin=b"a long password\n")
+    jobclock("users", "add", "on-call", "--role", "viewer", stdin=b"\xef\xbb\xbfold password\r\n")
+    assert signs_in("old password")
+    jobclock("users", "set-password", "on-call", stdin=b"two long\nlines of it", code=2)
+    jobclock("users", "set-password", "on-call", stdin=b"new password")
+    assert (signs_in("old password"), signs_in("new password")) == (False, True)
+    assert "Operator" in jobclock("users", "set-role", "on-call", "operator").out
+    assert "must stay an admin" in jobclock("users", "remove", "first", code=1).err
+    jobclock("users", "remove", "on-call")
+    assert [user["name"] for user in jobclock.json("users")] == ["first"]

@@ -1,9 +1,12 @@
+import re
+import shlex
 import subprocess
 import sys
 
 import httpx
 from typer.main import get_command
 
+from jobs.cli.help import EXAMPLES
 from jobs.cli.main import app
 from tests.support.marks import on_sqlite
 
@@ -40,3 +43,23 @@ def test_every_command_says_what_it_does():
         commands += getattr(command, "commands", {}).values()
     assert len(commands) > 40
     assert [command.name for command in commands if not command.help] == []
+
+
+def leaves(command, words=()):
+    """Each command that can be run, with the words that lead to it."""
+    if not hasattr(command, "commands"):
+        return {words: command}
+    found = [leaves(each, (*words, name)) for name, each in command.commands.items()]
+    return {words: leaf for each in found for words, leaf in each.items()}
+
+
+def test_every_command_has_an_example_that_it_accepts():
+    shown = 0
+    for words, command in leaves(get_command(app)).items():
+        _heading, *examples = command.epilog.splitlines()
+        assert examples, words
+        for example in examples:
+            arguments = shlex.split(re.sub(r" [<>] [\w.-]+$", "", example))[1 + len(words) :]
+            command.make_context(words[-1], arguments)
+        shown += len(examples)
+    assert shown == len(EXAMPLES)

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from sqlalchemy import ColumnElement, Row, bindparam, delete, func, select, update
 
 from jobs.model import refusals
-from jobs.model.queries import JobQuery, JobState
+from jobs.model.queries import JobQuery
 from jobs.rules import reasons
 from jobs.rules.events import Signal
 from jobs.rules.job_rules import JobRules, read_rules, write_rules
@@ -17,9 +17,10 @@ from jobs.rules.stored_job import StoredJob
 from jobs.rules.unreadable import Unreadable
 from jobs.store.alerts import alert_states
 from jobs.store.catalog import links, versions
+from jobs.store.catalog.job_filters import conditions_of
 from jobs.store.db.batch import Inserter, among
 from jobs.store.db.paging import fetch_page
-from jobs.store.db.schema import job_health, job_versions, jobs, run_is_active, runs
+from jobs.store.db.schema import job_health, job_versions, jobs
 from jobs.store.db.transaction import Transaction
 from jobs.store.db.types import UNREADABLE_TIME
 
@@ -103,14 +104,14 @@ def where(
 
 
 def page(tx: Transaction, query: JobQuery, *, skip: int = 0) -> tuple[list[StoredJob], str | None]:
-    matching = _JOBS.where(*_conditions(query))
+    matching = _JOBS.where(*conditions_of(query))
     rows, cursor = fetch_page(tx, matching, query, jobs.c.sort_order, jobs.c.name, skip=skip)
     return [_from_row(row) for row in rows], cursor
 
 
 def count(tx: Transaction, query: JobQuery) -> int:
     return int(
-        tx.execute(select(func.count()).select_from(jobs).where(*_conditions(query))).scalar_one()
+        tx.execute(select(func.count()).select_from(jobs).where(*conditions_of(query))).scalar_one()
     )
 
 
@@ -151,37 +152,12 @@ def remove(tx: Transaction, job_ids: Collection[str]) -> None:
         alert_states.remove(tx, job_ids)
 
 
-def has_tag(tag: str) -> ColumnElement[bool]:
-    return jobs.c.tags.contains(f"\n{tag.casefold()}\n", autoescape=True)
-
-
 def _add_versions(tx: Transaction, saved: Sequence[StoredJob]) -> None:
     versions.add(tx, saved)
     links.add(tx, [job for job in saved if not job.unreadable])
     alert_states.expect_successes(tx, saved)
     if saved:
         tx.events.append(Signal.SCHEDULES)
-
-
-def _conditions(query: JobQuery) -> list[ColumnElement[bool]]:
-    conditions: list[ColumnElement[bool]] = [
-        jobs.c.search_text.contains(word, autoescape=True)
-        for word in (query.q or "").casefold().split()[:10]
-    ]
-    if query.tag:
-        conditions.append(has_tag(query.tag))
-    if query.source:
-        conditions.append(jobs.c.source == query.source)
-    if query.state is JobState.RUNNING:
-        conditions.append(jobs.c.id.in_(select(runs.c.job_id).where(run_is_active)))
-    elif query.state:
-        conditions.append(jobs.c.enabled == (query.state is JobState.ENABLED))
-    if query.last_status:
-        ended_so = select(job_health.c.job_id).where(
-            job_health.c.last_status.in_(query.last_status)
-        )
-        conditions.append(jobs.c.id.in_(ended_so))
-    return conditions
 
 
 def _values(job: StoredJob, columns: Sequence[str]) -> dict[str, object]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, func, select
 
 from jobs.rules.forecast import JobGroup
-from jobs.store.catalog.jobs import has_tag
+from jobs.store.catalog.job_filters import has_tag
 from jobs.store.db.batch import among
 from jobs.store.db.schema import job_health, jobs
 from jobs.store.db.transaction import Transaction

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import func, select
 
-from jobs.model.run import Trigger
+from jobs.model.run import AFTER_THE_FACT
 from jobs.store.db.batch import among
 from jobs.store.db.schema import (
     alert_is_pending,
@@ -18,8 +18,6 @@ from jobs.store.db.schema import (
 )
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue.claim import attempt_is_ready
-
-_AFTER_THE_FACT = (Trigger.BACKFILL.value, Trigger.RERUN.value)
 
 
 class Totals(NamedTuple):
@@ -73,5 +71,5 @@ def pending_alerts(tx: Transaction) -> dict[str, int]:
 
 def run_after_the_fact(tx: Transaction, run_ids: list[int]) -> set[int]:
     """Return those of the runs that were asked for when their due time had passed already."""
-    query = select(runs.c.id).where(runs.c.trigger.in_(_AFTER_THE_FACT))
+    query = select(runs.c.id).where(runs.c.trigger.in_(AFTER_THE_FACT))
     return set(tx.execute(query.where(among(runs.c.id, run_ids))).scalars())

@@ -1,7 +1,10 @@
-"""Routes for nodes and pools."""
+"""Routes for what needs attention, nodes and pools."""
 
-from fastapi import APIRouter
+from typing import Annotated
 
+from fastapi import APIRouter, Query
+
+from jobs.model.attention import Attention, AttentionQuery
 from jobs.model.base import Page
 from jobs.model.job_set import PoolSetting
 from jobs.model.node import Node, Pool
@@ -10,6 +13,14 @@ from jobs.web.api.paging import WantedPage, page_of
 from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
 
 router = APIRouter(tags=["cluster"])
+
+
+@router.get("/attention")
+def get_attention(
+    admin: TheAdmin, actor: Caller, query: Annotated[AttentionQuery, Query()]
+) -> Attention:
+    """Say whether all is well, and list what is not. The status is 200 either way."""
+    return admin.overview.attention(actor, query)
 
 
 @router.get("/nodes")

@@ -1,0 +1,112 @@
+"""Commands that start runs, and can wait for their end."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from jobs.cli.options import JsonOption, split_assignment
+from jobs.cli.remote import OptionalJobArgument, TagOption, chosen_jobs, connect, leave_out_paused
+from jobs.cli.runs import print_runs
+from jobs.cli.terminal import note, print_error, print_json, print_output, progress
+from jobs.errors import ConflictError, InvalidInputError
+from jobs.i18n import _, terms
+from jobs.messages import message
+
+if TYPE_CHECKING:
+    from jobs.client import Client
+    from jobs.model.job import Job
+    from jobs.model.run import Run
+
+commands = typer.Typer()
+
+WaitOption = Annotated[
+    bool, typer.Option("--wait", "-w", help=_("Show the output, and exit with the run's result."))
+]
+
+
+@commands.command(help=_("Start a job now."))
+def run(
+    job: OptionalJobArgument = None,
+    tag: TagOption = None,
+    params: Annotated[list[str] | None, typer.Option("--param", "-p", metavar="NAME=VALUE")] = None,
+    idempotency_key: Annotated[str | None, typer.Option(metavar="KEY")] = None,
+    wait: WaitOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    values = dict(split_assignment(param, "--param") for param in params or [])
+    with connect() as client:
+        if job is not None and tag is None:
+            started = client.start(job, values, idempotency_key=idempotency_key)
+            _report(client, started, wait=wait, as_json=as_json)
+            return
+        jobs = leave_out_paused(chosen_jobs(client, [job] if job else None, tag))
+        runs = _start_each(client, jobs, values, idempotency_key)
+        if wait:
+            with progress(_("Waiting for the service")):
+                runs = [client.wait(each.id) for each in runs]
+    print_runs(runs, as_json=as_json)
+    if not runs or len(runs) < len(jobs) or (wait and any(map(_exit_code, runs))):
+        raise typer.Exit(1)
+
+
+@commands.command(help=_("Repeat a run, with its due time and parameters."))
+def rerun(
+    run_id: Annotated[int, typer.Argument(metavar="RUN")],
+    wait: WaitOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    with connect() as client:
+        _report(client, client.rerun(run_id), wait=wait, as_json=as_json)
+
+
+def _start_each(
+    client: "Client", jobs: list["Job"], params: dict[str, str], idempotency_key: str | None
+) -> list["Run"]:
+    """Start those that are free to start. A wrong parameter starts none."""
+    for job in jobs:
+        if unknown := sorted(params.keys() - job.params.keys()):
+            refusal = message(
+                "param_of_no_job",
+                "The job “{job}” declares no parameter “{name}”.",
+                job=job.name,
+                name=unknown[0],
+            )
+            raise InvalidInputError.at("--param", refusal)
+    started = []
+    for job in jobs:
+        try:
+            started.append(client.start(job.id, params, idempotency_key=idempotency_key))
+        except ConflictError as error:
+            print_error(error)
+    return started
+
+
+def _report(client: "Client", started: "Run", *, wait: bool, as_json: bool) -> None:
+    if wait:
+        _wait_for(client, started.id, as_json=as_json)
+    elif as_json:
+        print_json(started)
+    else:
+        print_runs([started], as_json=False)
+
+
+def _wait_for(client: "Client", run_id: int, *, as_json: bool) -> None:
+    note(_("Waiting for run {run}. Ctrl-C leaves it running.").format(run=run_id), "dim")
+    if not as_json:
+        print_output(client.stream_output(run_id))
+    ended = client.wait(run_id)
+    if as_json:
+        print_json(ended)
+    if code := _exit_code(ended):
+        status = terms.status(ended.status)
+        note(f"{status}: {ended.reason.detail}" if ended.reason else status, "red")
+        raise typer.Exit(code)
+
+
+def _exit_code(run: "Run") -> int:
+    """Return 0 for success, the script's exit code if that failed the run, and otherwise 1."""
+    if run.status == "succeeded":
+        return 0
+    last_of_tasks = {attempt.task: attempt for attempt in run.attempts}.values()
+    codes = (attempt.exit_code or 0 for attempt in last_of_tasks if attempt.status == "failed")
+    return next((code for code in codes if code > 0), 1)

@@ -1,0 +1,37 @@
+"""Puts the concerns of every kind together."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+
+from jobs.model.attention import Attention, AttentionQuery, Concern, ConcernKind, Concerns
+from jobs.model.overview import Sample
+from jobs.model.queries import JobQuery
+from jobs.store.catalog import jobs, nodes
+from jobs.store.db.transaction import Transaction
+from jobs.store.reports.attention import of_cluster, of_jobs, of_runs
+
+
+def attention(tx: Transaction, query: AttentionQuery, *, node_timeout: timedelta) -> Attention:
+    cluster = nodes.current(tx)
+    silent_since = tx.now - node_timeout
+    lost = [node for node in cluster if node.is_lost(silent_since)]
+    running = [node for node in cluster if node.present and node not in lost]
+    finders: dict[ConcernKind, Callable[[int], Sample[Concern]]] = {
+        ConcernKind.UNREADABLE: partial(of_jobs.unreadable, tx),
+        ConcernKind.FAILING: partial(of_jobs.failing, tx),
+        ConcernKind.MISSED: partial(of_jobs.missed, tx),
+        ConcernKind.STUCK: partial(of_runs.stuck, tx, cluster),
+        ConcernKind.UNDELIVERED: partial(of_cluster.undelivered, tx),
+        ConcernKind.LOST_NODE: partial(of_cluster.lost_nodes, lost),
+        ConcernKind.LATE: partial(of_runs.late, tx, cluster),
+        ConcernKind.SLOW: partial(of_runs.slow, tx),
+        ConcernKind.RETRYING: partial(of_runs.retrying, tx),
+    }
+    wanted = [query.kind] if query.kind else list(ConcernKind)
+    concerns = [
+        Concerns(kind=kind, severity=kind.severity, total=found.total, items=found.items)
+        for kind in wanted
+        if (found := finders[kind](query.limit)).total
+    ]
+    return Attention.of(concerns, at=tx.now, jobs=jobs.count(tx, JobQuery()), nodes=len(running))

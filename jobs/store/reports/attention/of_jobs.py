@@ -1,0 +1,96 @@
+"""Jobs that cannot be read, that fail, or that have missed a due time."""
+
+from sqlalchemy import Exists, exists, func, select
+
+from jobs.messages import Message, message, plural
+from jobs.model.attention import Concern
+from jobs.model.base import Notice
+from jobs.model.overview import Sample
+from jobs.model.run import FAILURES, Status
+from jobs.rules.blackouts import UnreadableCalendar
+from jobs.store.catalog import calendars
+from jobs.store.catalog.job_filters import cause_of_unreadable, is_failing
+from jobs.store.db.schema import job_health, jobs, runs
+from jobs.store.db.transaction import Transaction
+from jobs.store.reports.sample import sample
+
+_RECORD_GONE = message("record_gone", "The record of that run is no longer kept.")
+
+
+def unreadable(tx: Transaction, limit: int) -> Sample[Concern]:
+    of_calendars = [
+        Concern(subject=calendar.name, at=None, reason=Notice.of(calendar.cause))
+        for calendar in calendars.by_name(tx).values()
+        if isinstance(calendar, UnreadableCalendar)
+    ]
+    causes = cause_of_unreadable.subquery()
+    query = select(jobs.c.id, jobs.c.name, causes.c.cause).join(causes, causes.c.id == jobs.c.id)
+    of_jobs = sample(tx, query.order_by(jobs.c.name), limit).map(
+        lambda job: Concern(subject=job.name, job_id=job.id, at=None, reason=Notice.of(job.cause))
+    )
+    return Sample.of(of_calendars, limit).followed_by(of_jobs, limit)
+
+
+def failing(tx: Transaction, limit: int) -> Sample[Concern]:
+    query = (
+        select(jobs.c.id, jobs.c.name, job_health.c.failures)
+        .join_from(job_health, jobs, jobs.c.id == job_health.c.job_id)
+        .where(is_failing)
+        .order_by(job_health.c.last_run_id.desc())
+    )
+    return sample(tx, query, limit).map(lambda job: _last_failure(tx, *job))
+
+
+def missed(tx: Transaction, limit: int) -> Sample[Concern]:
+    """Find the enabled jobs that have not run since they missed a due time."""
+    last_missed = (
+        select(func.max(runs.c.id).label("id"))
+        .where(runs.c.status == Status.MISSED)
+        .group_by(runs.c.job_id)
+        .subquery()
+    )
+    query = (
+        select(jobs.c.name, *runs.c["id", "job_id", "due_at", "due_until", "reason"])
+        .join_from(last_missed, runs, runs.c.id == last_missed.c.id)
+        .join(jobs, jobs.c.id == runs.c.job_id)
+        .where(jobs.c.enabled, ~_a_later_run_has_started())
+        .order_by(runs.c.id.desc())
+    )
+    return sample(tx, query, limit).map(
+        lambda run: Concern(
+            subject=run.name,
+            job_id=run.job_id,
+            run_id=run.id,
+            at=run.due_until or run.due_at,
+            reason=Notice.of(run.reason or _RECORD_GONE),
+        )
+    )
+
+
+def _a_later_run_has_started() -> Exists:
+    later = runs.alias("later")
+    return exists().where(
+        later.c.job_id == runs.c.job_id, later.c.id > runs.c.id, later.c.started_at.is_not(None)
+    )
+
+
+def _last_failure(tx: Transaction, job_id: str, name: str, failures: int) -> Concern:
+    failed = select(*runs.c["id", "finished_at", "reason"]).where(
+        runs.c.job_id == job_id, runs.c.status.in_(FAILURES)
+    )
+    run = tx.execute(failed.order_by(runs.c.id.desc()).limit(1)).first()
+    run_id, at, cause = run or (None, None, None)
+    reason = _with_count(cause or _RECORD_GONE, failures)
+    return Concern(subject=name, job_id=job_id, run_id=run_id, at=at, reason=Notice.of(reason))
+
+
+def _with_count(cause: Message, failures: int) -> Message:
+    if failures == 1:
+        return cause
+    return plural(
+        "failed_in_a_row",
+        "It has failed {count} time in a row. {cause}",
+        "It has failed {count} times in a row. {cause}",
+        count=failures,
+        cause=cause,
+    )
