@@ -7,7 +7,7 @@ import typer
 from jobs.cli.options import DurationOption, JsonOption, NameArgument, RoleOption, list_command
 from jobs.cli.remote import connect
 from jobs.cli.tables import print_list
-from jobs.cli.terminal import note, print_json, read_hidden, say, say_removed
+from jobs.cli.terminal import note, print_json, read_hidden, say, say_removed, warn
 from jobs.errors import InvalidInputError, SetupError
 from jobs.i18n import _, terms
 from jobs.messages import message
@@ -104,8 +104,10 @@ def set_secret(name: NameArgument) -> None:
 @secrets.command("remove", help=_("Remove one, by its name."))
 def remove_secret(name: NameArgument) -> None:
     with connect() as client:
-        client.delete_secret(name)
+        warnings = client.delete_secret(name)
     say_removed(name)
+    for warning in warnings:
+        warn(warning.detail)
 
 
 def _read_secret() -> str:

@@ -7,8 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jobs.cli.changes import print_changes
-from jobs.cli.convert import RecursiveOption
-from jobs.cli.options import FessUrlOption, FilesArgument, FormatOption, JsonOption, UserOption
+from jobs.cli.options import (
+    FessUrlOption,
+    FilesArgument,
+    FormatOption,
+    JsonOption,
+    RecursiveOption,
+    UserOption,
+)
 from jobs.cli.remote import connect
 from jobs.cli.terminal import note, print_json, progress, say, warn
 from jobs.errors import InvalidInputError

@@ -1,7 +1,5 @@
 """`jobclock convert` and `jobclock schema`: job files, without a service."""
 
-from typing import Annotated
-
 import typer
 
 from jobs.cli.options import (
@@ -10,14 +8,11 @@ from jobs.cli.options import (
     FormatOption,
     JsonOption,
     LocalZoneOption,
+    RecursiveOption,
     UserOption,
 )
 from jobs.cli.terminal import print_json, print_output, warn
 from jobs.i18n import _
-
-RecursiveOption = Annotated[
-    bool, typer.Option("--recursive", help=_("Read the job files in subfolders too."))
-]
 
 commands = typer.Typer()
 

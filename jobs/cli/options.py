@@ -45,6 +45,9 @@ FormatOption = Annotated[
         help=_("The format of the files, where their names and places do not tell."),
     ),
 ]
+RecursiveOption = Annotated[
+    bool, typer.Option("--recursive", help=_("Read the job files in subfolders too."))
+]
 UserOption = Annotated[
     str | None, typer.Option("--user", help=_("The user who runs the jobs of a user crontab."))
 ]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jobs.cli.options import DbOption, FessUrlOption, FormatOption, UserOption
+from jobs.cli.options import DbOption, FessUrlOption, FormatOption, RecursiveOption, UserOption
 from jobs.i18n import _
 
 commands = typer.Typer()
@@ -42,6 +42,7 @@ def serve(
     log_format: Annotated[
         str | None, typer.Option(metavar="text|json", help=_("The form of the log."))
     ] = None,
+    recursive: RecursiveOption = False,
     file_format: FormatOption = None,
     user: UserOption = None,
     fess_url: FessUrlOption = None,
@@ -65,7 +66,11 @@ def serve(
         log_format=log_format,
     )
     options = ReadOptions(
-        format=file_format, user=user, timezone=settings.timezone, fess_url=fess_url
+        format=file_format,
+        user=user,
+        timezone=settings.timezone,
+        fess_url=fess_url,
+        recursive=recursive,
     )
     paths = list(files or [])
 

@@ -8,6 +8,7 @@ from jobs.client.address import find_address
 from jobs.client.connection import ApiConnection, path
 from jobs.client.polling import RunPoller
 from jobs.errors import UnavailableError
+from jobs.model import base
 from jobs.model.access import AuditEntry, NewToken, Secret, Token
 from jobs.model.alerts import Alert, Channel, ChannelTest
 from jobs.model.attention import Attention
@@ -345,8 +346,9 @@ class Client:
     def set_secret(self, name: str, value: str) -> Secret:
         return self._api.ask(Secret, "PUT", path("secrets", name), body={"value": value})
 
-    def delete_secret(self, name: str) -> None:
-        self._api.delete(path("secrets", name))
+    def delete_secret(self, name: str) -> list[base.Notice]:
+        """Return a warning that names the jobs that still use the secret, if any do."""
+        return self._api.delete(path("secrets", name))
 
     # Nodes and pools
 

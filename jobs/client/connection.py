@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
 from jobs import errors
@@ -16,10 +16,10 @@ from jobs.client.address import Address
 from jobs.i18n import current_language
 from jobs.messages import excerpt, message, verbatim
 from jobs.model import limits
-from jobs.model.base import Page
+from jobs.model.base import Notice, Page
 from jobs.model.problem import ProblemDetails
 from jobs.schedule.durations import write_duration
-from jobs.scripts.tls import tls_context
+from jobs.tls import tls_context
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -70,10 +70,13 @@ class ApiConnection:
             except ValidationError as error:
                 raise self._not_our_answer(response) from error
 
-    def delete(self, path: str) -> None:
+    def delete(self, path: str) -> list[Notice]:
+        """Return the answer's warnings, which come in a header since it has no body."""
         with self.open("DELETE", path) as response:
             if response.status_code != httpx.codes.NO_CONTENT:
                 raise self._not_our_answer(response)
+            warnings = response.headers.get("Jobclock-Warnings", "[]")
+            return TypeAdapter(list[Notice]).validate_json(warnings)
 
     def items(
         self, page: type[Page[Model]], path: str, *, limit: int | None = None, **filters: object
@@ -103,6 +106,8 @@ class ApiConnection:
         given = {name: value for name, value in (query or {}).items() if value is not None}
         language = current_language().replace("_", "-")
         sent = {"Accept-Language": language, "Content-Type": "application/json", **(headers or {})}
+        if "%2F" in path:  # A proxy may decode this, and the name would then look like a route.
+            sent["Jobclock-Path"] = path
         with (
             self._failures_explained(),
             self._http.stream(

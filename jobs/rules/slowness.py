@@ -13,7 +13,7 @@ _SMALLEST_EXCESS = timedelta(seconds=30)
 def why_slow(
     elapsed: timedelta, *, limit: timedelta | None, usual_seconds: float | None, skips: int
 ) -> Message | None:
-    """`limit` is the job's `longer_than`, and `skips` counts the due times skipped since it began."""
+    """`limit` is the job's `longer_than`, and `skips` counts the due times skipped meanwhile."""
     if limit:
         too_long = message("slow_past_limit", "It has run longer than {limit}.", limit=limit)
         return too_long if elapsed > limit else None

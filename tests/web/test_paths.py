@@ -47,7 +47,8 @@ def test_the_command_line_and_the_client_find_each_name(service, url):
     shown = service.cli("show", "reports/daily", JOBCLOCK_URL=url)
     assert (shown.returncode, shown.stderr) == (0, "")
     with Client(url, TOKEN) as client:
-        assert [client.job(name).name for name in NAMES] == NAMES
+        names = [*NAMES, "reports/why", "a//b"]
+        assert [client.job(name).name for name in names] == names
         assert client.set_secret("db/main", "value").name == "db/main"
         client.delete_secret("db/main")
 

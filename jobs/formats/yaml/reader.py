@@ -80,6 +80,8 @@ def job_fields(node: Node) -> dict[str, Any]:
 
 def _field(name: str, node: Node) -> Any:
     """Return a field's value. Text stays as typed, and validation decides what `no` or `08` is."""
+    if name == "expect_response" and isinstance(node.value, dict):
+        return {key: (_json if key == "json" else _text)(each) for key, each in node.value.items()}
     if not _is_null(node):
         return _json(node) if name in _JSON_TYPED else _text(node)
     if name in _MAPPINGS:

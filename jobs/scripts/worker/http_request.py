@@ -10,8 +10,8 @@ import httpx
 import jobs
 from jobs.errors import JobclockError
 from jobs.messages import message
-from jobs.scripts.tls import tls_context
 from jobs.scripts.worker.http_response import LARGEST_BODY_MIB, Expected, body_misses, status_miss
+from jobs.tls import tls_context
 
 _CONNECT_SECONDS = 30
 

@@ -103,7 +103,9 @@ def _is_same(one: Any, other: Any) -> bool:
 
 
 def _quote_json(value: Any) -> str:
-    return f'"{_quote(value)}"' if isinstance(value, str) else _quote(json.dumps(value))
+    if isinstance(value, str):
+        return f'"{_quote(value)}"'
+    return _quote(json.dumps(value, ensure_ascii=False))
 
 
 def _quote(text: str) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from jobs.log import log
-from jobs.scripts.tls import tls_context
 from jobs.store.store import Store
+from jobs.tls import tls_context
 
 _TIMEOUT_SECONDS = 5
 _LOOK_AGAIN_SECONDS = 1

@@ -2,6 +2,7 @@
 
 import json
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Response
 
@@ -9,6 +10,7 @@ from jobs.model.access import AuditEntry, NewToken, Secret, Token
 from jobs.model.base import Page
 from jobs.model.queries import AuditQuery
 from jobs.model.requests import SecretRequest, TokenRequest
+from jobs.web.api.headers import Headers
 from jobs.web.api.openapi import body, errors
 from jobs.web.api.paging import WantedPage, page_of
 from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
@@ -28,8 +30,10 @@ def list_tokens(admin: TheAdmin, actor: Caller, query: WantedPage) -> Page[Token
 
 
 @router.post("/tokens", status_code=201, responses=errors(409), openapi_extra=body(TokenRequest))
-def create_token(admin: TheAdmin, actor: Caller, data: Body) -> NewToken:
-    return admin.tokens.create(actor, data)
+def create_token(admin: TheAdmin, actor: Caller, data: Body, headers: Headers) -> NewToken:
+    token = admin.tokens.create(actor, data)
+    headers.set_location(f"/tokens/{quote(token.name, safe='')}")
+    return token
 
 
 @router.delete("/tokens/{name}", status_code=204)

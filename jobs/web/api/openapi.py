@@ -90,7 +90,8 @@ def _add_headers(path: str, operation: dict[str, Any]) -> None:
         schema = response.get("content", {}).get("application/json", {}).get("schema")
         if status == "304" or schema == _reference(Job):
             names += ["ETag", "Content-Location"]
-        response["headers"] = {name: {"$ref": f"#/components/headers/{name}"} for name in names}
+        shared = {name: {"$ref": f"#/components/headers/{name}"} for name in names}
+        response["headers"] = response.get("headers", {}) | shared
 
 
 def _head_of(get: dict[str, Any]) -> dict[str, Any]:

@@ -1,9 +1,12 @@
 """Routes for the people who sign in to the console."""
 
+from urllib.parse import quote
+
 from fastapi import APIRouter
 
 from jobs.model.base import Page
 from jobs.model.user import NewUser, User, UserChange
+from jobs.web.api.headers import Headers
 from jobs.web.api.openapi import body, errors
 from jobs.web.api.paging import WantedPage, page_of
 from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
@@ -17,8 +20,10 @@ def list_users(admin: TheAdmin, actor: Caller, query: WantedPage) -> Page[User]:
 
 
 @router.post("/users", status_code=201, responses=errors(409), openapi_extra=body(NewUser))
-def create_user(admin: TheAdmin, actor: Caller, data: Body) -> User:
-    return admin.users.create(actor, data)
+def create_user(admin: TheAdmin, actor: Caller, data: Body, headers: Headers) -> User:
+    user = admin.users.create(actor, data)
+    headers.set_location(f"/users/{quote(user.name, safe='')}")
+    return user
 
 
 @router.patch("/users/{name}", responses=errors(409), openapi_extra=body(UserChange))

@@ -213,3 +213,11 @@ def test_a_job_that_the_service_paused_for_a_fault_is_listed(world):
     corrupt_jobs(world.store, "Asia/Tokyo", "Asia/Nowhere")
     world.plan(minutes=1)
     assert concerns(world) == [("unreadable", "job", "broken_schedule")]
+
+
+def test_an_alert_for_a_channel_that_does_not_exist_is_undelivered(world):
+    world.add(alerts={"mail_to": ["ops@example.com"]})
+    execute(world, status=Status.FAILED)
+    with world.store.write() as tx:
+        outbox.mark_failed(tx, [1], verbatim("No such channel."), world.now)
+    assert ("undelivered", "mail", "alerts_undelivered") in concerns(world)

@@ -121,6 +121,8 @@ def test_what_is_created_or_accepted_has_a_location(api):
     for path, run_id in [("/jobs/a&b/runs", 1), ("/runs/1/stop", 1), ("/runs/1/rerun", 2)]:
         assert follow(api.post(path))["id"] == run_id
     assert [run["id"] for run in follow(api.post("/jobs/a&b/stop"))["items"]] == [2, 1]
+    token = api.post("/tokens", json={"name": "ci", "role": "viewer"})
+    assert api.delete(ROOT + token.headers["Location"]).status_code == 204
 
 
 @on_sqlite

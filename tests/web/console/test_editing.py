@@ -167,3 +167,9 @@ def test_the_list_shows_a_job_whose_active_run_is_older_than_its_recent_ones(wor
         world.start()
         world.finish(*world.claim())
     assert "Running" in admin.open("/jobs").text
+
+
+def test_an_import_shows_each_warning_once(admin):
+    text = "jobs: [{name: report, script: x, at: 2020-01-01, secrets: [ABSENT]}]"
+    page = admin.submit("/import", {"text": text})
+    assert [page.text.count(words) for words in ("no secret “ABSENT”", "no due time")] == [1, 1]

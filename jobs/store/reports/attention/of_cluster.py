@@ -24,15 +24,15 @@ def lost_nodes(lost: Sequence[Node], limit: int) -> Sample[Concern]:
 
 
 def undelivered(tx: Transaction, limit: int) -> Sample[Concern]:
-    """An alert that was given up counts until its channel has sent something again."""
-    not_sent_since = channels.c.last_sent_at.is_(None) | (
-        channels.c.last_sent_at < alerts.c.created_at
+    """An alert that was given up counts until its channel has sent again, or is removed."""
+    not_sent_since = channels.c.name.is_not(None) & (
+        channels.c.last_sent_at.is_(None) | (channels.c.last_sent_at < alerts.c.created_at)
     )
     last_tried = func.max(alerts.c.id).filter(alerts.c.error.is_not(None))
     of_channel = (
         select(alerts.c.channel, func.count().label("unsent"), last_tried.label("last_tried"))
         .add_columns(func.min(alerts.c.created_at).label("since"))
-        .join_from(alerts, channels, channels.c.name == alerts.c.channel)
+        .outerjoin_from(alerts, channels, channels.c.name == alerts.c.channel)
         .where(alerts.c.sent_at.is_(None), alert_is_pending | not_sent_since)
         .group_by(alerts.c.channel)
         .subquery()
