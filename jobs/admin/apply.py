@@ -1,6 +1,6 @@
 """Makes the stored jobs match a set of definitions, all or nothing."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
@@ -52,14 +52,14 @@ class Applier:
         with self._store.read() if request.dry_run else self._store.write() as tx:
             if not request.dry_run:
                 jobs.lock_definitions(tx)
-            request.jobs[:] = with_stored_names(tx, request)
+            request.jobs[:], doubts = with_stored_names(tx, request)
             plan = _Plan(tx, actor, request, served)
             plan.changes.check(tx, self._settings, remove_active=bool(served) or request.dry_run)
             plan.check_references(channels_may_be_missing=bool(served))
             warnings = JobWarnings(tx, plan.reported, self._settings)
             if not request.dry_run:
                 plan.save()
-        result = plan.result(warnings)
+        result = plan.result(warnings, {} if plan.changes.removed else doubts)
         if served:
             _log_warnings(result)
         return result
@@ -115,7 +115,7 @@ class _Plan:
         jobs.set_sources(tx, {new.id: new.source for _, new in self._adopted})
         self.changes.save(tx, actor)
 
-    def result(self, warnings: JobWarnings) -> ApplyResult:
+    def result(self, warnings: JobWarnings, doubts: Mapping[str, Message]) -> ApplyResult:
         worded: dict[str, Notice] = {}
 
         def notice(warning: Message) -> Notice:
@@ -126,7 +126,8 @@ class _Plan:
 
         def notices(job: StoredJob, *, times_are_new: bool = True) -> list[Notice]:
             of_schedule = warnings.of_schedule(job) if times_are_new else []
-            return [notice(each) for each in (*of_schedule, *warnings.of_running(job))]
+            of_line = [doubts[job.name]] if job.name in doubts else []
+            return [notice(each) for each in (*of_line, *of_schedule, *warnings.of_running(job))]
 
         @cache
         def next_times(schedule: Schedule, enabled: bool) -> list[datetime]:

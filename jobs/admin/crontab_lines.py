@@ -9,9 +9,11 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
+from typing import NamedTuple
 
 from jobs.formats.crontab.names import base_name, earlier_base_name, without_digest
 from jobs.formats.job_file import STDIN
+from jobs.messages import Message, message
 from jobs.model import limits
 from jobs.model.definition import JobDefinition
 from jobs.model.job_set import ApplyRequest, JobEntry
@@ -70,7 +72,13 @@ class _Job:
 _Keys = Callable[[_Job], Iterable[Hashable]]
 
 
-def with_stored_names(tx: Transaction, request: ApplyRequest) -> list[JobEntry]:
+class NamedEntries(NamedTuple):
+    entries: list[JobEntry]
+    warnings: dict[str, Message]
+    """The new jobs that may be an edit of a stored one, by name."""
+
+
+def with_stored_names(tx: Transaction, request: ApplyRequest) -> NamedEntries:
     """Return the request's jobs, with each crontab line under the name of its stored job."""
     entries = list(request.jobs)
     lines = {
@@ -79,7 +87,7 @@ def with_stored_names(tx: Transaction, request: ApplyRequest) -> list[JobEntry]:
         if entry.from_crontab is not None
     }
     if not lines:
-        return entries
+        return NamedEntries(entries, {})
     others = [entry for entry in entries if entry.from_crontab is None]
     reserved = {key for job in others for key in (job.name, job.renamed_from, job.id) if key}
     stored = list(_all_jobs(tx))
@@ -90,11 +98,27 @@ def with_stored_names(tx: Transaction, request: ApplyRequest) -> list[JobEntry]:
     ]
     names = _stored_names(list(lines.values()), candidates)
     taken = reserved | {job.name for job in stored}
+    left_over = [job for job in candidates if job.looks_imported and job not in names]
+    by_program = _in_one_crontab(lambda job: job.program)
+    left_over_by_key, warnings = _by_key(left_over, by_program), {}
     for index, line in lines.items():
         name = names.get(line) or _free_name(line.name, taken)
         taken.add(name)
         entries[index] = entries[index].model_copy(update={"name": name})
-    return entries
+        if line not in names:
+            alike = (job.name for key in by_program(line) for job in left_over_by_key.get(key, ()))
+            if earlier := next(alike, None):
+                warnings[name] = _may_be_an_edit(earlier)
+    return NamedEntries(entries, warnings)
+
+
+def _may_be_an_edit(earlier: str) -> Message:
+    return message(
+        "line_may_be_an_edit",
+        "This line became a new job, but may be an edit of “{name}”, which no line has now. "
+        "Unless that job is removed, both will run.",
+        name=earlier,
+    )
 
 
 def _stored_names(lines: list[_Job], stored: list[_Job]) -> dict[_Job, str]:

@@ -11,7 +11,7 @@ from jobs.cli.options import (
     LimitOption,
     NameArgument,
     NameOption,
-    TimeOption,
+    UntilOption,
     ZoneOption,
     list_command,
     local_moment,
@@ -58,7 +58,7 @@ def alerts(
 @commands.command(help=_("Silence the alerts of jobs for a while."))
 def snooze(
     jobs: JobsArgument,
-    until: TimeOption = None,
+    until: UntilOption = None,
     duration: ForOption = None,
     off: Annotated[bool, typer.Option("--off", help=_("End the snooze."))] = False,
     as_json: JsonOption = False,

@@ -1,15 +1,16 @@
 """Commands that read, pause and remove jobs."""
 
+from collections import defaultdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli.options import ForOption, JsonOption, TimeOption, local_moment
+from jobs.cli.options import ForOption, JsonOption, TimeOption, UntilOption, local_moment
 from jobs.cli.remote import (
     JobArgument,
     JobsArgument,
     OptionalJobsArgument,
-    TagOption,
+    TagsOption,
     chosen_jobs,
     connect,
     leave_out_paused,
@@ -64,18 +65,20 @@ def show(job: JobArgument, as_json: JsonOption = False) -> None:
 @commands.command(help=_("Give jobs no due times until they are resumed."))
 def pause(
     jobs: OptionalJobsArgument = None,
-    tag: TagOption = None,
-    reason: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
-    until: TimeOption = None,
+    tags: TagsOption = None,
+    reason: Annotated[
+        str | None, typer.Option(metavar="TEXT", help=_("Say why, for others to read."))
+    ] = None,
+    until: UntilOption = None,
     duration: ForOption = None,
     as_json: JsonOption = False,
 ) -> None:
     end = local_moment(until, "--until")
     with connect() as client:
-        chosen = chosen_jobs(client, jobs, tag)
+        chosen = chosen_jobs(client, jobs, tags)
         paused = [
             client.pause(job.id, reason=reason, until=end, duration=duration)
-            for job in (leave_out_paused(chosen) if tag else chosen)
+            for job in (leave_out_paused(chosen) if tags else chosen)
         ]
     print_list(
         paused,
@@ -91,10 +94,13 @@ def pause(
 
 @commands.command(help=_("Resume paused jobs."))
 def resume(
-    jobs: OptionalJobsArgument = None, tag: TagOption = None, as_json: JsonOption = False
+    jobs: OptionalJobsArgument = None, tags: TagsOption = None, as_json: JsonOption = False
 ) -> None:
     with connect() as client:
-        resumed = [client.resume(job.id) for job in chosen_jobs(client, jobs, tag)]
+        chosen = chosen_jobs(client, jobs, tags)
+        resumed = [client.resume(job.id) for job in chosen]
+    if tags:
+        _name_the_pauses(chosen)
     _print_jobs(resumed, as_json=as_json)
 
 
@@ -120,6 +126,18 @@ def why(
         say(explanation.detail)
 
 
+def _name_the_pauses(resumed: list["Job"]) -> None:
+    """A tag can include jobs that were paused for another reason, which should not go unnoticed."""
+    names = defaultdict(list)
+    for job in resumed:
+        if pause := job.pause:
+            names[pause.by, pause.reason.detail if pause.reason else "-"].append(job.name)
+    if len(names) > 1:
+        for (by, reason), jobs in names.items():
+            line = _("{name} had paused {jobs}. The reason: {reason}")
+            warn(line.format(name=by, jobs=", ".join(jobs), reason=reason))
+
+
 def _print_jobs(jobs: list["Job"], *, as_json: bool) -> None:
     print_list(
         jobs,
@@ -136,6 +154,6 @@ def _print_jobs(jobs: list["Job"], *, as_json: bool) -> None:
 
 def _state(job: "Job") -> object:
     if job.unreadable:
-        return coloured("unreadable", lambda state: _("Unreadable"))
+        return coloured("unreadable", terms.job_state)
     state = "running" if job.active_runs else "enabled" if job.enabled else "paused"
     return coloured(state, terms.job_state)

@@ -19,7 +19,11 @@ TimeOption = Annotated[str | None, typer.Option(metavar="TIME")]
 FromOption = Annotated[str | None, typer.Option("--from", "--since", metavar="TIME")]
 ToOption = Annotated[str | None, typer.Option("--to", "--until", metavar="TIME")]
 DurationOption = Annotated[str | None, typer.Option(metavar="DURATION")]
-ForOption = Annotated[str | None, typer.Option("--for", metavar="DURATION")]
+ForOption = Annotated[
+    str | None,
+    typer.Option("--for", metavar="DURATION", help=_("End it after this long, such as 2h.")),
+]
+UntilOption = Annotated[str | None, typer.Option(metavar="TIME", help=_("End it at this time."))]
 ZoneOption = Annotated[str | None, typer.Option(metavar="ZONE")]
 LocalZoneOption = Annotated[
     str | None,

@@ -40,10 +40,11 @@ def job_names(incomplete: str) -> list[str]:
 JobArgument = Annotated[str, typer.Argument(metavar="JOB", autocompletion=job_names)]
 JobsArgument = Annotated[list[str], typer.Argument(metavar="JOB...", autocompletion=job_names)]
 OptionalJobsArgument = Annotated[
-    list[str] | None, typer.Argument(metavar="[JOB]...", autocompletion=job_names)
+    list[str] | None, typer.Argument(metavar="JOB", autocompletion=job_names)
 ]
-TagOption = Annotated[
-    str | None, typer.Option(metavar="TAG", help=_("Choose the jobs by a tag, not by name."))
+TagsOption = Annotated[
+    list[str] | None,
+    typer.Option("--tag", metavar="TAG", help=_("Choose the jobs by a tag. Repeat it for more.")),
 ]
 OptionalJobArgument = Annotated[
     str | None, typer.Argument(metavar="[JOB]", autocompletion=job_names)
@@ -55,14 +56,18 @@ def look_up(client: "Client", jobs: list[str]) -> list["Job"]:
     return list({job.id: job for job in map(client.job, jobs)}.values())
 
 
-def chosen_jobs(client: "Client", names: list[str] | None, tag: str | None) -> list["Job"]:
-    # An empty tag, as from a variable that is not set, would filter nothing and choose every job.
-    if names and tag is None:
+def chosen_jobs(client: "Client", names: list[str] | None, tags: list[str] | None) -> list["Job"]:
+    if names and not tags:
         return look_up(client, names)
-    if names or not (tag and tag.strip()):
+    # An empty tag, as from a variable that is not set, would filter nothing and choose every job.
+    if names or not (tags and all(tag.strip() for tag in tags)):
         raise InvalidInputError.at("", message("jobs_or_tag", "Give either jobs' names or --tag."))
-    if tagged := list(client.jobs(tag=tag)):
-        return tagged
+    return list({job.id: job for tag in tags for job in _tagged(client, tag)}.values())
+
+
+def _tagged(client: "Client", tag: str) -> list["Job"]:
+    if found := list(client.jobs(tag=tag)):
+        return found
     raise NotFoundError(message("no_tagged_job", "No job has the tag “{tag}”.", tag=excerpt(tag)))
 
 

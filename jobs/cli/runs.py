@@ -8,7 +8,7 @@ import typer
 from jobs.cli.options import JsonOption, LimitOption, TimeOption, local_moment
 from jobs.cli.remote import OptionalJobArgument, connect, job_names
 from jobs.cli.tables import coloured, print_list
-from jobs.cli.terminal import print_output
+from jobs.cli.terminal import note, print_output
 from jobs.errors import NotFoundError
 from jobs.i18n import _, terms
 from jobs.messages import excerpt, message
@@ -28,7 +28,10 @@ def stop(target: RunOrJob, is_job: IsJobOption = False, as_json: JsonOption = Fa
     with connect() as client:
         is_run = target.isdecimal() and not is_job
         stopped = [client.stop(int(target))] if is_run else client.stop_job(target)
-    print_runs(stopped, as_json=as_json)
+    if stopped or as_json:
+        print_runs(stopped, as_json=as_json)
+    else:
+        note(_("Nothing is running."))
 
 
 @commands.command(help=_("List runs, newest first."))
@@ -56,8 +59,12 @@ def logs(
         int | None,
         typer.Option("--tail", "-n", min=0, metavar="N", help=_("Begin with the last N lines.")),
     ] = None,
-    task: Annotated[int | None, typer.Option(metavar="N")] = None,
-    attempt: Annotated[int | None, typer.Option(metavar="N")] = None,
+    task: Annotated[
+        int | None, typer.Option(metavar="N", help=_("Only this task, counted from 0."))
+    ] = None,
+    attempt: Annotated[
+        int | None, typer.Option(metavar="N", help=_("Only this attempt, counted from 1."))
+    ] = None,
     is_job: IsJobOption = False,
 ) -> None:
     with connect() as client:
@@ -83,13 +90,19 @@ def print_runs(runs: list["Run"], *, as_json: bool) -> None:
         {
             _("Run"): lambda run: run.id,
             _("Job"): lambda run: run.job,
-            _("Status"): lambda run: coloured(run.status, terms.status),
+            _("Status"): lambda run: _status(run),
             _("Due"): lambda run: run.due_at,
             _("Duration"): _duration,
             _("Reason"): lambda run: run.reason and run.reason.detail,
         },
         as_json=as_json,
     )
+
+
+def _status(run: "Run") -> object:
+    if run.status == "running" and run.reason:
+        return coloured("stopped", lambda status: _("Stopping"))
+    return coloured(run.status, terms.status)
 
 
 def _duration(run: "Run") -> timedelta | None:

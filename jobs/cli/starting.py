@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jobs.cli.options import JsonOption, split_assignment
-from jobs.cli.remote import OptionalJobArgument, TagOption, chosen_jobs, connect, leave_out_paused
+from jobs.cli.remote import OptionalJobArgument, TagsOption, chosen_jobs, connect, leave_out_paused
 from jobs.cli.runs import print_runs
 from jobs.cli.terminal import note, print_error, print_json, print_output, progress
 from jobs.errors import ConflictError, InvalidInputError
@@ -27,19 +27,30 @@ WaitOption = Annotated[
 @commands.command(help=_("Start a job now."))
 def run(
     job: OptionalJobArgument = None,
-    tag: TagOption = None,
-    params: Annotated[list[str] | None, typer.Option("--param", "-p", metavar="NAME=VALUE")] = None,
-    idempotency_key: Annotated[str | None, typer.Option(metavar="KEY")] = None,
+    tags: TagsOption = None,
+    params: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--param",
+            "-p",
+            metavar="NAME=VALUE",
+            help=_("Give one of the job's parameters another value."),
+        ),
+    ] = None,
+    idempotency_key: Annotated[
+        str | None,
+        typer.Option(metavar="KEY", help=_("A second start with the same key starts nothing.")),
+    ] = None,
     wait: WaitOption = False,
     as_json: JsonOption = False,
 ) -> None:
     values = dict(split_assignment(param, "--param") for param in params or [])
     with connect() as client:
-        if job is not None and tag is None:
+        if job is not None and not tags:
             started = client.start(job, values, idempotency_key=idempotency_key)
             _report(client, started, wait=wait, as_json=as_json)
             return
-        jobs = leave_out_paused(chosen_jobs(client, [job] if job else None, tag))
+        jobs = leave_out_paused(chosen_jobs(client, [job] if job else None, tags))
         runs = _start_each(client, jobs, values, idempotency_key)
         if wait:
             with progress(_("Waiting for the service")):

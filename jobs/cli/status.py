@@ -1,8 +1,9 @@
 """`jobclock status`: is all well?"""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from jobs.cli.options import JsonOption
 from jobs.cli.remote import connect
@@ -22,7 +23,20 @@ _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 commands = typer.Typer()
 
 
-@commands.command(help=_("Say whether all is well. Exits with 1 for warnings, 2 for problems."))
+class _ForMonitors(TyperCommand):
+    def parse_args(self, *arguments: Any) -> list[str]:
+        try:
+            return super().parse_args(*arguments)
+        except Exception as error:  # Typer keeps the class of its usage errors private.
+            if getattr(error, "exit_code", None) == _EXIT_CODES["problem"]:
+                vars(error)["exit_code"] = _CANNOT_TELL
+            raise
+
+
+@commands.command(
+    cls=_ForMonitors,
+    help=_("Say whether all is well. Exit codes: 0 well, 1 warning, 2 problem, 3 unknown."),
+)
 def status(
     limit: Annotated[
         int, typer.Option("--limit", "-n", metavar="N", help=_("How many of each kind to show."))

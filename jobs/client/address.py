@@ -27,8 +27,8 @@ def find_address(url: str | None, token: str | None) -> Address:
         raise UnavailableError(
             message(
                 "no_service",
-                "No service has run with the data folder {path}. Start one with “jobclock serve”, "
-                "or set JOBCLOCK_URL and JOBCLOCK_TOKEN.",
+                "No service is running with the data folder {path}. Start one with "
+                "“jobclock serve”, or set JOBCLOCK_URL and JOBCLOCK_TOKEN.",
                 path=str(home.path),
             )
         )

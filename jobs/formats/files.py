@@ -64,7 +64,7 @@ def _read_folder(folder: Path, options: ReadOptions, loader: JobFileLoader) -> J
         elif options.recursive and (below := list(job_files_below(path, visited))):
             paths += below
         else:
-            warnings.append(Problem(_passed_over(), file=str(path)))
+            warnings.append(Problem(_passed_over(path, options), file=str(path)))
     for path in paths:
         # In a folder of several formats, --format is for the files whose names do not tell.
         own_options = replace(options, format=format_by_suffix(path) or options.format)
@@ -91,7 +91,11 @@ def _unread_job_files(names: Sequence[str]) -> Iterator[Problem]:
             yield Problem(refusal, file=str(entry))
 
 
-def _passed_over() -> Message:
+def _passed_over(path: Path, options: ReadOptions) -> Message:
+    if path.is_dir() and not (options.recursive or path.name.startswith(".")):
+        return message(
+            "subfolder_passed_over", "This subfolder was passed over. --recursive reads it too."
+        )
     return message(
         "file_passed_over",
         "This was passed over. A folder's job files end in .yaml, .yml or .json, and its "

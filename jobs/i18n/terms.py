@@ -43,6 +43,8 @@ def job_state() -> dict[str, str]:
         "enabled": _("Enabled"),
         "paused": _("Paused"),
         "running": pgettext("of a job", "Running"),
+        "failing": pgettext("of a job", "Failing"),
+        "unreadable": _("Unreadable"),
     }
 
 

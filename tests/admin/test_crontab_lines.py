@@ -164,3 +164,11 @@ def test_a_job_that_a_job_file_names_is_not_taken_for_a_line(world):
     files = [replace(each, source="/srv") for each in (read(POLL_A, "/srv/b"), job_file)]
     world.admin.apply(ADMIN, apply_request(files))
     assert stored(world) == {"a-poll": "x", "b-poll": "/opt/poll -a"}
+
+
+def test_lines_that_could_each_be_either_job_get_a_warning_unless_those_are_pruned(world):
+    load(world, POLL_A + POLL_B)
+    request = apply_request([read("3 * * * * /opt/poll -av\n4 * * * * /opt/poll -bv\n")])
+    for prune, expected in ((True, []), (False, ["line_may_be_an_edit"] * 2)):
+        changes = world.admin.apply(ADMIN, request | {"prune": prune, "dry_run": True}).changes
+        assert [warning.code for each in changes for warning in each.warnings] == expected

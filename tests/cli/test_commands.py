@@ -326,7 +326,7 @@ def test_a_tag_pauses_resumes_and_runs_its_jobs_and_respects_an_earlier_pause(jo
     for wrong in ([], ["--tag", ""], ["tag-a", "--tag", "batch"]):
         for command in ("pause", "resume", "run"):
             jobclock(command, *wrong, code=2)
-    assert "No job has the tag" in jobclock("pause", "--tag", "bacth", code=1).err
+    assert "No job has the tag" in jobclock("pause", "--tag", "bacth", "--tag", "batch", code=1).err
     assert "“tag-a” declares no" in jobclock("run", "--tag", "batch", "-p", "A=1", code=2).err
 
     ran = jobclock.json("run", "--tag", "batch", "--wait", code=1)
@@ -337,7 +337,11 @@ def test_a_tag_pauses_resumes_and_runs_its_jobs_and_respects_an_earlier_pause(jo
     assert re.search(r"tag-b +Paused +in 2 hr\.? \([-\d :]+ \S+\)", paused.out)
     assert "“tag-c” is paused, and was left" in paused.err
     assert jobclock.json("show", "tag-c")["pause"]["until"] is None
-    assert [job["enabled"] for job in jobclock.json("resume", "--tag", "batch")] == [True] * 3
+    resumed = jobclock("resume", "--tag", "batch", "--json")
+    assert [job["enabled"] for job in json.loads(resumed.out)] == [True] * 3
+    assert "admin had paused tag-c. The reason: Broken" in resumed.err
+    jobclock("edit", "tag-none", "--set", "tags=other")
+    assert len(jobclock.json("pause", "--tag", "batch", "--tag", "other")) == 4
     assert jobclock.json("runs", "tag-none") == []
 
 

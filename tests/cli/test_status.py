@@ -25,6 +25,7 @@ def test_the_first_line_and_the_exit_code_suit_a_monitor(jobclock):
 
 
 def test_a_service_that_is_down_is_a_problem_and_a_wrong_token_tells_nothing(jobclock, monkeypatch):
+    jobclock("status", "--limt", 3, code=3)
     monkeypatch.setenv("JOBCLOCK_TOKEN", "wrong")
     assert "token" in jobclock("status", code=3).out
     with socket.socket() as closed:

@@ -17,7 +17,9 @@ from jobs.store.queue import lost_commits
 
 def audit_actions():
     sources = "".join(path.read_text() for path in Path(jobs.__file__).parent.glob("admin/*.py"))
-    return re.findall(r'"([a-z]+\.[a-z_]*(?:ed|set|back))"', sources)
+    return re.findall(
+        r'"([a-z]+\.[a-z_]*(?:ed|set|back))"', re.sub(r"log\.\w+\(\s*\S+", "", sources)
+    )
 
 
 @pytest.mark.parametrize(

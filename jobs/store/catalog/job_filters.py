@@ -4,6 +4,7 @@ from sqlalchemy import ColumnElement, exists, func, select
 
 from jobs.model.job import SERVICE
 from jobs.model.queries import JobQuery, JobState
+from jobs.model.run import FAILURES
 from jobs.store.db.schema import job_health, job_versions, jobs, run_is_active, runs, watches
 
 _is_current_version = (job_versions.c.job_id == jobs.c.id) & (
@@ -11,9 +12,9 @@ _is_current_version = (job_versions.c.job_id == jobs.c.id) & (
 )
 _failed_during_its_pause = (
     exists()
-    .where(_is_current_version, runs.c.id == job_health.c.last_run_id)
+    .where(_is_current_version, runs.c.job_id == jobs.c.id, runs.c.status.in_(FAILURES))
     .where(runs.c.finished_at > job_versions.c.paused_at)
-    .correlate(jobs, job_health)
+    .correlate(jobs)
 )
 # A run that was stopped changes nothing here. A pause does, since it shows that somebody knows.
 is_failing = (job_health.c.failures > 0) & (jobs.c.enabled | _failed_during_its_pause)

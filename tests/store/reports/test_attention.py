@@ -62,6 +62,8 @@ def test_a_job_fails_until_it_succeeds_or_is_paused_and_a_stop_does_not_hide_it(
 
     world.advance(seconds=1)
     world.admin.jobs.pause(ADMIN, "job", {})
+    world.advance(seconds=1)
+    world.admin.runs.stop(ADMIN, world.start().id)
     assert (concerns(world), jobs_in(world, "failing")) == ([], [])
     execute(world, status=Status.FAILED, seconds=1)
     assert concerns(world) == [("failing", "job", "failed_in_a_row")]
@@ -216,8 +218,10 @@ def test_a_job_that_the_service_paused_for_a_fault_is_listed(world):
 
 
 def test_an_alert_for_a_channel_that_does_not_exist_is_undelivered(world):
-    world.add(alerts={"mail_to": ["ops@example.com"]})
+    world.add_channel()
+    world.add()
     execute(world, status=Status.FAILED)
+    world.sql("DELETE FROM channels")
     with world.store.write() as tx:
         outbox.mark_failed(tx, [1], verbatim("No such channel."), world.now)
-    assert ("undelivered", "mail", "alerts_undelivered") in concerns(world)
+    assert ("undelivered", "ops", "alerts_undelivered") in concerns(world)
