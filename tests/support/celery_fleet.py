@@ -43,7 +43,8 @@ def running(command, folder, *, env=None, ready):
         subprocess.Popen(command, cwd=folder, env=env, stdout=written, stderr=written) as process,
     ):
         try:
-            wait_for(lambda: ready in log.read_text())
+            # RabbitMQ needs most of a minute to boot on a busy machine.
+            wait_for(lambda: ready in log.read_text(), seconds=200)
             yield
         finally:
             process.terminate()
