@@ -2,9 +2,10 @@
 
 from jobs.admin.lookup import is_storable
 from jobs.admin.references import refuse_if_used
+from jobs.admin.stale_writes import refuse_if_stale
 from jobs.errors import NotFoundError
 from jobs.model.access import Actor, Role
-from jobs.model.calendars import Blackouts, Calendar, calendar_not_found
+from jobs.model.calendars import Blackouts, Calendar, CalendarRequest, calendar_not_found
 from jobs.model.fields import normal_name
 from jobs.model.requests import KeyName
 from jobs.model.validation import as_mapping, validated
@@ -30,12 +31,14 @@ class CalendarAdmin:
         actor.require(Role.ADMIN)
         name = validated(KeyName, {"name": name}).name
         given = {key: value for key, value in as_mapping(data).items() if key not in _READ_ONLY}
-        entries = validated(Blackouts, given).to_data()
+        request = validated(CalendarRequest, given)
         with self._store.write() as tx:
-            calendar = Calendar(**entries, name=name, updated_by=actor.name, updated_at=tx.now)
-            calendars.put(tx, calendar)
+            jobs.lock_definitions(tx)
+            old = calendars.by_name(tx, [name]).get(name)
+            refuse_if_stale(name, old, request.expected_version)
+            calendars.put(tx, name, request, by=actor.name)
             audit.note(tx, actor.name, "calendar.set", name)
-        return calendar
+            return calendars.by_name(tx, [name])[name]
 
     def delete(self, actor: Actor, name: str) -> None:
         actor.require(Role.ADMIN)

@@ -1,6 +1,7 @@
 """The channels that alerts go to. Their URLs can be set but never read back."""
 
 from jobs.admin.references import refuse_if_used
+from jobs.admin.stale_writes import refuse_if_stale
 from jobs.errors import BadValueError, InvalidInputError, NotFoundError
 from jobs.messages import message
 from jobs.model import refusals
@@ -46,7 +47,9 @@ class ChannelAdmin:
             (_service(name, request.url), self._vault.seal(request.url)) if request.url else None
         )
         with self._store.write() as tx:
+            jobs.lock_definitions(tx)
             old = channels.by_name(tx).get(name)
+            refuse_if_stale(name, old, request.expected_version)
             address = given or (old and (old.service, old.sealed))
             if not address:
                 raise InvalidInputError.at("url", refusals.REQUIRED)

@@ -1,10 +1,11 @@
 """Nodes and pools."""
 
 from jobs.admin.saving import pool_not_found
+from jobs.admin.stale_writes import refuse_if_stale
 from jobs.errors import ConflictError, NotFoundError
 from jobs.messages import excerpt, message
 from jobs.model.access import Actor, Role
-from jobs.model.job_set import PoolSetting
+from jobs.model.job_set import PoolRequest
 from jobs.model.node import Node, NodeState, Pool
 from jobs.model.requests import KeyName
 from jobs.model.validation import validated
@@ -49,10 +50,12 @@ class ClusterAdmin:
     def put_pool(self, actor: Actor, name: str, data: object) -> Pool:
         actor.require(Role.ADMIN)
         name = validated(KeyName, {"name": name}).name
-        limit = validated(PoolSetting, data).limit
+        request = validated(PoolRequest, data)
         with self._store.write() as tx:
-            pools.put(tx, name, limit)
-            audit.note(tx, actor.name, "pool.set", name, limit=limit)
+            jobs.lock_definitions(tx)
+            refuse_if_stale(name, pools.by_name(tx).get(name), request.expected_version)
+            pools.put(tx, name, request.limit)
+            audit.note(tx, actor.name, "pool.set", name, limit=request.limit)
             return pools.by_name(tx)[name]
 
     def delete_pool(self, actor: Actor, name: str) -> None:

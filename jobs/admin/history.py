@@ -2,6 +2,7 @@
 
 from jobs.admin.jobs import JobAdmin
 from jobs.admin.lookup import find_job_id
+from jobs.admin.stale_writes import refuse_if_job_is_stale
 from jobs.errors import ConflictError, NotFoundError
 from jobs.messages import excerpt, message
 from jobs.model import limits
@@ -28,8 +29,8 @@ class HistoryAdmin:
     def versions(self, actor: Actor, job: str, query: PageQuery) -> Page[Version]:
         actor.require(Role.VIEWER)
         with self._store.read() as tx:
-            found, cursor = versions.page(tx, find_job_id(tx, job), query)
-            return Page(items=[_with_changes(tx, each) for each in found], next_cursor=cursor)
+            found, cursors = versions.page(tx, find_job_id(tx, job), query)
+            return Page(items=[_with_changes(tx, each) for each in found], **cursors._asdict())
 
     def version(self, actor: Actor, job: str, number: int) -> Version:
         actor.require(Role.VIEWER)
@@ -46,9 +47,11 @@ class HistoryAdmin:
     def roll_back(self, actor: Actor, job: str, data: object) -> Job:
         """Make an earlier definition the next version. A pause stays as it is."""
         actor.require(Role.ADMIN)
-        number = validated(RollbackRequest, data).version
+        request = validated(RollbackRequest, data)
+        number = request.version
 
         def restored(tx: Transaction, current: StoredJob) -> StoredJob:
+            refuse_if_job_is_stale(current, request.expected_version)
             version = _find_version(tx, current.id, number)
             if version.unreadable:
                 raise ConflictError(reasons.unreadable_version(number))

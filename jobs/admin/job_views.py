@@ -11,6 +11,7 @@ from jobs.rules.overlap import Activity
 from jobs.rules.stored_job import StoredJob
 from jobs.schedule.description import describe
 from jobs.store.alerts import alert_states
+from jobs.store.catalog import nodes
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue import job_health
 from jobs.store.queue.activity import activity_of
@@ -28,7 +29,8 @@ def view(tx: Transaction, job: StoredJob) -> Job:
             *unreadable_calendars(tx, job.definition),
         ]
     warnings = [Notice.of(warning) for warning in found]
-    return views(tx, [job])[0].model_copy(update={"warnings": warnings})
+    served = nodes.any_serves(tx, job.source)
+    return views(tx, [job])[0].model_copy(update={"warnings": warnings, "served": served})
 
 
 def views(tx: Transaction, stored: Sequence[StoredJob]) -> list[Job]:

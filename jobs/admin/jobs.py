@@ -7,6 +7,7 @@ from typing import Any
 from jobs.admin.job_views import view, views
 from jobs.admin.lookup import find_job
 from jobs.admin.saving import Changes, Revision, unknown_pools
+from jobs.admin.stale_writes import refuse_if_job_is_stale
 from jobs.errors import BadValueError, ConflictError, InvalidInputError, Problem
 from jobs.messages import message, verbatim
 from jobs.model.access import Actor, Role
@@ -39,8 +40,8 @@ class JobAdmin:
     def page(self, actor: Actor, query: JobQuery, *, skip: int = 0) -> Page[Job]:
         actor.require(Role.VIEWER)
         with self._store.read() as tx:
-            found, cursor = jobs.page(tx, query, skip=skip)
-            return Page(items=views(tx, found), next_cursor=cursor)
+            found, cursors = jobs.page(tx, query, skip=skip)
+            return Page(items=views(tx, found), **cursors._asdict())
 
     def count(self, actor: Actor, query: JobQuery) -> int:
         actor.require(Role.VIEWER)
@@ -78,17 +79,7 @@ class JobAdmin:
         warnings: list[Notice] = []
 
         def patched(tx: Transaction, old: StoredJob) -> StoredJob:
-            if expected is not None and expected != old.version:
-                raise ConflictError(
-                    message(
-                        "stale_version",
-                        "{name} has changed this job since version {expected}. It is now at "
-                        "version {version}: read it again, then repeat your change.",
-                        name=old.updated_by,
-                        expected=expected,
-                        version=old.version,
-                    )
-                )
+            refuse_if_job_is_stale(old, expected)
             if old.unreadable and only_pauses:  # What is left of the job must not replace it.
                 if validated(_Switch, patch).enabled is False:
                     return old if old.pause else old.paused(Pause(actor.name, tx.now))

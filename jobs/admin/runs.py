@@ -71,15 +71,29 @@ class RunAdmin:
             origin = Origin(Trigger.MANUAL, actor.name, params=params, idempotency_key=key)
             return _start(tx, actor, stored, tx.now, origin)
 
-    def rerun(self, actor: Actor, run_id: int) -> Run:
-        """Run the job, as it is now, with a past run's due time and parameters."""
+    def rerun(self, actor: Actor, run_id: int, *, idempotency_key: str | None = None) -> Run:
+        """Run the job, as it is now, with a past run's due time and parameters.
+
+        A key that was used before gives that first run.
+        """
         actor.require(Role.OPERATOR)
+        key = validated(IdempotencyKey, {"Idempotency-Key": idempotency_key}).key
         with self._store.write() as tx:
             past = find_run(tx, run_id)
             job = find_job(tx, past.job_id, lock=True)
+            if key and (first := runs.started_with_key(tx, job.id, key)):
+                if first.parent_id != past.id:
+                    raise _key_reused(first)
+                return first
             declared = job.definition.params
             params = {name: past.params.get(name, default) for name, default in declared.items()}
-            origin = Origin(Trigger.RERUN, actor.name, parent_id=past.id, params=params or None)
+            origin = Origin(
+                Trigger.RERUN,
+                actor.name,
+                parent_id=past.id,
+                params=params or None,
+                idempotency_key=key,
+            )
             return _start(tx, actor, job, past.due_at, origin)
 
     def stop(self, actor: Actor, run_id: int) -> Run:
@@ -118,13 +132,15 @@ class RunAdmin:
 def _check_same_request(tx: Transaction, first: Run, given: dict[str, str]) -> None:
     # It is compared by the defaults of that time, since the job may have changed.
     then = versions.find(tx, first.job_id, first.job_version)
-    if then and then.definition.params | given != first.params:
-        raise InvalidInputError.at(
-            "Idempotency-Key",
-            message(
-                "key_reused", "This key started run {run} with other parameters.", run=first.id
-            ),
-        )
+    if first.parent_id or (then and then.definition.params | given != first.params):
+        raise _key_reused(first)
+
+
+def _key_reused(first: Run) -> InvalidInputError:
+    refusal = message(
+        "key_reused", "This key started run {run} with other parameters.", run=first.id
+    )
+    return InvalidInputError.at("Idempotency-Key", refusal)
 
 
 def _with_defaults(job: StoredJob, given: dict[str, str]) -> dict[str, str]:

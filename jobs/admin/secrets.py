@@ -1,6 +1,7 @@
 """Secrets, which can be set and removed but never read back."""
 
 from jobs.admin.lookup import is_storable
+from jobs.admin.stale_writes import refuse_if_stale
 from jobs.errors import NotFoundError
 from jobs.messages import plural
 from jobs.model.access import Actor, Role, Secret
@@ -24,22 +25,25 @@ class SecretAdmin:
     def listed(self, actor: Actor) -> list[Secret]:
         actor.require(Role.ADMIN)
         with self._store.read() as tx:
-            return secrets.listed(tx)
+            return list(secrets.by_name(tx).values())
 
     def put(self, actor: Actor, name: str, data: object) -> Secret:
         actor.require(Role.ADMIN)
         name = validated(SecretName, {"name": name}).name
-        sealed = self._vault.seal(validated(SecretRequest, data).value)
+        request = validated(SecretRequest, data)
+        sealed = self._vault.seal(request.value)
         with self._store.write() as tx:
-            secret = Secret(name=name, updated_by=actor.name, updated_at=tx.now)
-            secrets.put(tx, secret, sealed)
+            secrets.lock(tx)
+            refuse_if_stale(name, secrets.by_name(tx, [name]).get(name), request.expected_version)
+            secrets.put(tx, name, sealed, by=actor.name)
             audit.note(tx, actor.name, "secret.set", name)
-        return secret
+            return secrets.by_name(tx, [name])[name]
 
     def delete(self, actor: Actor, name: str) -> list[Notice]:
         """Return a warning if jobs use it. A leaked secret must be removable all the same."""
         warnings = self.warnings_without(actor, name)
         with self._store.write() as tx:
+            secrets.lock(tx)
             if not (is_storable(name) and secrets.remove(tx, name)):
                 raise NotFoundError(secrets.not_found(name))
             audit.note(tx, actor.name, "secret.deleted", name)

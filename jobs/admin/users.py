@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from jobs.admin.lookup import is_storable
 from jobs.admin.passwords import hash_password
+from jobs.admin.stale_writes import refuse_if_stale
 from jobs.errors import ConflictError, ForbiddenError, JobclockError, NotFoundError
 from jobs.messages import excerpt, message
 from jobs.model import refusals
@@ -80,6 +81,9 @@ class UserAdmin:
         change = validated(UserChange, data)
         password_hash = change.password and hash_password(change.password)
         with self._store.write() as tx:
+            users.lock(tx)
+            old = users.find(tx, name) if is_storable(name) else None
+            refuse_if_stale(name, old, change.expected_version)
             _lock_existing(tx, name)
             _change(tx, actor.name, name, change.role, password_hash)
             _keep_an_admin(tx)
@@ -97,8 +101,7 @@ class UserAdmin:
 def _add(tx: Transaction, by: str, name: str, role: Role, password_hash: str) -> User:
     if name == SERVICE or users.password_hash(tx, name):
         raise ConflictError(refusals.name_taken(name))
-    user = User(name=name, role=role, created_by=by, created_at=tx.now)
-    users.add(tx, user, password_hash)
+    user = users.add(tx, name, role, password_hash, by=by)
     users.forget_guesses(tx, name)
     audit.note(tx, by, "user.created", name, role=role)
     return user

@@ -106,6 +106,17 @@ def role() -> dict[str, str]:
 
 
 @Terms
+def actor_kind() -> dict[str, str]:
+    return {
+        "user": _("User"),
+        "token": _("Token"),
+        # Translators: a job file that the service applies when it starts.
+        "file": _("Served file"),
+        "service": _("Service"),
+    }
+
+
+@Terms
 def audit_action() -> dict[str, str]:
     return {
         "job.created": _("Job created"),
@@ -151,6 +162,9 @@ def audit_detail() -> dict[str, str]:
         "since": pgettext("of a span of time", "From"),
         "until": _("Until"),
         "limit": _("Limit"),
+        "renamed_from": _("Earlier name"),
+        # Translators: the person whose change to a job was undone by a job file.
+        "undoes": _("Undoes a change by"),
         "count": _("Due times"),
         "first": pgettext("of a span of time", "From"),
         "last": pgettext("of a span of time", "To"),

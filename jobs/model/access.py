@@ -20,6 +20,13 @@ class Role(StrEnum):
     ADMIN = "admin"
 
 
+class ActorKind(StrEnum):
+    USER = "user"
+    TOKEN = "token"
+    FILE = "file"
+    SERVICE = "service"
+
+
 @dataclass(frozen=True)
 class Actor:
     name: str
@@ -62,12 +69,16 @@ class Secret(Output):
     name: str = Field(examples=["DB_PASSWORD"])
     updated_by: str
     updated_at: Timestamp
+    version: str = ""
+    """It changes each time the secret is set. Send it back as `expected_version`."""
 
 
 class AuditEntry(Output):
     id: int
     at: Timestamp
     actor: str
+    actor_kind: ActorKind | None = None
+    """It is null in the entries that release 0.1.0 wrote."""
     action: str = Field(examples=["job.paused"])
     subject: str = Field(examples=["nightly-backup"])
     """The name of the job, token, secret, pool or node."""

@@ -24,6 +24,7 @@ from jobs.model.fields import (
     when_new,
 )
 from jobs.model.queries import PageQuery
+from jobs.model.versioning import VersionedRequest
 
 MAIL_CHANNEL = "mail"
 """The channel whose server carries the alerts for a job's `mail_to`."""
@@ -108,7 +109,7 @@ class AlertQuery(PageQuery):
     delivery: Delivery | None = None
 
 
-class ChannelRequest(Input):
+class ChannelRequest(VersionedRequest):
     url: Annotated[Line, StringConstraints(strip_whitespace=True)] | None = Field(
         None, examples=["mailtos://user:password@example.com?to=ops@example.com"]
     )
@@ -135,6 +136,8 @@ class Channel(Output):
     """Why the last try to send failed, if it did."""
     pending: int = 0
     """How many alerts wait to be sent."""
+    version: str = ""
+    """It changes with the channel's settings. Send it back as `expected_version`."""
 
 
 class ChannelTest(Output):

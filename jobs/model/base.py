@@ -52,10 +52,14 @@ class Notice(Output):
 
 
 class Page(Output, Generic[T]):
-    """Pass `next_cursor` as `cursor` to get the next page. It is null on the last one."""
+    """Pass `next_cursor` as `cursor` to get the next page. It is null on the last one.
+
+    `previous_cursor` leads back in the same way, and is null on the first page.
+    """
 
     # Pydantic would look for the source of each Page[...] in the file that names it.
     model_config = ConfigDict(use_attribute_docstrings=False)
 
     items: list[T]
     next_cursor: str | None = None
+    previous_cursor: str | None = None

@@ -21,6 +21,7 @@ from jobs.model import limits
 from jobs.model.base import Input, Notice, Output
 from jobs.model.fields import Moment, Prose, Several, Timestamp, as_list, is_bare_date, parse_moment
 from jobs.model.pydantic_errors import BrokenRulesError
+from jobs.model.versioning import VersionedRequest
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
@@ -168,8 +169,14 @@ class Calendar(Blackouts, Output):
     name: str = Field(examples=["holidays"])
     updated_by: str
     updated_at: Timestamp
+    version: str = ""
+    """It changes with the calendar's entries. Send it back as `expected_version`."""
     unreadable: Notice | None = None
     """Why the stored calendar cannot be read. It then blacks out every time."""
+
+
+class CalendarRequest(Blackouts, VersionedRequest):
+    """A calendar's new entries, which replace all that it has."""
 
 
 def calendar_not_found(name: str) -> Message:

@@ -54,6 +54,11 @@ class Job(JobDefinition, Output):
     schedule_description: str = Field("", examples=["At 02:30"])
     warnings: list[Notice] = Field(default_factory=list)
     """Warnings about the job's schedule and channels. Lists of jobs leave them out."""
+    served: bool = False
+    """A running node serves the job's file, so a restart or reload undoes other changes.
+
+    Lists of jobs leave it false.
+    """
     unreadable: Notice | None = None
     """Why the stored job cannot be read. The other fields then show what is left of it."""
 

@@ -13,6 +13,7 @@ from jobs.model.base import Input, Notice, Output
 from jobs.model.definition import JobDefinition
 from jobs.model.fields import WHOLE, Instant, Key, Line, Moment, Name, Prose, Timestamp
 from jobs.model.pydantic_errors import BrokenRulesError
+from jobs.model.versioning import VersionedRequest
 
 PoolLimit = Annotated[int, Field(ge=0, le=limits.INTEGER), WHOLE]
 
@@ -43,6 +44,10 @@ class JobEntry(JobDefinition):
 class PoolSetting(Input):
     limit: PoolLimit = Field(examples=[4])
     """How many attempts may run at once, across all nodes."""
+
+
+class PoolRequest(PoolSetting, VersionedRequest):
+    """A pool's new limit."""
 
 
 class PoolEntry(PoolSetting):
@@ -91,6 +96,8 @@ class ApplyRequest(JobSet):
     not_before: Moment | None = None
     """The `not_before` of each job that has none, so that all take over from cron at one instant.
     """
+    expected_version: str | None = Field(None, max_length=limits.NAME_LENGTH)
+    """The `version` of a dry run. If the changes would now be other ones, the answer is 409."""
 
 
 class Action(StrEnum):
@@ -121,3 +128,5 @@ class ApplyResult(Output):
     pools: list[FieldChange] = Field(default_factory=list)
     """The pools whose limits changed."""
     dry_run: bool
+    version: str | None = None
+    """A dry run has one. Send it as `expected_version` to apply just what the dry run showed."""

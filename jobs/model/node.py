@@ -74,3 +74,5 @@ class Pool(Output):
     limit: int
     running: int
     queued: int
+    version: str = ""
+    """It changes with the limit. Send it back as `expected_version`."""

@@ -34,7 +34,7 @@ class JobState(StrEnum):
 class PageQuery(Input):
     limit: int = Field(100, ge=1, le=limits.PAGE_ITEMS)
     cursor: SearchText | None = None
-    """The `next_cursor` of the page before."""
+    """The `next_cursor` or `previous_cursor` of another page."""
 
 
 class JobQuery(PageQuery):
@@ -61,6 +61,13 @@ class AuditQuery(PageQuery):
     actor: SearchText | None = None
     action: SearchText | None = None
     subject: SearchText | None = None
+    """The whole name. A renamed job is found under each name that it has had."""
+    q: SearchText | None = None
+    """Text in the subject or the actor, in any letter case. It follows renames too."""
+    since: Instant | None = None
+    """Only entries from this time on are listed."""
+    until: Instant | None = None
+    """Only entries before this time are listed."""
 
 
 class OutputQuery(Input):

@@ -21,6 +21,7 @@ from jobs.model.fields import (
     Variables,
 )
 from jobs.model.pydantic_errors import BrokenRulesError
+from jobs.model.versioning import VersionedRequest
 
 
 class _Ending(Input):
@@ -65,6 +66,8 @@ class SnoozeRequest(_Ending):
 class RollbackRequest(Input):
     version: Integer = Field(examples=[3])
     """The version whose definition the job gets again."""
+    expected_version: Integer | None = None
+    """The job's current version, as the caller saw it. A stale one gets 409."""
 
 
 class TokenRequest(_Ending):
@@ -76,7 +79,7 @@ class TokenRequest(_Ending):
     expires_in: PositiveDuration | None = None
 
 
-class SecretRequest(Input):
+class SecretRequest(VersionedRequest):
     value: Value = Field(examples=["correct horse"])
 
 

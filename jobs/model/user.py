@@ -12,6 +12,7 @@ from jobs.model import limits
 from jobs.model.access import Role
 from jobs.model.base import Input, Output
 from jobs.model.fields import Key, Timestamp
+from jobs.model.versioning import VersionedRequest
 
 SHORTEST_PASSWORD = 10
 SHORT_PASSWORD = message(
@@ -45,6 +46,8 @@ class User(Output):
     role: Role
     created_by: str
     created_at: Timestamp
+    version: str = ""
+    """It changes with the role and the password. Send it back as `expected_version`."""
 
 
 class Credentials(Input):
@@ -56,7 +59,7 @@ class NewUser(Credentials):
     role: Role
 
 
-class UserChange(Input):
+class UserChange(VersionedRequest):
     role: Role | None = None
     password: Password | None = None
 

@@ -22,3 +22,5 @@ def upgrade() -> None:
     op.add_column("nodes", sa.Column("features", sa.Text()))
     op.add_column("nodes", sa.Column("script_types", sa.Text()))
     op.add_column("nodes", sa.Column("zone_data", sa.Text()))
+    op.add_column("nodes", sa.Column("served_sources", sa.Text()))
+    op.add_column("audit", sa.Column("actor_kind", sa.Text()))

@@ -44,8 +44,8 @@ def note_all(
 
 def page(tx: Transaction, query: AuditQuery) -> Page[AuditEntry]:
     filters = query.model_dump(include={"actor", "action", "subject"}, exclude_none=True)
-    rows, cursor = fetch_page(
+    rows, cursors = fetch_page(
         tx, select(audit).filter_by(**filters), query, audit.c.id, descending=True
     )
     entries = [AuditEntry(**{**row._mapping, "details": row.details or {}}) for row in rows]
-    return Page(items=entries, next_cursor=cursor)
+    return Page(items=entries, **cursors._asdict())

@@ -1,14 +1,17 @@
 """Users, their sign-ins, and wrong guesses at their passwords. No secret is stored as it is."""
 
-from sqlalchemy import delete, func, insert, select, update
+from typing import Any
+
+from sqlalchemy import Row, delete, func, insert, select, update
 
 from jobs.model.access import Role
 from jobs.model.user import GUESSES_REMEMBERED, SIGN_IN_LIFETIME, User, WrongGuesses
+from jobs.model.versioning import version_of
 from jobs.store.access.tokens import digest
 from jobs.store.db.schema import sign_ins, users, wrong_guesses
 from jobs.store.db.transaction import Transaction
 
-_USERS = select(*users.c[tuple(User.model_fields)]).order_by(users.c.name)
+_USERS = select(users).order_by(users.c.name)
 
 
 def lock(tx: Transaction) -> None:
@@ -17,7 +20,7 @@ def lock(tx: Transaction) -> None:
 
 
 def listed(tx: Transaction) -> list[User]:
-    return [User(**row._mapping) for row in tx.execute(_USERS)]
+    return [_from_row(row) for row in tx.execute(_USERS)]
 
 
 def count_admins(tx: Transaction) -> int:
@@ -28,8 +31,15 @@ def password_hash(tx: Transaction, name: str) -> str | None:
     return tx.execute(select(users.c.password_hash).where(users.c.name == name)).scalar()
 
 
-def add(tx: Transaction, user: User, password_hash: str) -> None:
-    tx.execute(insert(users).values(**user.model_dump(), password_hash=password_hash))
+def find(tx: Transaction, name: str) -> User | None:
+    row = tx.execute(_USERS.where(users.c.name == name)).first()
+    return _from_row(row) if row else None
+
+
+def add(tx: Transaction, name: str, role: Role, password_hash: str, *, by: str) -> User:
+    values = {"name": name, "role": role, "created_by": by, "created_at": tx.now}
+    added = insert(users).values(**values, password_hash=password_hash).returning(users)
+    return _from_row(tx.execute(added).one())
 
 
 def set_role(tx: Transaction, name: str, role: Role) -> bool:
@@ -57,7 +67,7 @@ def add_sign_in(tx: Transaction, name: str, secret: str) -> None:
 def signed_in(tx: Transaction, secret: str) -> User | None:
     valid = (sign_ins.c.digest == digest(secret), sign_ins.c.expires_at > tx.now)
     row = tx.execute(_USERS.join(sign_ins).where(*valid)).first()
-    return User(**row._mapping) if row else None
+    return _from_row(row) if row else None
 
 
 def remove_sign_in(tx: Transaction, secret: str) -> None:
@@ -78,3 +88,7 @@ def set_guesses(tx: Transaction, name: str, guesses: int) -> None:
 
 def forget_guesses(tx: Transaction, name: str) -> None:
     tx.execute(delete(wrong_guesses).filter_by(key=digest(name)))
+
+
+def _from_row(row: Row[*tuple[Any, ...]]) -> User:
+    return User(**row._mapping, version=version_of(row.role, row.password_hash))

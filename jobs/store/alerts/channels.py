@@ -7,6 +7,7 @@ from sqlalchemy import delete, func, select, update
 from jobs.messages import Message
 from jobs.model.alerts import Channel
 from jobs.model.base import Notice
+from jobs.model.versioning import version_of
 from jobs.store.db.schema import alert_is_pending, alerts, channels
 from jobs.store.db.transaction import Transaction
 
@@ -21,11 +22,18 @@ class StoredChannel(NamedTuple):
     timezone: str
     is_default: bool
 
+    @property
+    def version(self) -> str:
+        return version_of(*self)
+
 
 def listed(tx: Transaction) -> list[Channel]:
     query = select(channels, _pending.scalar_subquery().label("pending")).order_by(channels.c.name)
     return [
-        Channel(**{**row._mapping, "default": row.is_default, "error": Notice.maybe(row.error)})
+        Channel(
+            **{**row._mapping, "default": row.is_default, "error": Notice.maybe(row.error)},
+            version=StoredChannel(*(row._mapping[name] for name in StoredChannel._fields)).version,
+        )
         for row in tx.execute(query)
     ]
 

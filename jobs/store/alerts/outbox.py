@@ -111,8 +111,8 @@ def page(tx: Transaction, query: AlertQuery) -> Page[Alert]:
     matching = select(alerts, delivery).filter_by(**filters)
     if query.delivery:
         matching = matching.where(_DELIVERIES[query.delivery])
-    rows, cursor = fetch_page(tx, matching, query, alerts.c.id, descending=True)
-    return Page(items=[_from_row(row) for row in rows], next_cursor=cursor)
+    rows, cursors = fetch_page(tx, matching, query, alerts.c.id, descending=True)
+    return Page(items=[_from_row(row) for row in rows], **cursors._asdict())
 
 
 def remove_old(tx: Transaction, *, cutoff: datetime) -> bool:

@@ -8,6 +8,7 @@ from sqlalchemy import Row, delete, select
 
 from jobs.model.base import Notice
 from jobs.model.calendars import Blackouts, Calendar
+from jobs.model.versioning import version_of
 from jobs.rules import reasons
 from jobs.rules.blackouts import UnreadableCalendar
 from jobs.rules.unreadable import NOT_JSON, first_problem, readable_entries
@@ -27,9 +28,8 @@ def by_name(tx: Transaction, names: Collection[str] | None = None) -> dict[str, 
     return {row.name: _from_row(row) for row in tx.execute(query)}
 
 
-def put(tx: Transaction, calendar: Calendar) -> None:
-    history = calendar.model_dump(include={"name", "updated_by", "updated_at"})
-    tx.put(calendars, **history, entries=calendar.to_data())
+def put(tx: Transaction, name: str, entries: Blackouts, *, by: str) -> None:
+    tx.put(calendars, name=name, entries=entries.to_data(), updated_by=by, updated_at=tx.now)
 
 
 def remove(tx: Transaction, name: str) -> bool:
@@ -38,6 +38,7 @@ def remove(tx: Transaction, name: str) -> bool:
 
 def _from_row(row: Row[*tuple[Any, ...]]) -> Calendar:
     history = {"name": row.name, "updated_by": row.updated_by, "updated_at": row.updated_at}
+    history["version"] = version_of(None if row.entries is UNREADABLE_JSON else row.entries)
     problem, left = ("entries", NOT_JSON), Blackouts()
     if row.entries is not UNREADABLE_JSON:
         try:

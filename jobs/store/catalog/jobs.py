@@ -19,7 +19,7 @@ from jobs.store.alerts import alert_states
 from jobs.store.catalog import links, versions
 from jobs.store.catalog.job_filters import conditions_of
 from jobs.store.db.batch import Inserter, among
-from jobs.store.db.paging import fetch_page
+from jobs.store.db.paging import Cursors, fetch_page
 from jobs.store.db.schema import job_health, job_versions, jobs
 from jobs.store.db.transaction import Transaction
 from jobs.store.db.types import UNREADABLE_TIME
@@ -103,10 +103,10 @@ def where(
     return [_from_row(row) for row in tx.execute(_JOBS.where(condition))]
 
 
-def page(tx: Transaction, query: JobQuery, *, skip: int = 0) -> tuple[list[StoredJob], str | None]:
+def page(tx: Transaction, query: JobQuery, *, skip: int = 0) -> tuple[list[StoredJob], Cursors]:
     matching = _JOBS.where(*conditions_of(query))
-    rows, cursor = fetch_page(tx, matching, query, jobs.c.sort_order, jobs.c.name, skip=skip)
-    return [_from_row(row) for row in rows], cursor
+    rows, cursors = fetch_page(tx, matching, query, jobs.c.sort_order, jobs.c.name, skip=skip)
+    return [_from_row(row) for row in rows], cursors
 
 
 def count(tx: Transaction, query: JobQuery) -> int:

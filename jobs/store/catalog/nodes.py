@@ -27,6 +27,14 @@ def any_can_read(tx: Transaction, job: Unreadable) -> bool:
     return bool(needed and any(node.present and node.handles(needed) for node in current(tx)))
 
 
+def any_serves(tx: Transaction, source: str | None) -> bool:
+    """Say whether a node that is present applies this source at each start and reload."""
+    if source is None:
+        return False
+    served = tx.execute(select(nodes.c.served_sources).where(node_is_present)).scalars()
+    return any(source in (sources or ()) for sources in served)
+
+
 def join(tx: Transaction, node: Node) -> None:
     tx.execute(delete(nodes).where(nodes.c.name == node.name, ~node_is_present))
     tx.put(nodes, **node.model_dump(exclude={"busy"}))

@@ -3,6 +3,7 @@
 from sqlalchemy import delete, exists, func, select
 
 from jobs.model.node import Pool
+from jobs.model.versioning import version_of
 from jobs.rules.events import Signal
 from jobs.store.db.schema import attempt_is_claimed, attempt_is_waiting, attempts, pools
 from jobs.store.db.transaction import Transaction
@@ -35,7 +36,9 @@ def lock_those_in_demand(tx: Transaction) -> dict[str, int]:
 
 
 def by_name(tx: Transaction) -> dict[str, Pool]:
-    return {row.name: Pool(**row._mapping) for row in tx.execute(_POOLS)}
+    return {
+        row.name: Pool(**row._mapping, version=version_of(row.limit)) for row in tx.execute(_POOLS)
+    }
 
 
 def put(tx: Transaction, name: str, limit: int) -> None:

@@ -12,6 +12,7 @@ from sqlalchemy import delete, select
 from jobs.errors import JobclockError
 from jobs.messages import Message, excerpt, message
 from jobs.model.access import Secret
+from jobs.model.versioning import version_of
 from jobs.store.catalog import jobs
 from jobs.store.db.batch import among
 from jobs.store.db.schema import job_versions, secrets
@@ -71,13 +72,20 @@ def jobs_using(tx: Transaction, name: str) -> list[str]:
     return sorted(job.name for job in jobs.where(tx, mentions_it) if name in job.definition.secrets)
 
 
-def listed(tx: Transaction) -> list[Secret]:
-    query = select(*secrets.c["name", "updated_by", "updated_at"]).order_by(secrets.c.name)
-    return [Secret(**row._mapping) for row in tx.execute(query)]
+def lock(tx: Transaction) -> None:
+    """Changes to secrets take turns, so that a check of a version holds until the commit."""
+    tx.lock("secrets")
 
 
-def put(tx: Transaction, secret: Secret, sealed_value: str) -> None:
-    tx.put(secrets, **secret.model_dump(), sealed=sealed_value)
+def by_name(tx: Transaction, names: Collection[str] | None = None) -> dict[str, Secret]:
+    """Return those of the named secrets that exist, or all secrets."""
+    query = select(secrets).order_by(secrets.c.name)
+    rows = tx.execute(query if names is None else query.where(among(secrets.c.name, names)))
+    return {row.name: Secret(**row._mapping, version=version_of(row.sealed)) for row in rows}
+
+
+def put(tx: Transaction, name: str, sealed_value: str, *, by: str) -> None:
+    tx.put(secrets, name=name, sealed=sealed_value, updated_by=by, updated_at=tx.now)
 
 
 def remove(tx: Transaction, name: str) -> bool:

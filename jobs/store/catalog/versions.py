@@ -14,7 +14,7 @@ from jobs.model.queries import PageQuery
 from jobs.rules.stored_job import Pause, StoredVersion
 from jobs.rules.unreadable import Unreadable, readable_part, with_enabled
 from jobs.store.db.batch import Inserter, among
-from jobs.store.db.paging import fetch_page
+from jobs.store.db.paging import Cursors, fetch_page
 from jobs.store.db.schema import job_versions
 from jobs.store.db.transaction import Transaction
 
@@ -57,10 +57,10 @@ def current_at(tx: Transaction, job_id: str, time: datetime) -> StoredVersion | 
     return next((StoredVersion(**fields_of(row)) for row in tx.execute(query)), None)
 
 
-def page(tx: Transaction, job_id: str, query: PageQuery) -> tuple[list[StoredVersion], str | None]:
+def page(tx: Transaction, job_id: str, query: PageQuery) -> tuple[list[StoredVersion], Cursors]:
     of_job = select(job_versions).filter_by(job_id=job_id)
-    rows, cursor = fetch_page(tx, of_job, query, job_versions.c.version, descending=True)
-    return [StoredVersion(**fields_of(row)) for row in rows], cursor
+    rows, cursors = fetch_page(tx, of_job, query, job_versions.c.version, descending=True)
+    return [StoredVersion(**fields_of(row)) for row in rows], cursors
 
 
 def last_numbers(tx: Transaction, job_ids: Collection[str]) -> dict[str, int]:

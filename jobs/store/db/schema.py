@@ -270,10 +270,11 @@ nodes = Table(
     Column("version", Text, nullable=False),
     Column("started_at", UtcTime, nullable=False),
     Column("heartbeat_at", UtcTime, nullable=False),
-    # A node of release 0.1.0 leaves these three empty.
+    # A node of release 0.1.0 leaves these four empty.
     Column("features", JsonText(list[str])),
     Column("script_types", JsonText(list[str])),
     Column("zone_data", Text),
+    Column("served_sources", JsonText(list[str])),
 )
 node_is_present = nodes.c.state.in_([NodeState.LIVE, NodeState.DRAINING])
 
@@ -396,5 +397,6 @@ audit = Table(
     Column("action", Text, nullable=False),
     Column("subject", Text, nullable=False),
     Column("details", JsonText(dict[str, Any])),
+    Column("actor_kind", Text),  # A node of release 0.1.0 leaves it empty.
     sqlite_autoincrement=True,
 )

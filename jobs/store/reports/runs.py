@@ -39,8 +39,8 @@ def last_scheduled(tx: Transaction, job_id: str, *, until: datetime) -> Run | No
 
 def page(tx: Transaction, query: RunQuery, *, job_id: str | None, skip: int = 0) -> Page[Run]:
     matching = select(runs).where(*_conditions(query, job_id))
-    rows, cursor = fetch_page(tx, matching, query, runs.c.id, descending=True, skip=skip)
-    return Page(items=_with_attempts(tx, rows), next_cursor=cursor)
+    rows, cursors = fetch_page(tx, matching, query, runs.c.id, descending=True, skip=skip)
+    return Page(items=_with_attempts(tx, rows), **cursors._asdict())
 
 
 def count(tx: Transaction, query: RunQuery, *, job_id: str | None) -> int:

@@ -1,5 +1,6 @@
 """The page that a request asks for, and paging for lists that are short enough to read whole."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Annotated, TypeVar
@@ -11,12 +12,21 @@ from jobs.model.queries import PageQuery
 
 T = TypeVar("T")
 WantedPage = Annotated[PageQuery, Query()]
+_BACK = "back:"  # No name has a colon.
 
 
 def page_of(
     items: Sequence[T], query: PageQuery, key: Callable[[T], str] = attrgetter("name")
 ) -> Page[T]:
-    """Return one page of the items. The cursor is the key of the page's last item."""
-    rest = sorted((item for item in items if key(item) > (query.cursor or "")), key=key)
-    shown = rest[: query.limit]
-    return Page(items=shown, next_cursor=key(shown[-1]) if len(rest) > query.limit else None)
+    """Return one page of the items. A cursor has the key of a page's last item."""
+    ordered, cursor = sorted(items, key=key), query.cursor or ""
+    border = bisect_right(ordered, cursor.removeprefix(_BACK), key=key)
+    if cursor.startswith(_BACK) and border:
+        start, end = max(border - query.limit, 0), border
+    else:
+        start, end = border, border + query.limit
+    return Page(
+        items=ordered[start:end],
+        next_cursor=key(ordered[end - 1]) if end < len(ordered) else None,
+        previous_cursor=_BACK + key(ordered[start - 1]) if start else None,
+    )
