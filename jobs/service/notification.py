@@ -1,21 +1,21 @@
-"""Hands alerts to Apprise for `duties/send_alerts.py`, and explains why a send failed."""
+"""Hands alerts to Apprise for `duties/send_alerts.py`."""
 
 import logging
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, reduce
 from importlib import import_module
 from types import ModuleType
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
 from jobs.errors import BadValueError, JobclockError
 from jobs.i18n import reading_in
-from jobs.messages import Message, message
+from jobs.messages import Message, joined, message
 from jobs.model.alerts import AlertKind
-from jobs.processes.supervisor.capture import MASK
 from jobs.schedule.zones import find_zone
 from jobs.service.alert_text import in_words
+from jobs.service.delivery_errors import explain
 from jobs.service.incidents import tie_to_incident
 from jobs.store.alerts.channels import StoredChannel
 from jobs.store.alerts.outbox import PendingAlert
@@ -23,10 +23,10 @@ from jobs.store.catalog.secrets import Vault
 
 MAIL_SERVICE = "E-Mail"
 
-_CAUSE_LENGTH = 300
+_MOST_CAUSES = 3
 # Apprise would wait only 4 seconds, and a message that is confirmed too late is sent again.
 _ANSWER_SECONDS = 20
-_SOCKET_ERROR = "Socket Exception: "
+_WEBHOOK_SCHEMES = {"http": "json", "https": "jsons"}
 _TONES = {
     AlertKind.SLOW: "warning",
     AlertKind.RECOVERED: "success",
@@ -77,18 +77,19 @@ def send_notification(
     tone = _TONES.get(notification.alerts[-1].kind, "failure")
     tie_to_incident(target, _apprise().plugins.url_to_dict(url), channel.name, notification.alerts)
     is_mail = target.service_name == MAIL_SERVICE
-    causes = []
+    causes: list[Message] = []
     for each in _one_per_address(url, target, notification.mail_to) if is_mail else [target]:
-        if (cause := _send(each, title, body, tone)) is not None:
+        if (cause := _send(url, each, title, body, tone)) is None:
+            if is_mail:
+                on_mail_accepted()
+        elif cause not in causes:
             causes.append(cause)
-        elif is_mail:
-            on_mail_accepted()
     if not causes:
         return None
     return message(
         "alert_not_sent",
         "The alert could not be sent. {cause}",
-        cause=_without_parts_of(url, " ".join(dict.fromkeys(causes)))[:_CAUSE_LENGTH],
+        cause=reduce(joined, causes[:_MOST_CAUSES]),
     )
 
 
@@ -109,22 +110,21 @@ def _one_per_address(url: str, from_url: Any, mail_to: Sequence[str]) -> Iterato
         yield target
 
 
-def _send(target: Any, title: str, body: str, tone: str) -> str | None:
-    """Send to one Apprise service, and return None, or the cause of the failure.
+def _send(url: str, target: Any, title: str, body: str, tone: str) -> Message | None:
+    """Send to one Apprise service, and return None, or the cause of the failure."""
+    caught: list[BaseException] = []
+    warnings: list[str] = []
 
-    A result has no field for the cause, only the entries that were logged during the call.
-    """
-    # A mail server's answer is only in a debug entry. Those of other services quote too much.
-    level = logging.DEBUG if target.service_name == MAIL_SERVICE else logging.WARNING
-    sender = _apprise().Apprise(target)
-    with sender.notify(body, title, tone, body_format="text", log_level=level) as result:
-        if result:
-            return None
-        return " ".join(
-            entry.message.removeprefix(_SOCKET_ERROR)
-            for entry in result.logs()
-            if entry.level in ("WARNING", "ERROR") or entry.message.startswith(_SOCKET_ERROR)
-        )
+    def note(entry: Any, service: object) -> None:
+        # A result has no field for the cause, but Apprise logs while it handles the exception.
+        if error := sys.exception():
+            caught.append(error)
+        if entry.level in ("WARNING", "ERROR"):
+            warnings.append(entry.message)
+
+    sender = _apprise().Apprise(target, log_callback=note, log_level=logging.DEBUG)
+    with sender.notify(body, title, tone, body_format="text") as result:
+        return None if result else explain(url, caught, warnings)
 
 
 def _open(url: str) -> Any:
@@ -141,25 +141,26 @@ def _open(url: str) -> Any:
     )
     target = apprise.Apprise.instantiate(url, asset=asset)
     if target is None:
-        raise BadValueError(
-            message(
-                "bad_channel_url",
-                "This is not a URL that Apprise can send to. For a webhook, write "
-                "jsons://host/path; for mail, mailtos://user:password@host.",
-            )
-        )
+        raise BadValueError(_bad_url(url))
     if not re.search(r"[?&]rto=", url, re.IGNORECASE):
         target.socket_read_timeout = max(target.socket_read_timeout, _ANSWER_SECONDS)
     return target
 
 
-def _without_parts_of(url: str, text: str) -> str:
-    """Mask each part of the URL in `text`, since Apprise may quote any, and any may be secret."""
-    parts = re.split(r"[/:@?&=]", url.partition("://")[2])
-    secret = {form for part in parts for form in (part, unquote(part)) if len(form) > 3}
-    for part in sorted(secret, key=len, reverse=True):
-        text = text.replace(part, MASK)
-    return text
+def _bad_url(url: str) -> Message:
+    scheme = url.partition("://")[0].lower()
+    if scheme in _WEBHOOK_SCHEMES:
+        return message(
+            "webhook_scheme",
+            "For a webhook, write {right}:// in place of {wrong}://.",
+            right=_WEBHOOK_SCHEMES[scheme],
+            wrong=scheme,
+        )
+    return message(
+        "bad_channel_url",
+        "This is not a URL that Apprise can send to. For a webhook, write "
+        "jsons://host/path; for mail, mailtos://user:password@host.",
+    )
 
 
 @cache

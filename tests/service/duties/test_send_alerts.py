@@ -257,7 +257,7 @@ def test_a_mail_servers_refusal_is_passed_on_without_the_password(world, mailbox
     url = mailbox.url.replace("://", "://ada:hunter2@")
     world.admin.channels.put(ADMIN, "mail", {"url": url})
     detail = world.admin.channels.test(ADMIN, "mail").error.detail
-    assert "AUTH extension not supported" in detail
+    assert "does not support TLS, signing in" in detail
     assert "hunter2" not in detail
 
 
