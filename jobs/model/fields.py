@@ -100,7 +100,8 @@ def _key(text: str) -> str:
         raise BadValueError(
             message(
                 "bad_key",
-                "“{name}” is not a valid name here. Use letters, digits and _ . @ -",
+                "“{name}” is not a valid name here. Use letters of any language, digits and "
+                "_ . @ -, and do not begin with . @ or -",
                 name=excerpt(text),
             )
         )

@@ -52,8 +52,8 @@ def explain(error: Exception, text: str) -> list[Problem]:
     invalid = message(
         "yaml_syntax",
         "This is not valid YAML or JSON. Check the indentation, quotes, colons and commas here "
-        "and just above. The parser says: {reason}",
-        reason=error.problem or "",
+        "and just above. {reason}",
+        reason=_in_our_words(error),
     )
     return [Problem(invalid, line=number)]
 
@@ -81,6 +81,34 @@ def not_a_mapping() -> Message:
 
 def too_deep() -> Message:
     return message("too_deep", "Values can be nested {limit} deep at most.", limit=limits.NESTING)
+
+
+def _in_our_words(error: yaml.MarkedYAMLError) -> Message:
+    """The parser speaks only English, and libyaml words things differently from PyYAML."""
+    said = f"{error.context} {error.problem}"
+    if expected := re.search(r"expected ',' or '([]}])'", said):
+        return message(
+            "yaml_unclosed_bracket", "A comma or “{bracket}” is missing.", bracket=expected[1]
+        )
+    if "expected ':'" in said:
+        return message("yaml_missing_colon", "A name needs a colon and a space after it.")
+    if "mapping values" in said:
+        return message(
+            "yaml_misplaced_colon",
+            "A colon stands inside a value, or a name is indented too far.",
+        )
+    if "sequence entries" in said:
+        return message("yaml_misplaced_dash", "A list item must begin on a line of its own.")
+    if "tab character" in said:
+        return message("yaml_tab", "Indent with spaces, not with tabs.")
+    if re.search("block (mapping|collection)|document start", said):
+        return message("yaml_misaligned", "This does not line up with the names or items above it.")
+    if "node content" in said:
+        return message("yaml_missing_value", "A value is missing.")
+    return message(
+        "yaml_special_character",
+        "YAML gives a character here a meaning of its own. If it is text, put it in quotes.",
+    )
 
 
 def _known_mistake(line: str) -> Message | None:
