@@ -8,7 +8,7 @@ from jobs.errors import InvalidInputError
 from jobs.messages import message
 from jobs.model import refusals
 from jobs.model.access import Actor, Role
-from jobs.model.forecast import Forecast, ForecastItem, ForecastMinute, ForecastQuery
+from jobs.model.forecast import Forecast, ForecastItem, ForecastQuery
 from jobs.rules.forecast import Due, DueTimeWalk
 from jobs.store.catalog import calendars
 from jobs.store.reports import forecast
@@ -41,14 +41,7 @@ class Forecaster:
             for due in earliest
             for member in members[due.group.rules]
         ]
-        return Forecast(
-            since=since,
-            until=walk.until,
-            complete=walk.until == until,
-            total=counts.total(),
-            minutes=[ForecastMinute(minute=at, count=count) for at, count in counts.items()],
-            items=items[: query.limit],
-        )
+        return walk.answer(counts, items[: query.limit])
 
 
 def _tally(walk: DueTimeWalk, limit: int) -> tuple[Counter[datetime], list[Due]]:

@@ -1,5 +1,7 @@
 """Versions of jobs, going back to one, and the audit list."""
 
+from datetime import datetime
+
 from jobs.admin.jobs import JobAdmin
 from jobs.admin.lookup import find_job_id
 from jobs.admin.stale_writes import refuse_if_job_is_stale
@@ -8,7 +10,7 @@ from jobs.messages import excerpt, message
 from jobs.model import limits
 from jobs.model.access import Actor, AuditEntry, Role
 from jobs.model.base import Page
-from jobs.model.history import Difference, Version, differences
+from jobs.model.history import Difference, PauseSpan, Version, differences
 from jobs.model.job import Job
 from jobs.model.queries import AuditQuery, PageQuery
 from jobs.model.requests import RollbackRequest
@@ -18,7 +20,10 @@ from jobs.rules.stored_job import StoredJob, StoredVersion
 from jobs.store.access import audit
 from jobs.store.catalog import versions
 from jobs.store.db.transaction import Transaction
+from jobs.store.reports import pauses
 from jobs.store.store import Store
+
+_MOST_PAUSES = 100
 
 
 class HistoryAdmin:
@@ -43,6 +48,15 @@ class HistoryAdmin:
             job_id = find_job_id(tx, job)
             old, new = (_find_version(tx, job_id, number).definition for number in (before, after))
         return Difference(before=before, after=after, changes=differences(old, new))
+
+    def pauses(
+        self, actor: Actor, job: str, *, since: datetime | None, until: datetime | None
+    ) -> list[PauseSpan]:
+        """Return the pauses that began in that span, newest first."""
+        actor.require(Role.VIEWER)
+        with self._store.read() as tx:
+            job_id = find_job_id(tx, job)
+            return pauses.of_job(tx, job_id, since=since, until=until, limit=_MOST_PAUSES)
 
     def roll_back(self, actor: Actor, job: str, data: object) -> Job:
         """Make an earlier definition the next version. A pause stays as it is."""

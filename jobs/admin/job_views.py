@@ -11,10 +11,11 @@ from jobs.rules.overlap import Activity
 from jobs.rules.stored_job import StoredJob
 from jobs.schedule.description import describe
 from jobs.store.alerts import alert_states
-from jobs.store.catalog import nodes
+from jobs.store.catalog import jobs, nodes
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue import job_health
+from jobs.store.queue import backfills, job_health
 from jobs.store.queue.activity import activity_of
+from jobs.store.reports.next_starts import NextStarts
 
 
 def view(tx: Transaction, job: StoredJob) -> Job:
@@ -28,15 +29,20 @@ def view(tx: Transaction, job: StoredJob) -> Job:
             *missing_channels(tx, job.definition),
             *unreadable_calendars(tx, job.definition),
         ]
-    warnings = [Notice.of(warning) for warning in found]
-    served = nodes.any_serves(tx, job.source)
-    return views(tx, [job])[0].model_copy(update={"warnings": warnings, "served": served})
+    details = {
+        "warnings": [Notice.of(warning) for warning in found],
+        "served": nodes.any_serves(tx, job.source),
+        "followers": jobs.names_of_followers(tx, job.name),
+        "backfill_left": backfills.left(tx, job.id) or None,
+    }
+    return views(tx, [job])[0].model_copy(update=details)
 
 
 def views(tx: Transaction, stored: Sequence[StoredJob]) -> list[Job]:
     ids = [job.id for job in stored]
     activity, results = activity_of(tx, ids), job_health.of_jobs(tx, ids)
     snoozes = alert_states.snoozes(tx, ids)
+    starts = NextStarts(tx)
     return [
         Job(
             **vars(job.definition),
@@ -48,6 +54,7 @@ def views(tx: Transaction, stored: Sequence[StoredJob]) -> list[Job]:
             updated_by=job.updated_by,
             updated_at=job.updated_at,
             next_run_at=job.next_run_at,
+            next_start_at=starts.of(job.rules, job.next_run_at),
             pause=PauseInfo.maybe(job.pause),
             snoozed_until=snoozes.get(job.id),
             active_runs=activity.get(job.id, Activity()).runs,
@@ -64,6 +71,10 @@ def _in_words(job: StoredJob) -> str:
     if job.unreadable:
         return str(job.unreadable.cause)
     try:
-        return describe(job.rules.schedule)
+        return describe(
+            job.rules.schedule,
+            after=job.definition.after,
+            after_failure=job.definition.after_failure,
+        )
     except BadValueError as error:
         return str(error)

@@ -5,12 +5,13 @@ from datetime import datetime, timedelta
 
 from jobs.model.access import Actor, Role
 from jobs.model.attention import Attention, AttentionQuery
-from jobs.model.overview import Overview, Past, Result
+from jobs.model.overview import Future, Overview, Past, Result
 from jobs.model.queries import JobQuery
 from jobs.settings import Settings
 from jobs.store.catalog import jobs
-from jobs.store.reports import overview
+from jobs.store.reports import next_starts, overview, timeline
 from jobs.store.reports.attention.account import attention
+from jobs.store.reports.future import future
 from jobs.store.store import Store
 
 _LATE_AFTER = timedelta(minutes=1)
@@ -42,7 +43,7 @@ class OverviewAdmin:
                 late=overview.unstarted(tx, due_before=late, limit=_ROWS),
                 unplanned=overview.unplanned(tx, due_before=late, limit=_ROWS),
                 running=overview.running(tx, limit=_ROWS),
-                coming=overview.coming(tx, due_from=late, limit=_ROWS),
+                coming=next_starts.coming(tx, due_from=late, limit=_ROWS),
             )
 
     def recent_results(self, actor: Actor, job_ids: Iterable[str]) -> dict[str, list[Result]]:
@@ -54,6 +55,11 @@ class OverviewAdmin:
         actor.require(Role.VIEWER)
         with self._store.read() as tx:
             return Past(
-                overview.runs_by_minute(tx, since=since),
-                overview.stretches(tx, job_ids, since=since),
+                timeline.runs_by_minute(tx, since=since),
+                timeline.stretches(tx, job_ids, since=since),
             )
+
+    def future(self, actor: Actor, job_ids: Collection[str], *, until: datetime) -> Future:
+        actor.require(Role.VIEWER)
+        with self._store.read() as tx:
+            return future(tx, job_ids, until=until)

@@ -107,6 +107,13 @@ def _about_run(run: Run, job: StoredJob) -> Message:
         return message(
             "why_queued", "Run {run}, due at {time}, is queued. {reason}", **facts, reason=reason
         )
+    if run.status is Status.RUNNING and run.reason:
+        return message(
+            "why_stopping",
+            "Run {run}, due at {time}, is stopping. {reason}",
+            **facts,
+            reason=reason,
+        )
     if run.status is Status.RUNNING:
         return message("why_running", "Run {run}, due at {time}, is still running.", **facts)
     if run.status is Status.SUCCEEDED:

@@ -101,6 +101,27 @@ def trigger() -> dict[str, str]:
 
 
 @Terms
+def overlap() -> dict[str, str]:
+    """Return the words for what happens when a job is due while an earlier run is active."""
+    return {
+        "skip": _("Skip the new run"),
+        "queue": _("Queue the new run"),
+        "replace": _("Stop the earlier run"),
+        "allow": _("Run both at once"),
+    }
+
+
+@Terms
+def catch_up() -> dict[str, str]:
+    """Return the words for what happens to the due times that passed while no service ran."""
+    return {
+        "none": _("Run none of the missed times"),
+        "latest": _("Run the latest missed time"),
+        "all": _("Run every missed time"),
+    }
+
+
+@Terms
 def role() -> dict[str, str]:
     return {"viewer": _("Viewer"), "operator": _("Operator"), "admin": _("Admin")}
 

@@ -13,6 +13,7 @@ from jobs.model import limits
 from jobs.model.base import Input, Notice, Output
 from jobs.model.fields import (
     WHOLE,
+    Instant,
     Key,
     Line,
     Name,
@@ -107,6 +108,12 @@ class AlertQuery(PageQuery):
     job: SearchText | None = None
     """The name that the job had when the alert was raised."""
     delivery: Delivery | None = None
+    q: SearchText | None = None
+    """Part of that name, in any letter case."""
+    since: Instant | None = None
+    """Only alerts that were raised at or after this time are listed."""
+    until: Instant | None = None
+    """Only alerts that were raised before this time are listed."""
 
 
 class ChannelRequest(VersionedRequest):

@@ -37,6 +37,14 @@ class Version(Output):
         )
 
 
+class PauseSpan(Output):
+    by: str
+    at: Timestamp
+    ended_at: Timestamp | None
+    """It is null while the pause lasts."""
+    reason: Notice | None
+
+
 class Difference(Output):
     before: int
     after: int

@@ -44,6 +44,8 @@ class Job(JobDefinition, Output):
     updated_by: str
     updated_at: Timestamp
     next_run_at: Timestamp | None
+    next_start_at: Timestamp | None = None
+    """The first due time that no calendar blacks out. It is null if none was found."""
     pause: PauseInfo | None = None
     snoozed_until: Timestamp | None = None
     """The job raises no alerts until this time."""
@@ -59,6 +61,10 @@ class Job(JobDefinition, Output):
 
     Lists of jobs leave it false.
     """
+    followers: list[str] = Field(default_factory=list)
+    """The names of the jobs that follow this one. Lists of jobs leave them out."""
+    backfill_left: int | None = None
+    """How many due times a backfill has yet to finish. Lists of jobs leave it out."""
     unreadable: Notice | None = None
     """Why the stored job cannot be read. The other fields then show what is left of it."""
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, NamedTuple, TypeVar
 
+from jobs.model.forecast import Forecast
 from jobs.model.run import Run, Status
 
 T = TypeVar("T")
@@ -24,14 +25,13 @@ class DueJob(NamedTuple):
 
 
 class BusySpan(NamedTuple):
-    """The runs of one job that were due in the same minute and have the same status."""
+    """The attempts of one job, or its records of not running, that began at about the same time."""
 
     job_id: str
-    minute: datetime
     status: Status
     last_run_id: int
-    started_at: datetime | None
-    finished_at: datetime | None
+    start: datetime
+    end: datetime
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,16 @@ class Past:
     runs_by_minute: dict[datetime, int]
     """The runs of all jobs in each minute, without those that were skipped or missed."""
     stretches: list[BusySpan]
+
+
+@dataclass(frozen=True)
+class Future:
+    of_all: Forecast
+    """The runs of all jobs in each minute. It lists no items."""
+    by_job: dict[str, Forecast]
+    """The minutes in which each job will start, and its first start as the only item."""
+    crowds: dict[datetime, Forecast]
+    """The few minutes with the most runs, fullest first, each with some of its jobs as items."""
 
 
 @dataclass(frozen=True)

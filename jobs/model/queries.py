@@ -39,7 +39,7 @@ class PageQuery(Input):
 
 class JobQuery(PageQuery):
     q: SearchText | None = None
-    """Text in the name, description, tags or the start of the script, in any letter case."""
+    """Text in the name, description, tags or script, in any letter case."""
     tag: SearchText | None = None
     state: JobState | None = None
     """`running` includes jobs with a queued run."""
@@ -50,6 +50,10 @@ class JobQuery(PageQuery):
 class RunQuery(PageQuery):
     job: SearchText | None = None
     """The id or the name of a job, which may have been deleted."""
+    q: SearchText | None = None
+    """Text that a search for jobs would find, or part of a deleted job's name."""
+    node: SearchText | None = None
+    """The id of a node. Only the active runs that it has claimed an attempt of are listed."""
     status: Statuses = Field(default_factory=list)
     since: Instant | None = None
     """Only runs that were due at or after this time are listed."""
@@ -73,8 +77,8 @@ class AuditQuery(PageQuery):
 class OutputQuery(Input):
     follow: bool = False
     """Go on sending until the run has ended."""
-    task: int | None = Field(None, ge=0)
-    attempt: int | None = Field(None, ge=1)
+    task: int | None = Field(None, ge=0, le=limits.INTEGER)
+    attempt: int | None = Field(None, ge=1, le=limits.INTEGER)
     """The attempt's number. The default is all of them."""
 
 

@@ -1,20 +1,22 @@
 """Decides which due times a job's calendars black out."""
 
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import groupby
 
 from pydantic import Field, InstanceOf
 
 from jobs.messages import Message
 from jobs.model import limits
-from jobs.model.calendars import Blackouts, Calendar
+from jobs.model.calendars import Blackouts, Calendar, Window
 from jobs.model.run import Status
 from jobs.rules import reasons
 from jobs.rules.stretch import NotRun, Stretch
 from jobs.schedule.triggers import TICK, Schedule
 
-_MOST_STEPS_BACK = 400  # That is more than a year of blackouts, at one a day.
+_MOST_STEPS = 400  # That is more than a year of blackouts, at one a day.
+_MOST_COMPARISONS = 20_000
+_DAY = timedelta(days=1)
 
 
 class UnreadableCalendar(Calendar):
@@ -72,7 +74,7 @@ class JobBlackouts:
 
     def latest_open_time(self, after: datetime, until: datetime) -> datetime | None:
         """Return the last due time in that span which is not blacked out."""
-        for _ in range(_MOST_STEPS_BACK):
+        for _ in range(_MOST_STEPS):
             found = self._schedule.last_times(after, until, 1) if after < until else []
             name = self.calendar_at(found[0]) if found else None
             if name is None:
@@ -80,3 +82,40 @@ class JobBlackouts:
             # It steps over a whole blackout at once, since one can hold millions of due times.
             until = self._calendars[name].began(found[0].astimezone(self._zone)) - TICK
         return None
+
+    def first_open_time(self, due_at: datetime) -> datetime | None:
+        """Return this due time or the first later one that is not blacked out, if one is near."""
+        if any(isinstance(each, UnreadableCalendar) for each in self._calendars.values()):
+            return None
+        time: datetime | None = due_at
+        for _ in range(min(_MOST_STEPS, 2 + _MOST_COMPARISONS // (self.spans + 1))):
+            if time is None or (name := self.calendar_at(time)) is None:
+                return time
+            end = _covered_until(self._calendars[name], time.astimezone(self._zone))
+            time = self._schedule.next_after(end - TICK)
+        return None
+
+
+def _covered_until(calendar: Blackouts, local: datetime) -> datetime:
+    """Return an instant up to which all is blacked out from `local`, which must be covered."""
+    wall, instant = local.replace(tzinfo=None), local.astimezone(UTC)
+    since_midnight = wall - datetime.combine(wall.date(), datetime.min.time())
+    lengths = [_left_of(each, since_midnight) for each in calendar.weekly if each.covers(local)]
+    lengths += [
+        each.end - (instant if each.end.tzinfo else wall)
+        for each in calendar.ranges
+        if each.covers(local)
+    ]
+    length = max(lengths, default=_DAY - since_midnight)
+    # The lengths are by the wall clock, so a step must not pass a change of the zone's offset.
+    while (
+        length > TICK
+        and (instant + length).astimezone(local.tzinfo).utcoffset() != local.utcoffset()
+    ):
+        length //= 2
+    return instant + length
+
+
+def _left_of(window: Window, since_midnight: timedelta) -> timedelta:
+    hours, minutes = map(int, window.end.split(":"))
+    return (timedelta(hours=hours, minutes=minutes) - since_midnight) % _DAY or _DAY

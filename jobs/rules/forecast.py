@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from jobs.errors import BadValueError
 from jobs.model.calendars import Blackouts
+from jobs.model.forecast import Forecast, ForecastItem, ForecastMinute
 from jobs.rules.blackouts import JobBlackouts
 from jobs.rules.job_rules import JobRules, read_rules
 from jobs.schedule.triggers import TICK
@@ -48,6 +49,7 @@ class DueTimeWalk:
         once_a_minute: bool = False,
     ) -> None:
         """With `once_a_minute`, a group's further due times in the same minute are left out."""
+        self._asked_until = until
         self.until = until
         """Once the walk is over, all before this has been seen."""
         self._groups, self._calendars, self._since = groups, calendars, since
@@ -73,6 +75,17 @@ class DueTimeWalk:
                 yield Due(time, self._groups[index], self._blackout(rules, time))
             if following:
                 heapq.heappush(coming, (following, index))
+
+    def answer(self, counts: Mapping[datetime, int], items: list[ForecastItem]) -> Forecast:
+        """Call this once the walk is over, with the runs that it gave for each minute."""
+        return Forecast(
+            since=self._since,
+            until=self.until,
+            complete=self.until == self._asked_until,
+            total=sum(counts.values()),
+            minutes=[ForecastMinute(minute=at, count=count) for at, count in counts.items()],
+            items=items,
+        )
 
     def _rules_of(self, index: int) -> JobRules:
         if index not in self._rules:

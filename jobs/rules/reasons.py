@@ -146,3 +146,19 @@ def waiting_for_all_tasks(tasks: int) -> Message:
     return message(
         "waiting_for_all_tasks", "Waiting until all {count} tasks can start at once.", count=tasks
     )
+
+
+def waiting_for_drained_node(node: str) -> Message:
+    return message(
+        "waiting_for_drained_node",
+        "The node “{node}” could take this run, but it is drained. Waiting until it is resumed.",
+        node=node,
+    )
+
+
+def stopping_at_timeout(timeout: timedelta) -> Message:
+    return message(
+        "stopping_at_timeout",
+        "An attempt has passed its timeout of {timeout}, and is being stopped.",
+        timeout=timeout,
+    )

@@ -1,5 +1,6 @@
 """A schedule in words, in the reader's language."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from cron_descriptor import ExpressionDescriptor, FormatError, Options
@@ -20,19 +21,28 @@ _DESCRIPTOR_LOCALES = {
 }
 
 
-def describe(schedule: Schedule) -> str:
+def describe(
+    schedule: Schedule, *, after: Sequence[str] = (), after_failure: Sequence[str] = ()
+) -> str:
+    """`after` and `after_failure` name the jobs whose runs also start this one."""
+    parts = _describe_times(schedule)
+    parts += [_("After “{name}” succeeds").format(name=name) for name in after]
+    parts += [_("After “{name}” fails").format(name=name) for name in after_failure]
+    return "; ".join(parts) or _("On demand only")
+
+
+def _describe_times(schedule: Schedule) -> list[str]:
     if schedule.every:
-        return _("Every {interval}").format(interval=format_duration(schedule.every))
+        return [_("Every {interval}").format(interval=format_duration(schedule.every))]
     if schedule.at:
-        return _("Once, at {time}").format(
-            time=format_moment(schedule.at.astimezone(schedule.zone))
-        )
+        time = format_moment(schedule.at.astimezone(schedule.zone))
+        return [_("Once, at {time}").format(time=time)]
     parts = [_describe_cron(cron) for cron in schedule.crons]
     if REBOOT in schedule.events:
         parts.append(_("Once each time a node's machine boots"))
     if START in schedule.events:
         parts.append(_("Each time a node starts"))
-    return "; ".join(parts) or _("On demand only")
+    return parts
 
 
 def _describe_cron(cron: Cron) -> str:

@@ -44,7 +44,10 @@ def by_name(tx: Transaction) -> dict[str, StoredChannel]:
 
 
 def put(tx: Transaction, channel: StoredChannel, *, by: str) -> None:
-    tx.put(channels, **channel._asdict(), updated_by=by, updated_at=tx.now, error=None)
+    """The result of the last try belongs to the URL, and is kept for as long as that is."""
+    other_url = (channels.c.name == channel.name) & (channels.c.sealed != channel.sealed)
+    tx.execute(update(channels).where(other_url).values(error=None, last_sent_at=None))
+    tx.put(channels, **channel._asdict(), updated_by=by, updated_at=tx.now)
 
 
 def note_try(tx: Transaction, name: str, error: Message | None) -> None:

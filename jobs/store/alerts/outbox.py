@@ -111,6 +111,12 @@ def page(tx: Transaction, query: AlertQuery) -> Page[Alert]:
     matching = select(alerts, delivery).filter_by(**filters)
     if query.delivery:
         matching = matching.where(_DELIVERIES[query.delivery])
+    if query.q:
+        matching = matching.where(among(alerts.c.job, _job_names_with(tx, query.q)))
+    if query.since:
+        matching = matching.where(alerts.c.created_at >= query.since)
+    if query.until:
+        matching = matching.where(alerts.c.created_at < query.until)
     rows, cursors = fetch_page(tx, matching, query, alerts.c.id, descending=True)
     return Page(items=[_from_row(row) for row in rows], **cursors._asdict())
 
@@ -120,6 +126,13 @@ def remove_old(tx: Transaction, *, cutoff: datetime) -> bool:
     old = select(alerts.c.id).where(~alert_is_pending, alerts.c.created_at < cutoff)
     batch = delete(alerts).where(alerts.c.id.in_(old.order_by(alerts.c.id).limit(_PRUNE_BATCH)))
     return tx.execute(batch).rowcount == _PRUNE_BATCH
+
+
+def _job_names_with(tx: Transaction, text: str) -> list[str]:
+    """The names are compared here, since SQLite knows the letter case of ASCII only."""
+    names = tx.execute(select(alerts.c.job).where(alerts.c.job.is_not(None)).distinct()).scalars()
+    words = text.casefold().split()
+    return [name for name in names if all(word in name.casefold() for word in words)]
 
 
 def _tried(tx: Transaction, ids: Collection[int], **values: Any) -> None:

@@ -5,6 +5,7 @@ from sqlalchemy import ColumnElement, exists, func, select
 from jobs.model.job import SERVICE
 from jobs.model.queries import JobQuery, JobState
 from jobs.model.run import FAILURES
+from jobs.store.catalog.search_text import words_of
 from jobs.store.db.schema import job_health, job_versions, jobs, run_is_active, runs, watches
 
 _is_current_version = (job_versions.c.job_id == jobs.c.id) & (
@@ -43,8 +44,7 @@ def has_tag(tag: str) -> ColumnElement[bool]:
 
 def conditions_of(query: JobQuery) -> list[ColumnElement[bool]]:
     conditions: list[ColumnElement[bool]] = [
-        jobs.c.search_text.contains(word, autoescape=True)
-        for word in (query.q or "").casefold().split()[:10]
+        jobs.c.search_text.contains(word, autoescape=True) for word in words_of(query.q)
     ]
     if query.tag:
         conditions.append(has_tag(query.tag))

@@ -13,18 +13,17 @@ from jobs.model.queries import JobQuery
 from jobs.rules import reasons
 from jobs.rules.events import Signal
 from jobs.rules.job_rules import JobRules, read_rules, write_rules
+from jobs.rules.links import FOLLOWING
 from jobs.rules.stored_job import StoredJob
 from jobs.rules.unreadable import Unreadable
 from jobs.store.alerts import alert_states
-from jobs.store.catalog import links, versions
+from jobs.store.catalog import links, search_text, versions
 from jobs.store.catalog.job_filters import conditions_of
 from jobs.store.db.batch import Inserter, among
 from jobs.store.db.paging import Cursors, fetch_page
-from jobs.store.db.schema import job_health, job_versions, jobs
+from jobs.store.db.schema import job_health, job_links, job_versions, jobs
 from jobs.store.db.transaction import Transaction
 from jobs.store.db.types import UNREADABLE_TIME
-
-_SEARCHED_SCRIPT_LENGTH = 500
 
 
 class _Row(NamedTuple):
@@ -115,6 +114,12 @@ def count(tx: Transaction, query: JobQuery) -> int:
     )
 
 
+def names_of_followers(tx: Transaction, leader: str) -> list[str]:
+    query = select(jobs.c.name).join_from(job_links, jobs).distinct().order_by(jobs.c.name)
+    follows = query.where(job_links.c.name == leader, job_links.c.link.in_(FOLLOWING))
+    return list(tx.execute(follows).scalars())
+
+
 def add(tx: Transaction, new: Sequence[StoredJob]) -> None:
     _insert(tx, map(_to_row, new))
     _add_versions(tx, new)
@@ -167,10 +172,6 @@ def _values(job: StoredJob, columns: Sequence[str]) -> dict[str, object]:
 
 def _to_row(job: StoredJob) -> _Row:
     definition, alerts = job.definition, job.definition.alerts
-    searched = (
-        *(definition.name, definition.description or "", *definition.tags),
-        definition.script[:_SEARCHED_SCRIPT_LENGTH],
-    )
     return _Row(
         id=job.id,
         created_by=job.created_by,
@@ -188,7 +189,7 @@ def _to_row(job: StoredJob) -> _Row:
         pool=definition.pool,
         alerts=alerts.model_dump_json(exclude_defaults=True) if alerts else None,
         tags=tuple(map(str.casefold, definition.tags)) or None,
-        search_text="\n".join(searched).casefold(),
+        search_text=search_text.text_of(definition),
     )
 
 

@@ -15,7 +15,7 @@ from jobs.rules.stored_job import Pause, StoredVersion
 from jobs.rules.unreadable import Unreadable, readable_part, with_enabled
 from jobs.store.db.batch import Inserter, among
 from jobs.store.db.paging import Cursors, fetch_page
-from jobs.store.db.schema import job_versions
+from jobs.store.db.schema import job_versions, jobs
 from jobs.store.db.transaction import Transaction
 
 _DEFINITION = TypeAdapter(JobDefinition)
@@ -61,6 +61,13 @@ def page(tx: Transaction, job_id: str, query: PageQuery) -> tuple[list[StoredVer
     of_job = select(job_versions).filter_by(job_id=job_id)
     rows, cursors = fetch_page(tx, of_job, query, job_versions.c.version, descending=True)
     return [StoredVersion(**fields_of(row)) for row in rows], cursors
+
+
+def names_of_deleted_jobs(tx: Transaction) -> list[tuple[str, str]]:
+    """Return the id of each deleted job with each name that it has had."""
+    deleted = select(job_versions.c.job_id).except_(select(jobs.c.id))
+    query = select(*job_versions.c["job_id", "name"]).where(job_versions.c.job_id.in_(deleted))
+    return [(job_id, name) for job_id, name in tx.execute(query.distinct())]
 
 
 def last_numbers(tx: Transaction, job_ids: Collection[str]) -> dict[str, int]:

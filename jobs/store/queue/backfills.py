@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, func, insert, select
 
 from jobs.model import limits
 from jobs.model.run import Trigger
@@ -27,6 +27,12 @@ def waiting_jobs(tx: Transaction) -> Sequence[str]:
 def active_runs(tx: Transaction, job_id: str) -> Sequence[int]:
     query = select(runs.c.id).where(runs.c.job_id == job_id, run_is_active, _is_backfill)
     return tx.execute(query).scalars().all()
+
+
+def left(tx: Transaction, job_id: str) -> int:
+    """Count the due times that have yet to finish, whether they are queued already or not."""
+    unqueued = select(func.count()).where(backfill_times.c.job_id == job_id)
+    return int(tx.execute(unqueued).scalar_one()) + len(active_runs(tx, job_id))
 
 
 def begin(tx: Transaction, job: StoredJob, times: Sequence[datetime], *, by: str) -> bool:

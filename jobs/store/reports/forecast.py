@@ -54,6 +54,21 @@ def members(
     return found
 
 
+def each_due(
+    tx: Transaction, job_ids: Collection[str], *, until: datetime
+) -> dict[JobGroup, list[Member]]:
+    """Return those of the jobs that are due before `until`, keyed by the due times they share."""
+    query = (
+        select(*jobs.c["rules", "next_run_at", "id", "name"], job_health.c.usual_seconds)
+        .outerjoin_from(jobs, job_health, job_health.c.job_id == jobs.c.id)
+        .where(among(jobs.c.id, job_ids), jobs.c.next_run_at < until)
+    )
+    found = defaultdict(list)
+    for rules, next_run_at, *member in tx.execute(query):
+        found[JobGroup(rules, 1, next_run_at)].append(Member(*member))
+    return found
+
+
 def _conditions(selection: Selection) -> list[ColumnElement[bool]]:
     conditions = [jobs.c.next_run_at < selection.until]
     if selection.job_id:

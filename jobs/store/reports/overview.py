@@ -1,17 +1,15 @@
 """The queries that sum up many jobs."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, bindparam, func, literal_column, select
+from sqlalchemy import Select, bindparam, func, select
 
-from jobs.model.overview import BusySpan, DueJob, Result, Sample
-from jobs.model.run import FAILURES, NOT_RUN, Run, Status
-from jobs.store.db.batch import among
+from jobs.model.overview import DueJob, Result, Sample
+from jobs.model.run import FAILURES, Run, Status
 from jobs.store.db.schema import job_health, jobs, runs
 from jobs.store.db.transaction import Transaction
-from jobs.store.db.types import UtcTime
 from jobs.store.reports.runs import find as find_run
 
 _DUE_JOBS = select(*jobs.c[DueJob._fields]).order_by(jobs.c.next_run_at, jobs.c.sort_order)
@@ -48,11 +46,6 @@ def unplanned(tx: Transaction, *, due_before: datetime, limit: int) -> Sample[Du
     return Sample([DueJob(*row) for row in tx.execute(query.limit(limit))], _count(tx, query))
 
 
-def coming(tx: Transaction, *, due_from: datetime, limit: int) -> list[DueJob]:
-    query = _DUE_JOBS.where(jobs.c.next_run_at >= due_from)
-    return [DueJob(*row) for row in tx.execute(query.limit(limit))]
-
-
 def recent_results(
     tx: Transaction, job_ids: Iterable[str], *, limit: int
 ) -> dict[str, list[Result]]:
@@ -62,26 +55,6 @@ def recent_results(
         job_id: [Result(*row) for row in tx.execute(query, {"job_id": job_id})][::-1]
         for job_id in job_ids
     }
-
-
-def runs_by_minute(tx: Transaction, *, since: datetime) -> dict[datetime, int]:
-    minute = _due_minute(tx)
-    ran = (runs.c.due_at.between(since, tx.now), runs.c.status.not_in(NOT_RUN))
-    return tx.pairs(select(minute, func.count()).select_from(runs).where(*ran).group_by(minute))
-
-
-def stretches(tx: Transaction, job_ids: Collection[str], *, since: datetime) -> list[BusySpan]:
-    key = (runs.c.job_id, _due_minute(tx), runs.c.status)
-    extent = (func.max(runs.c.id), func.min(runs.c.started_at), func.max(runs.c.finished_at))
-    in_view = runs.c.finished_at.is_(None) | (runs.c.finished_at >= since)
-    query = select(*key, *extent).where(among(runs.c.job_id, job_ids), in_view).group_by(*key)
-    return [BusySpan(*row) for row in tx.execute(query)]
-
-
-def _due_minute(tx: Transaction) -> ColumnElement[datetime]:
-    # SQLite holds a time as a count of microseconds.
-    sql = "date_trunc('minute', due_at)" if tx.on_postgres else "due_at / 60000000 * 60000000"
-    return literal_column(sql, UtcTime()).label("minute")
 
 
 def _runs(tx: Transaction, ids: Select[Any], limit: int) -> Sample[Run]:

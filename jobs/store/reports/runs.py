@@ -14,7 +14,8 @@ from jobs.store.db.batch import among
 from jobs.store.db.paging import fetch_page
 from jobs.store.db.schema import attempts, run_is_scheduled, runs
 from jobs.store.db.transaction import Transaction
-from jobs.store.reports import waiting
+from jobs.store.reports import stopping, waiting
+from jobs.store.reports.run_filters import conditions_of
 
 # An attempt that was cancelled in the queue is not shown, unless it was meant for one node.
 _worth_showing = (
@@ -38,27 +39,14 @@ def last_scheduled(tx: Transaction, job_id: str, *, until: datetime) -> Run | No
 
 
 def page(tx: Transaction, query: RunQuery, *, job_id: str | None, skip: int = 0) -> Page[Run]:
-    matching = select(runs).where(*_conditions(query, job_id))
+    matching = select(runs).where(*conditions_of(tx, query, job_id))
     rows, cursors = fetch_page(tx, matching, query, runs.c.id, descending=True, skip=skip)
     return Page(items=_with_attempts(tx, rows), **cursors._asdict())
 
 
 def count(tx: Transaction, query: RunQuery, *, job_id: str | None) -> int:
-    matching = select(func.count()).select_from(runs).where(*_conditions(query, job_id))
+    matching = select(func.count()).select_from(runs).where(*conditions_of(tx, query, job_id))
     return int(tx.execute(matching).scalar_one())
-
-
-def _conditions(query: RunQuery, job_id: str | None) -> list[ColumnElement[bool]]:
-    conditions = []
-    if job_id:
-        conditions.append(runs.c.job_id == job_id)
-    if query.status:
-        conditions.append(runs.c.status.in_(query.status))
-    if query.since:
-        conditions.append(runs.c.due_at >= query.since)
-    if query.until:
-        conditions.append(runs.c.due_at < query.until)
-    return conditions
 
 
 def _first(tx: Transaction, *conditions: ColumnElement[bool]) -> Run | None:
@@ -77,6 +65,8 @@ def _with_attempts(tx: Transaction, rows: Sequence[Row[*tuple[Any, ...]]]) -> li
         shown = {"node": each.node or each.pinned_node, "error": Notice.maybe(each.error)}
         tried[each.run_id].append(Attempt(**{**each._mapping, **shown}))
     waits = waiting.reasons_of(tx, [row.id for row in rows if row.status is Status.QUEUED])
+    stops = stopping.reasons_of(tx, [row.id for row in rows if row.status is Status.RUNNING])
+    present = waits | stops
     return [
         Run(
             **{
@@ -84,7 +74,7 @@ def _with_attempts(tx: Transaction, rows: Sequence[Row[*tuple[Any, ...]]]) -> li
                 "job": row.job_name,
                 "due_until": row.due_until or row.due_at,
                 "due_count": row.due_count if row.due_until else 1,
-                "reason": Notice.maybe(row.reason or row.stop_reason or waits.get(row.id)),
+                "reason": Notice.maybe(row.reason or row.stop_reason or present.get(row.id)),
                 "params": row.params or {},
                 "attempts": tried[row.id],
             }

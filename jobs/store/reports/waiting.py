@@ -8,7 +8,7 @@ from sqlalchemy import Row, case, select
 
 from jobs.messages import Message
 from jobs.model.definition import EVERY_NODE
-from jobs.model.node import Node, Pool
+from jobs.model.node import Node, NodeState, Pool
 from jobs.rules import reasons
 from jobs.rules.placement import able_to_run
 from jobs.store.catalog import nodes, pools, versions
@@ -46,11 +46,18 @@ def reasons_of(tx: Transaction, run_ids: Collection[int]) -> dict[int, Message]:
             return matching
         return able_to_run(matching, job_of(attempt.job_id, attempt.job_version)) or matching
 
-    return {run_id: _reason(tx, each, hosts_of(each), limits) for run_id, each in first.items()}
+    drained = [node for node in cluster if node.state is NodeState.DRAINING]
+    return {
+        run_id: _reason(tx, each, hosts_of(each), drained, limits) for run_id, each in first.items()
+    }
 
 
 def _reason(
-    tx: Transaction, attempt: Row[*tuple[Any, ...]], hosts: list[Node], limits: dict[str, Pool]
+    tx: Transaction,
+    attempt: Row[*tuple[Any, ...]],
+    hosts: list[Node],
+    drained: list[Node],
+    limits: dict[str, Pool],
 ) -> Message:
     together = attempt.together
     if attempt.claim:
@@ -60,6 +67,9 @@ def _reason(
     if attempt.ahead:
         return reasons.waiting_for_run(attempt.ahead)
     if not hosts:
+        for node in drained:
+            if node.suits(attempt.labels, attempt.pinned_node):
+                return reasons.waiting_for_drained_node(node.name)
         return reasons.waiting_for_node(
             attempt.pinned_node or ", ".join(attempt.labels) or EVERY_NODE
         )

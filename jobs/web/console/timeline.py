@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jobs.model.forecast import Forecast
 from jobs.model.overview import BusySpan
-from jobs.model.run import ACTIVE, FAILURES
+from jobs.model.run import FAILURES
 
 MINUTE = timedelta(minutes=1)
 
@@ -74,10 +74,8 @@ class TimeAxis:
             for each in forecast.minutes
         ]
         for each in sorted(stretches, key=lambda each: each.status in FAILURES):
-            start = each.started_at or each.minute
-            end = self.now if each.status in ACTIVE else each.started_at and each.finished_at
-            extent = self._extent(start, end or start)
-            marks.append(Mark(*extent, start, each.status, each.last_run_id))
+            extent = self._extent(each.start, each.end)
+            marks.append(Mark(*extent, each.start, each.status, each.last_run_id))
         return marks
 
     def _extent(self, start: datetime, end: datetime) -> tuple[float, float]:

@@ -25,14 +25,25 @@ def lost_nodes(lost: Sequence[Node], limit: int) -> Sample[Concern]:
 
 def undelivered(tx: Transaction, limit: int) -> Sample[Concern]:
     """An alert that was given up counts until its channel has sent again, or is removed."""
+    # A channel with a new URL has no `last_sent_at`, but its earlier alerts say when it last sent.
+    sent = (
+        select(alerts.c.channel, func.max(alerts.c.sent_at).label("at"))
+        .where(
+            alerts.c.channel.in_(select(channels.c.name).where(channels.c.last_sent_at.is_(None)))
+        )
+        .group_by(alerts.c.channel)
+        .subquery()
+    )
+    last_sent_at = func.coalesce(channels.c.last_sent_at, sent.c.at)
     not_sent_since = channels.c.name.is_not(None) & (
-        channels.c.last_sent_at.is_(None) | (channels.c.last_sent_at < alerts.c.created_at)
+        last_sent_at.is_(None) | (last_sent_at < alerts.c.created_at)
     )
     last_tried = func.max(alerts.c.id).filter(alerts.c.error.is_not(None))
     of_channel = (
         select(alerts.c.channel, func.count().label("unsent"), last_tried.label("last_tried"))
         .add_columns(func.min(alerts.c.created_at).label("since"))
         .outerjoin_from(alerts, channels, channels.c.name == alerts.c.channel)
+        .outerjoin(sent, sent.c.channel == alerts.c.channel)
         .where(alerts.c.sent_at.is_(None), alert_is_pending | not_sent_since)
         .group_by(alerts.c.channel)
         .subquery()
