@@ -44,7 +44,7 @@ def conditions_of(
     job, status, time = of_job(runs.c.job_id), of_status(runs.c.status), of_time(runs.c.due_at)
     if not (query.q or query.node or time or (job and status)):
         return job + status
-    job_by_row = of_job(_unindexed(tx, runs.c.job_id))
+    job_by_row = of_job(runs.c.job_id + "")  # No index fits an expression.
     time_by_row = of_time(_unindexed(tx, runs.c.due_at))
     all_by_row = job_by_row + of_status(_unindexed(tx, runs.c.status)) + time_by_row
 
