@@ -266,10 +266,10 @@ def test_a_channel_that_fails_shows_it_but_not_its_url(jobclock, service):
         jobclock("channels", "set", "deaf", "--language", "ja", stdin=url.encode())
         [channel] = jobclock.json("channels", "set", "deaf", "--keep-url", "--timezone", "utc")
         assert (channel["service"], channel["language"]) == ("JSON", "ja")
-        assert "Connection error" in jobclock("channels", "test", "deaf", code=1).err
+        assert "refused the connection" in jobclock("channels", "test", "deaf", code=1).err
         jobclock("add", "noisy", "false", "--set", "alerts.to=deaf")
         jobclock("run", "noisy")
-        wait_for(lambda: "Connection error" in jobclock("alerts", "noisy").out)
+        wait_for(lambda: "refused the connection" in jobclock("alerts", "noisy").out)
         assert jobclock.json("snooze", "noisy", "--for", "2h")[0]["snoozed_until"]
         assert not jobclock.json("snooze", "noisy", "--off")[0]["snoozed_until"]
         assert "hunter2" not in jobclock("channels").out + service.log_path.read_text()

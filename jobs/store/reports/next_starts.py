@@ -1,5 +1,6 @@
 """When jobs will next start, which a blackout can make later than their next due time."""
 
+from bisect import insort
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cache, partial
@@ -46,17 +47,23 @@ class NextStarts:
 def coming(tx: Transaction, *, due_from: datetime, limit: int) -> list[DueJob]:
     """Return the jobs that start next, each with the time of that start."""
     starts = NextStarts(tx)
+
+    @cache
+    def start_of(rules: str, next_run_at: datetime) -> datetime | None:
+        try:
+            return starts.of(read_rules(rules), next_run_at)
+        except ValidationError:
+            return None
+
     found: list[DueJob] = []
     for job_id, name, next_run_at, rules in _by_due_time(tx, due_from, limit):
+        latest = found[-1].next_run_at if len(found) == limit else None
         # No job starts before it is due, so none of the rest can be earlier.
-        if len(found) == limit and next_run_at >= found[-1].next_run_at:
+        if latest and next_run_at >= latest:
             break
-        try:
-            start = starts.of(read_rules(rules), next_run_at)
-        except ValidationError:
-            continue
-        if start:
-            found = sorted([*found, DueJob(job_id, name, start)], key=lambda job: job.next_run_at)
+        start = start_of(rules, next_run_at)
+        if start and (not latest or start < latest):
+            insort(found, DueJob(job_id, name, start), key=lambda job: job.next_run_at)
             del found[limit:]
     return found
 
