@@ -10,6 +10,7 @@ from jobs.i18n import terms
 from jobs.model.access import Role
 from jobs.model.alerts import Delivery
 from jobs.model.node import NodeState
+from jobs.model.policies import CatchUp, Overlap
 from jobs.model.queries import JobState
 from jobs.model.run import Status, Trigger
 from jobs.store.queue import lost_commits
@@ -17,9 +18,8 @@ from jobs.store.queue import lost_commits
 
 def audit_actions():
     sources = "".join(path.read_text() for path in Path(jobs.__file__).parent.glob("admin/*.py"))
-    return re.findall(
-        r'"([a-z]+\.[a-z_]*(?:ed|set|back))"', re.sub(r"log\.\w+\(\s*\S+", "", sources)
-    )
+    sources = re.sub(r'log\.\w+\("', "", sources)
+    return re.findall(r'"([a-z]+\.[a-z_]*(?:ed|set|back))"', sources)
 
 
 @pytest.mark.parametrize(
@@ -30,6 +30,8 @@ def audit_actions():
         (terms.node_state, NodeState),
         (terms.delivery, Delivery),
         (terms.trigger, set(Trigger) - {Trigger.MANUAL, Trigger.RERUN}),
+        (terms.overlap, Overlap),
+        (terms.catch_up, CatchUp),
         (terms.role, Role),
         (terms.audit_action, [*audit_actions(), lost_commits.AUDIT_ACTION]),
     ],

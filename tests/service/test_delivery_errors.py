@@ -1,11 +1,14 @@
 """Each way in which a send can fail on loopback gets its own message."""
 
+import smtplib
 import socket
+import ssl
 import threading
 
 import pytest
 
 from jobs.errors import InvalidInputError
+from jobs.service.delivery_errors import explain
 from tests.support.marks import on_sqlite
 from tests.support.recording_server import recording_server
 from tests.support.world import ADMIN
@@ -66,3 +69,14 @@ def test_an_http_status_is_given(world):
 def test_a_web_address_is_told_the_scheme_that_keeps_its_protocol(world, wrong, right):
     with pytest.raises(InvalidInputError, match=f"write {right}:// in place of {wrong}://"):
         world.admin.channels.put(ADMIN, "ops", {"url": f"{wrong}://127.0.0.1:9/hook"})
+
+
+def test_what_a_server_or_apprise_quotes_of_the_url_is_masked():
+    url = "mailto://ada:hunter%32@127.0.0.1"
+    refusal = smtplib.SMTPAuthenticationError(535, b"hunter2 is wrong")
+    assert str(explain(url, [refusal], [])) == "The mail server answered: 535 *** is wrong"
+    assert str(explain(url, [], ["Bad token hunter%32."])) == "Bad token ***."
+
+
+def test_a_bad_certificate_is_told_from_other_faults_of_tls():
+    assert explain("", [ssl.SSLCertVerificationError()], []).code == "delivery_bad_certificate"
