@@ -22,7 +22,7 @@ from jobs.service.loop import Loop, any_duty_hangs
 from jobs.service.service import Service
 from jobs.service.systemd import notify
 from jobs.settings import Settings, ignored_variables
-from jobs.store.catalog import secrets
+from jobs.store.catalog import nodes, secrets
 from jobs.store.catalog.secrets import Vault
 from jobs.store.db.backup import back_up_before_migration
 from jobs.store.db.clock import Clock
@@ -99,7 +99,7 @@ class Application:
         apply_served_files(self._admin, files)
 
         # A reload has its own thread, so that signals and the watchdog never wait for the database.
-        self._reloader = Reloader(self._admin, self._read_files)
+        self._reloader = Reloader(self._admin, self._read_files, self._note_served_files)
         self._reload_loop = Loop("reload", self._reloader)
         self._reload_loop.start()
         stack.callback(self._reload_loop.join, _LAST_RELOAD_SECONDS)
@@ -113,6 +113,7 @@ class Application:
         self._service = Service(database, settings, vault, run_url)
         stack.callback(log.info, "service.stopped")
         stack.callback(self._service.stop, self._hurry)
+        self._note_served_files(files)
         self._service.start()
         if web and site:
             home.write(SERVICE_URL, web.url)
@@ -126,6 +127,11 @@ class Application:
             database=database,
             home=home.path,
         )
+
+    def _note_served_files(self, files: Sequence[JobFile]) -> None:
+        """Every node can then warn a person who changes one of their jobs."""
+        with self._admin.store.write() as tx:
+            nodes.set_served_sources(tx, self._service.node.id, [file.source for file in files])
 
     def _create_site(self) -> ASGIApp:
         from jobs.web.site import create_site

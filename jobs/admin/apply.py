@@ -3,24 +3,29 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 from typing import Any
 
+from jobs.admin import served_warnings
 from jobs.admin.crontab_lines import with_stored_names
+from jobs.admin.followers import follow_renames
 from jobs.admin.job_warnings import JobWarnings
 from jobs.admin.saving import Changes, Revision, unknown_pools
+from jobs.admin.stale_writes import refuse_if_plan_is_stale
+from jobs.admin.undone_changes import undone_changes
 from jobs.errors import BadValueError, InvalidInputError, Problem
 from jobs.log import log
 from jobs.memory import releasing_memory
 from jobs.messages import Message, message, verbatim
-from jobs.model.access import Actor, Role
+from jobs.model.access import Actor, ActorKind, Role
 from jobs.model.base import Notice
 from jobs.model.history import differences
 from jobs.model.job_set import Action, ApplyRequest, ApplyResult, FieldChange, JobChange, JobEntry
 from jobs.model.pydantic_errors import MOST_PROBLEMS
 from jobs.model.timing import in_zone
 from jobs.model.validation import validated
+from jobs.model.versioning import version_of
 from jobs.rules.links import Link
 from jobs.rules.stored_job import Pause, StoredJob
 from jobs.schedule.triggers import Schedule
@@ -41,9 +46,17 @@ class Applier:
         self._store, self._settings = store, settings
 
     @releasing_memory()
-    def apply(self, actor: Actor, data: object, *, served: Collection[str] = ()) -> ApplyResult:
+    def apply(
+        self,
+        actor: Actor,
+        data: object,
+        *,
+        served: Collection[str] = (),
+        pool_sources: Mapping[str, str] | None = None,
+    ) -> ApplyResult:
         """`served` names the sources that a service serves. They are pruned even when empty, and
-        must not keep it from starting: an active job may go, and a channel may be missing.
+        must not keep it from starting: an active job may go, and a channel may be missing. Each is
+        the author of its own changes, and `pool_sources` says which of them has each pool.
         """
         actor.require(Role.ADMIN)
         request = validated(ApplyRequest, data)
@@ -54,12 +67,18 @@ class Applier:
                 jobs.lock_definitions(tx)
             request.jobs[:], doubts = with_stored_names(tx, request)
             plan = _Plan(tx, actor, request, served)
+            if request.expected_version is not None:
+                refuse_if_plan_is_stale(plan.version, request.expected_version)
             plan.changes.check(tx, self._settings, remove_active=bool(served) or request.dry_run)
             plan.check_references(channels_may_be_missing=bool(served))
             warnings = JobWarnings(tx, plan.reported, self._settings)
+            undone = undone_changes(tx, plan.changes) if served else []
+            plan.changes.undoes = {each.job.id: each.by for each in undone}
             if not request.dry_run:
-                plan.save()
+                plan.save(pool_sources or {})
         result = plan.result(warnings, {} if plan.changes.removed else doubts)
+        for job, _, detail in undone:
+            log.warning("job.change_undone", job=job.name, file=job.source, detail=detail)
         if served:
             _log_warnings(result)
         return result
@@ -70,6 +89,7 @@ class _Plan:
         self, tx: Transaction, actor: Actor, request: ApplyRequest, served: Collection[str]
     ) -> None:
         self._tx, self._actor, self._request = tx, actor, request
+        self._files = {source: Actor(source, Role.ADMIN, ActorKind.FILE) for source in served}
         self.changes = Changes()
         self._adopted: list[Revision] = []
         """Jobs that come from another source now, and are otherwise the same."""
@@ -80,13 +100,33 @@ class _Plan:
         self._now = tx.now
         for entry, old in zip(request.jobs, matches, strict=True):
             self._plan_job(entry, old)
+        kept = {old.id for old in matches if old}
         if request.prune or served:
-            kept = {old.id for old in matches if old}
             sources = served or {
                 source for job in request.jobs if (source := job.source or request.source)
             }
             same_source = jobs.find_all(tx, "source", sources, lock=not request.dry_run)
             self.changes.removed = [job for job in same_source if job.id not in kept]
+        self._followers = follow_renames(tx, self.changes, leave=kept, lock=not request.dry_run)
+        """Jobs outside the set that change because they follow a renamed one."""
+        self.changes.revised += self._followers
+        self._follower_warnings = {
+            old.id: served_warnings.of_follower(tx, old) for old, _ in self._followers
+        }
+
+    @cached_property
+    def version(self) -> str:
+        """A digest of what would be written, and of each version that it would replace."""
+        revisions = (*self.changes.revised, *self._adopted)
+        return version_of(
+            [(job.definition, job.source) for job in self.changes.created],
+            [
+                (old.id, old.version, old.source, new.definition, new.source)
+                for old, new in revisions
+            ],
+            sorted((job.id, job.version) for job in self.changes.removed),
+            self._pools,
+        )
 
     @property
     def reported(self) -> list[StoredJob]:
@@ -103,17 +143,20 @@ class _Plan:
         if faults:
             places = {job.name: f"jobs.{index}." for index, job in enumerate(self._request.jobs)}
             raise InvalidInputError(
-                fault.problem(places[fault.job]) for fault in faults[:MOST_PROBLEMS]
+                fault.problem(places.get(fault.job, "")) for fault in faults[:MOST_PROBLEMS]
             )
 
-    def save(self) -> None:
-        tx, actor = self._tx, self._actor.name
+    def save(self, pool_sources: Mapping[str, str]) -> None:
+        tx = self._tx
         # A claim locks pools by name, so any other order could deadlock with it.
         for change in sorted(self._pools, key=lambda change: change.field):
             pools.put(tx, change.field, change.after)
-            audit.note(tx, actor, "pool.set", change.field, limit=change.after)
+            author = self._author(pool_sources.get(change.field))
+            audit.note(tx, author, "pool.set", change.field, limit=change.after)
         jobs.set_sources(tx, {new.id: new.source for _, new in self._adopted})
-        self.changes.save(tx, actor)
+        # A follower is changed by whoever renamed the job that it follows.
+        renamers = {new.id: new.updated_by for _, new in self._followers}
+        self.changes.save(tx, lambda job: self._author(renamers.get(job.id, job.source)))
 
     def result(self, warnings: JobWarnings, doubts: Mapping[str, Message]) -> ApplyResult:
         worded: dict[str, Notice] = {}
@@ -148,17 +191,26 @@ class _Plan:
             if not new.has_times_of(old):
                 moved["next_before"] = next_times(old.rules.schedule, old.definition.enabled)
                 moved["next_after"] = next_times(new.rules.schedule, new.definition.enabled)
-            found = notices(new, times_are_new=bool(moved))
+            found = notices(new, times_are_new=bool(moved)) + self._follower_warnings.get(
+                new.id, []
+            )
             changes.append(
                 JobChange(
                     name=new.name, action=Action.UPDATE, fields=fields, warnings=found, **moved
                 )
             )
-        unchanged = len(self._request.jobs) - len(changes)
+        unchanged = len(self._request.jobs) + len(self._followers) - len(changes)
         changes += [JobChange(name=job.name, action=Action.REMOVE) for job in self.changes.removed]
         return ApplyResult(
-            changes=changes, unchanged=unchanged, pools=self._pools, dry_run=self._request.dry_run
+            changes=changes,
+            unchanged=unchanged,
+            pools=self._pools,
+            dry_run=self._request.dry_run,
+            version=self.version if self._request.dry_run else None,
         )
+
+    def _author(self, source: str | None) -> Actor:
+        return self._files.get(source or "", self._actor)
 
     def _plan_pools(self) -> list[FieldChange]:
         limits = {name: pool.limit for name, pool in pools.by_name(self._tx).items()}
@@ -194,7 +246,8 @@ class _Plan:
         return matches
 
     def _plan_job(self, entry: JobEntry, old: StoredJob | None) -> None:
-        actor, now = self._actor.name, self._now
+        source = entry.source or self._request.source or (old.source if old else None)
+        actor, now = self._author(source).name, self._now
         definition, takeover_at = entry, self._takeover_at(entry, old)
         if takeover_at:
             definition = definition.model_copy(update={"not_before": takeover_at})
@@ -202,7 +255,6 @@ class _Plan:
             definition = definition.model_copy(update={"enabled": False})
         reason = verbatim(entry.pause_reason) if entry.pause_reason else None
         pause = None if definition.enabled else (old and old.pause) or Pause(actor, now, reason)
-        source = entry.source or self._request.source or (old.source if old else None)
         fields: dict[str, Any] = {"source": source, "takeover_at": takeover_at}
 
         if old is None:

@@ -44,7 +44,7 @@ class BackfillAdmin:
             if not backfills.begin(tx, stored, times, by=actor.name):
                 raise ConflictError(reasons.QUEUE_FULL)
             details = plan.model_dump(mode="json", include={"count", "first", "last"})
-            audit.note(tx, actor.name, "backfill.started", stored.name, **details)
+            audit.note(tx, actor, "backfill.started", stored.name, **details)
         return plan
 
     def stop(self, actor: Actor, job: str) -> list[Run]:
@@ -56,5 +56,5 @@ class BackfillAdmin:
             active = backfills.active_runs(tx, stored.id)
             stopped = stop_runs(tx, active, reasons.stopped(actor.name))
             if dropped or stopped:
-                audit.note(tx, actor.name, "backfill.stopped", stored.name)
+                audit.note(tx, actor, "backfill.stopped", stored.name)
             return [find_run(tx, run_id) for run_id in stopped]

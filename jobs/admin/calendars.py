@@ -37,7 +37,7 @@ class CalendarAdmin:
             old = calendars.by_name(tx, [name]).get(name)
             refuse_if_stale(name, old, request.expected_version)
             calendars.put(tx, name, request, by=actor.name)
-            audit.note(tx, actor.name, "calendar.set", name)
+            audit.note(tx, actor, "calendar.set", name)
             return calendars.by_name(tx, [name])[name]
 
     def delete(self, actor: Actor, name: str) -> None:
@@ -48,4 +48,4 @@ class CalendarAdmin:
             if not (is_storable(name) and calendars.remove(tx, name)):
                 raise NotFoundError(calendar_not_found(name))
             refuse_if_used(tx, Link.BLACKOUT, name)
-            audit.note(tx, actor.name, "calendar.deleted", name)
+            audit.note(tx, actor, "calendar.deleted", name)

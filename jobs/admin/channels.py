@@ -57,7 +57,7 @@ class ChannelAdmin:
             channel = StoredChannel(name, *address, request.language, zone, request.default)
             channels.put(tx, channel, by=actor.name)
             outbox.try_again_now(tx, name)
-            audit.note(tx, actor.name, "channel.set", name)
+            audit.note(tx, actor, "channel.set", name)
             return next(each for each in channels.listed(tx) if each.name == name)
 
     def delete(self, actor: Actor, name: str) -> None:
@@ -68,7 +68,7 @@ class ChannelAdmin:
             refuse_if_used(tx, Link.CHANNEL, name)
             channels.remove(tx, name)
             outbox.abandon(tx, name, channel_not_found(name))
-            audit.note(tx, actor.name, "channel.deleted", name)
+            audit.note(tx, actor, "channel.deleted", name)
 
     def test(self, actor: Actor, name: str) -> ChannelTest:
         """Send a message at once, without the outbox, and say how that went."""
@@ -80,7 +80,7 @@ class ChannelAdmin:
         error = send_notification(channel, self._vault, Notification([alert]))
         with self._store.write() as tx:
             channels.note_try(tx, channel.name, error)
-            audit.note(tx, actor.name, "channel.tested", channel.name)
+            audit.note(tx, actor, "channel.tested", channel.name)
         return ChannelTest(sent=error is None, error=Notice.maybe(error))
 
 

@@ -37,9 +37,7 @@ class ClusterAdmin:
                 )
             for each in named:
                 nodes.set_state(tx, each.id, state)
-                audit.note(
-                    tx, actor.name, "node.drained" if draining else "node.undrained", each.name
-                )
+                audit.note(tx, actor, "node.drained" if draining else "node.undrained", each.name)
         return [each.model_copy(update={"state": state}) for each in named]
 
     def pools(self, actor: Actor) -> list[Pool]:
@@ -55,7 +53,7 @@ class ClusterAdmin:
             jobs.lock_definitions(tx)
             refuse_if_stale(name, pools.by_name(tx).get(name), request.expected_version)
             pools.put(tx, name, request.limit)
-            audit.note(tx, actor.name, "pool.set", name, limit=request.limit)
+            audit.note(tx, actor, "pool.set", name, limit=request.limit)
             return pools.by_name(tx)[name]
 
     def delete_pool(self, actor: Actor, name: str) -> None:
@@ -72,4 +70,4 @@ class ClusterAdmin:
                     )
                 )
             pools.remove(tx, name)
-            audit.note(tx, actor.name, "pool.deleted", name)
+            audit.note(tx, actor, "pool.deleted", name)

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
+from jobs.admin import served_warnings
+from jobs.admin.followers import follow_renames
 from jobs.admin.job_views import view, views
 from jobs.admin.lookup import find_job
 from jobs.admin.saving import Changes, Revision, unknown_pools
@@ -108,11 +110,14 @@ class JobAdmin:
         actor.require(Role.OPERATOR)
         return self.revise(actor, job, lambda tx, old: _resumed(old, actor, tx.now))
 
-    def delete(self, actor: Actor, job: str) -> None:
+    def delete(self, actor: Actor, job: str) -> list[Notice]:
+        """Return a warning if a served file will bring the job back."""
         actor.require(Role.ADMIN)
         with self._store.write() as tx:
             jobs.lock_definitions(tx)
-            self._check_and_save(tx, actor, Changes(removed=[find_job(tx, job, lock=True)]))
+            stored = find_job(tx, job, lock=True)
+            self._check_and_save(tx, actor, Changes(removed=[stored]))
+            return served_warnings.of_deletion(tx, stored)
 
     def read_definition(self, data: object) -> JobDefinition:
         return validated(JobDefinition, data).with_zone(self.timezone)
@@ -133,8 +138,15 @@ class JobAdmin:
             new = change(tx, old)
             if _state(new) == _state(old):
                 return view(tx, old)
-            self._check_and_save(tx, actor, Changes(revised=[Revision(old, new)]), action)
-            return view(tx, new)
+            changes = Changes(revised=[Revision(old, new)])
+            followers = follow_renames(tx, changes)
+            changes.revised += followers
+            self._check_and_save(tx, actor, changes, action)
+            warnings = served_warnings.of_edit(tx, Revision(old, new))
+            for follower, _ in followers:
+                warnings += served_warnings.of_follower(tx, follower)
+            saved = view(tx, new)
+        return saved.model_copy(update={"warnings": [*warnings, *saved.warnings]})
 
     def _patched_definition(self, old: StoredJob, patch: dict[str, Any]) -> JobDefinition:
         fields = old.definition.to_data() | {"enabled": old.enabled_once_mended}
@@ -163,7 +175,7 @@ class JobAdmin:
         ]
         if problems := problems + [fault.problem() for fault in changes.faults(tx)]:
             raise InvalidInputError(problems)
-        changes.save(tx, actor.name, action=action)
+        changes.save(tx, lambda job: actor, action=action)
 
 
 class _Switch(Input):

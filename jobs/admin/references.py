@@ -57,7 +57,7 @@ def unreadable_calendars(tx: Transaction, job: JobDefinition) -> list[Message]:
 
 def refuse_if_used(tx: Transaction, link: Link, name: str) -> None:
     if job := links.one_user_of(tx, link, name):
-        raise ConflictError(_still_named(name, job))
+        raise ConflictError(still_named(name, job))
 
 
 def _unknown_resources(tx: Transaction, named: Sequence[tuple[str, Link, str]]) -> Iterator[Fault]:
@@ -81,7 +81,7 @@ def _broken_chains(
     graph = {job: of for job, of in links.leaders_by_follower(tx).items() if job not in changed}
     for job, leaders in graph.items():
         if lost := leaders.intersection(gone):
-            raise ConflictError(_still_named(min(lost), job))
+            raise ConflictError(still_named(min(lost), job))
     others = {leader for *_, leader in following} - changed
     known = changed.difference(gone) | {job.name for job in jobs.find_all(tx, "name", others)}
     for job, link, leader in following:
@@ -103,7 +103,7 @@ def _broken_chains(
         yield Fault(job, link, refusal)
 
 
-def _still_named(name: str, job: str) -> Message:
+def still_named(name: str, job: str) -> Message:
     return message(
         "still_named", "The job “{job}” still names “{name}”. Change it first.", job=job, name=name
     )

@@ -104,7 +104,7 @@ class RunAdmin:
                 raise ConflictError(
                     message("run_finished", "Run {run} has finished already.", run=run.id)
                 )
-            audit.note(tx, actor.name, "run.stopped", run.job, run=run.id)
+            audit.note(tx, actor, "run.stopped", run.job, run=run.id)
             return find_run(tx, run.id)
 
     def stop_all(self, actor: Actor, job: str) -> list[Run]:
@@ -114,7 +114,7 @@ class RunAdmin:
             stored = find_job(tx, job, lock=True)
             stopped = stop_runs_of(tx, stored.id, reasons.stopped(actor.name))
             audit.note_all(
-                tx, actor.name, (("run.stopped", stored.name, {"run": id_}) for id_ in stopped)
+                tx, actor, (("run.stopped", stored.name, {"run": id_}) for id_ in stopped)
             )
             return [find_run(tx, run_id) for run_id in stopped]
 
@@ -126,7 +126,7 @@ class RunAdmin:
             if run.active:
                 raise ConflictError(job_active(run.job))
             prune.remove_runs(tx, [run.id])
-            audit.note(tx, actor.name, "run.deleted", run.job, run=run.id)
+            audit.note(tx, actor, "run.deleted", run.job, run=run.id)
 
 
 def _check_same_request(tx: Transaction, first: Run, given: dict[str, str]) -> None:
@@ -170,5 +170,5 @@ def _start(tx: Transaction, actor: Actor, job: StoredJob, due_at: datetime, orig
                 name=job.name,
             )
         )
-    audit.note(tx, actor.name, "run.started", job.name, run=run.id)
+    audit.note(tx, actor, "run.started", job.name, run=run.id)
     return run

@@ -1,13 +1,16 @@
 """Saves changes to jobs with all that must go with them, whichever command made them."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import NamedTuple
 
 from jobs.admin import older_nodes, references
 from jobs.errors import ConflictError, Problem
 from jobs.messages import Message, excerpt, message
 from jobs.model import refusals
+from jobs.model.access import Actor
 from jobs.model.definition import JobDefinition
 from jobs.model.history import differences
 from jobs.rules import reasons
@@ -37,6 +40,8 @@ class Changes:
     created: list[StoredJob] = field(default_factory=list)
     revised: list[Revision] = field(default_factory=list)
     removed: list[StoredJob] = field(default_factory=list)
+    undoes: dict[str, list[str]] = field(default_factory=dict)
+    """By a job's id, the people whose change to it a served file undoes."""
 
     @property
     def saved(self) -> list[StoredJob]:
@@ -59,35 +64,56 @@ class Changes:
         before = [*self.removed, *(revision.old for revision in self.revised)]
         return references.faults(tx, before, self.saved)
 
-    def save(self, tx: Transaction, actor: str, *, action: str = "job.updated") -> None:
+    def save(
+        self,
+        tx: Transaction,
+        author_of: Callable[[StoredJob], Actor],
+        *,
+        action: str = "job.updated",
+    ) -> None:
         removed = [job.id for job in self.removed]
         skip_unstarted_runs(tx, removed, reasons.JOB_REMOVED, only_scheduled=False)
         moved = [old.id for old, new in self.revised if not new.has_times_of(old)]
         plan_before_change(tx, moved)
-        paused = [revision.new.id for revision in self.revised if revision.pauses]
-        skip_unstarted_runs(tx, paused, reasons.paused(actor), only_scheduled=True)
+        paused = defaultdict(list)
+        for revision in self.revised:
+            if revision.pauses:
+                paused[author_of(revision.new).name].append(revision.new.id)
+        for by, ids in paused.items():
+            skip_unstarted_runs(tx, ids, reasons.paused(by), only_scheduled=True)
         # Runs are locked before alert states, since a result locks them in that order too.
         jobs.remove(tx, removed)
         jobs.vacate_names(tx, [old.id for old, new in self.revised if old.name != new.name])
         jobs.replace(tx, [revision.new for revision in self.revised])
         jobs.add(tx, self.created)
-        audit.note_all(tx, actor, self._audit_entries(action))
+        for author, entries in groupby(
+            self._audit_entries(action), lambda each: author_of(each[1])
+        ):
+            audit.note_all(
+                tx,
+                author,
+                ((done, job.name, more | self._undone(job)) for done, job, more in entries),
+            )
 
-    def _audit_entries(self, action: str) -> Iterator[tuple[str, str, dict[str, object]]]:
-        yield from (("job.deleted", job.name, {}) for job in self.removed)
-        yield from (("job.created", job.name, {}) for job in self.created)
+    def _undone(self, job: StoredJob) -> dict[str, object]:
+        return {"undoes": self.undoes[job.id]} if job.id in self.undoes else {}
+
+    def _audit_entries(self, action: str) -> Iterator[tuple[str, StoredJob, dict[str, object]]]:
+        yield from (("job.deleted", job, {}) for job in self.removed)
+        yield from (("job.created", job, {}) for job in self.created)
         for revision in self.revised:
             old, new = revision
             changed = [change.field for change in differences(old.definition, new.definition)]
             fields = [name for name in changed if name != "enabled"]
             if fields or (old.unreadable and not new.unreadable):
-                yield action, new.name, {"version": new.version, "fields": fields}
+                renamed = {"renamed_from": old.name} if old.name != new.name else {}
+                yield action, new, {"version": new.version, "fields": fields, **renamed}
             if revision.pauses and new.pause:
                 reason, until = new.pause.reason, new.pause.until
                 details = {"reason": reason and str(reason), "until": until and until.isoformat()}
-                yield "job.paused", new.name, {name: text for name, text in details.items() if text}
+                yield "job.paused", new, {name: text for name, text in details.items() if text}
             elif old.pause and not new.pause:
-                yield "job.resumed", new.name, {}
+                yield "job.resumed", new, {}
 
 
 def unknown_pools(

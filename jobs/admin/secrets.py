@@ -36,7 +36,7 @@ class SecretAdmin:
             secrets.lock(tx)
             refuse_if_stale(name, secrets.by_name(tx, [name]).get(name), request.expected_version)
             secrets.put(tx, name, sealed, by=actor.name)
-            audit.note(tx, actor.name, "secret.set", name)
+            audit.note(tx, actor, "secret.set", name)
             return secrets.by_name(tx, [name])[name]
 
     def delete(self, actor: Actor, name: str) -> list[Notice]:
@@ -46,7 +46,7 @@ class SecretAdmin:
             secrets.lock(tx)
             if not (is_storable(name) and secrets.remove(tx, name)):
                 raise NotFoundError(secrets.not_found(name))
-            audit.note(tx, actor.name, "secret.deleted", name)
+            audit.note(tx, actor, "secret.deleted", name)
         return warnings
 
     def warnings_without(self, actor: Actor, name: str) -> list[Notice]:

@@ -31,7 +31,8 @@ def apply_served_files(admin: Admin, files: Sequence[JobFile]) -> None:
         job["source"] = source
     try:
         served = [file.source for file in files]
-        result = admin.apply(MACHINE_ADMIN, request, served=served)
+        pool_sources = {pool: file.source for file in files for pool in file.job_set.pools}
+        result = admin.apply(MACHINE_ADMIN, request, served=served, pool_sources=pool_sources)
     except InvalidInputError as error:
         raise InvalidInputError(map(together.locate, error.problems)) from None
     counts = Counter(f"{change.action}d" for change in result.changes)
@@ -41,8 +42,13 @@ def apply_served_files(admin: Admin, files: Sequence[JobFile]) -> None:
 class Reloader:
     """The duty that applies the files again. If the database is away, its loop tries again."""
 
-    def __init__(self, admin: Admin, read_files: ReadFiles) -> None:
-        self._admin, self._read_files = admin, read_files
+    def __init__(
+        self,
+        admin: Admin,
+        read_files: ReadFiles,
+        on_applied: Callable[[Sequence[JobFile]], None] = lambda files: None,
+    ) -> None:
+        self._admin, self._read_files, self._on_applied = admin, read_files, on_applied
         self._is_requested = False
 
     def request(self) -> None:
@@ -54,7 +60,7 @@ class Reloader:
         self._is_requested = False
         try:
             with releasing_memory():
-                apply_served_files(self._admin, self._read_files())
+                self._reload()
         except UnavailableError:
             self._is_requested = True
             raise
@@ -63,3 +69,8 @@ class Reloader:
                 log.error("file.refused", detail=verbatim(line, code=error.code))
         except Exception as error:  # Trying again would fail in the same way.
             log.error("reload.failed", error=error)
+
+    def _reload(self) -> None:
+        files = self._read_files()
+        apply_served_files(self._admin, files)
+        self._on_applied(files)

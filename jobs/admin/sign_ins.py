@@ -9,7 +9,7 @@ from jobs.admin.lookup import is_storable
 from jobs.errors import InvalidInputError, JobclockError, UnauthorizedError
 from jobs.home import new_key
 from jobs.messages import message
-from jobs.model.access import Actor
+from jobs.model.access import Actor, ActorKind, caseless
 from jobs.model.fields import normal_name
 from jobs.model.user import PasswordChange
 from jobs.model.validation import validated
@@ -30,7 +30,11 @@ class SignIns:
 
     def sign_in(self, name: str, password: str) -> str:
         """Return the secret for the browser's cookie."""
-        name = normal_name(name.strip())
+        typed = normal_name(name.strip())
+        with self._store.read() as tx:
+            # An unknown name has one count of guesses for all its spellings too. Otherwise the
+            # counts would show which names exist.
+            name = users.stored_name(tx, typed) or caseless(typed)
         checked = self._check(name, password)
         with self._store.write() as tx:
             return _start_sign_in(tx, name, checked)
@@ -38,7 +42,7 @@ class SignIns:
     def actor_of(self, secret: str) -> Actor | None:
         with self._store.read() as tx:
             user = users.signed_in(tx, secret)
-        return Actor(user.name, user.role) if user else None
+        return Actor(user.name, user.role, ActorKind.USER) if user else None
 
     def sign_out(self, secret: str) -> None:
         with self._store.write() as tx:
@@ -55,7 +59,7 @@ class SignIns:
         with self._store.write() as tx:
             _lock_unchanged(tx, actor.name, checked)
             users.set_password(tx, actor.name, password_hash)
-            audit.note(tx, actor.name, "user.password_set", actor.name)
+            audit.note(tx, actor, "user.password_set", actor.name)
             return _start_sign_in(tx, actor.name, password_hash)
 
     def _check(self, name: str, password: str) -> str:

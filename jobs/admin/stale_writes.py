@@ -3,7 +3,8 @@
 from typing import Protocol
 
 from jobs.errors import ConflictError
-from jobs.messages import message
+from jobs.i18n import _
+from jobs.messages import excerpt, message, verbatim
 from jobs.model import refusals
 from jobs.rules.stored_job import StoredJob
 
@@ -19,14 +20,18 @@ def refuse_if_stale(name: str, current: _Versioned | None, expected: str | None)
         return
     if not expected:
         raise ConflictError(refusals.name_taken(name))
-    raise ConflictError(
-        message(
-            "stale_version",
-            "“{name}” has been changed or deleted since you read it. Read it again, then repeat "
-            "your change.",
-            name=name,
-        )
+    text = _(
+        "“{name}” has been changed or deleted since you read it. Read it again, then repeat your "
+        "change."
     )
+    raise _stale(text.format(name=excerpt(name)))
+
+
+def refuse_if_plan_is_stale(current: str, expected: str) -> None:
+    if current != expected:
+        raise _stale(
+            _("The changes would now differ from those in the preview. Preview them again.")
+        )
 
 
 def refuse_if_job_is_stale(job: StoredJob, expected: int | None) -> None:
@@ -41,3 +46,8 @@ def refuse_if_job_is_stale(job: StoredJob, expected: int | None) -> None:
                 version=job.version,
             )
         )
+
+
+def _stale(text: str) -> ConflictError:
+    """A code has one text in the catalogs, and that of `stale_version` is about a job."""
+    return ConflictError(verbatim(text, code="stale_version"))

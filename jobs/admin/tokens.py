@@ -7,7 +7,7 @@ from jobs.errors import ConflictError, NotFoundError, UnauthorizedError
 from jobs.home import ADMIN_TOKEN, new_key
 from jobs.messages import excerpt, message
 from jobs.model import refusals
-from jobs.model.access import Actor, NewToken, Role, Token
+from jobs.model.access import Actor, ActorKind, NewToken, Role, Token
 from jobs.model.job import SERVICE
 from jobs.model.requests import TokenRequest
 from jobs.model.validation import validated
@@ -15,7 +15,7 @@ from jobs.settings import Settings
 from jobs.store.access import audit, tokens
 from jobs.store.store import Store
 
-MACHINE_ADMIN = Actor("admin", Role.ADMIN)
+MACHINE_ADMIN = Actor("admin", Role.ADMIN, ActorKind.TOKEN)
 """Whoever has the admin token from the settings or the data folder."""
 
 
@@ -42,7 +42,7 @@ class TokenAdmin:
                 raise UnauthorizedError(
                     message("token_expired", "This token expired at {time}.", time=token.expires_at)
                 )
-        return Actor(token.name, token.role)
+        return Actor(token.name, token.role, ActorKind.TOKEN)
 
     def listed(self, actor: Actor) -> list[Token]:
         actor.require(Role.ADMIN)
@@ -63,7 +63,7 @@ class TokenAdmin:
             )
             if token.name in (MACHINE_ADMIN.name, SERVICE) or not tokens.add(tx, token, secret):
                 raise ConflictError(refusals.name_taken(token.name))
-            audit.note(tx, actor.name, "token.created", token.name, role=token.role)
+            audit.note(tx, actor, "token.created", token.name, role=token.role)
         return NewToken(**dict(token), token=secret)
 
     def revoke(self, actor: Actor, name: str) -> None:
@@ -73,7 +73,7 @@ class TokenAdmin:
                 raise NotFoundError(
                     message("token_not_found", "There is no token “{name}”.", name=excerpt(name))
                 )
-            audit.note(tx, actor.name, "token.revoked", name)
+            audit.note(tx, actor, "token.revoked", name)
 
     def _admin_token(self) -> str | None:
         if self._settings.admin_token:

@@ -8,7 +8,7 @@ from jobs.admin.stale_writes import refuse_if_stale
 from jobs.errors import ConflictError, ForbiddenError, JobclockError, NotFoundError
 from jobs.messages import excerpt, message
 from jobs.model import refusals
-from jobs.model.access import Actor, Role
+from jobs.model.access import Actor, ActorKind, Role, caseless
 from jobs.model.job import SERVICE
 from jobs.model.user import Credentials, NewUser, User, UserChange
 from jobs.model.validation import validated
@@ -49,7 +49,13 @@ class UserAdmin:
             users.lock(tx)
             if users.count_admins(tx):
                 raise ForbiddenError(_USED_LINK)
-            return _add(tx, request.name, request.name, Role.ADMIN, password_hash)
+            return _add(
+                tx,
+                Actor(request.name, Role.ADMIN, ActorKind.USER),
+                request.name,
+                Role.ADMIN,
+                password_hash,
+            )
 
     def restore_admin(self, actor: Actor, data: object) -> None:
         """Make the user an admin with this password, and create the user if need be."""
@@ -58,10 +64,10 @@ class UserAdmin:
         password_hash = hash_password(request.password)
         with self._store.write() as tx:
             users.lock(tx)
-            if users.password_hash(tx, request.name):
-                _change(tx, actor.name, request.name, Role.ADMIN, password_hash)
+            if name := users.stored_name(tx, request.name):
+                _change(tx, actor, name, Role.ADMIN, password_hash)
             else:
-                _add(tx, actor.name, request.name, Role.ADMIN, password_hash)
+                _add(tx, actor, request.name, Role.ADMIN, password_hash)
 
     def listed(self, actor: Actor) -> list[User]:
         actor.require(Role.ADMIN)
@@ -74,7 +80,7 @@ class UserAdmin:
         password_hash = hash_password(request.password)
         with self._store.write() as tx:
             users.lock(tx)
-            return _add(tx, actor.name, request.name, request.role, password_hash)
+            return _add(tx, actor, request.name, request.role, password_hash)
 
     def update(self, actor: Actor, name: str, data: object) -> User:
         actor.require(Role.ADMIN)
@@ -85,7 +91,7 @@ class UserAdmin:
             old = users.find(tx, name) if is_storable(name) else None
             refuse_if_stale(name, old, change.expected_version)
             _lock_existing(tx, name)
-            _change(tx, actor.name, name, change.role, password_hash)
+            _change(tx, actor, name, change.role, password_hash)
             _keep_an_admin(tx)
             return next(user for user in users.listed(tx) if user.name == name)
 
@@ -95,20 +101,20 @@ class UserAdmin:
             _lock_existing(tx, name)
             users.remove(tx, name)
             _keep_an_admin(tx)
-            audit.note(tx, actor.name, "user.deleted", name)
+            audit.note(tx, actor, "user.deleted", name)
 
 
-def _add(tx: Transaction, by: str, name: str, role: Role, password_hash: str) -> User:
-    if name == SERVICE or users.password_hash(tx, name):
+def _add(tx: Transaction, by: Actor, name: str, role: Role, password_hash: str) -> User:
+    if caseless(name) == SERVICE or users.names_like(tx, name):
         raise ConflictError(refusals.name_taken(name))
-    user = users.add(tx, name, role, password_hash, by=by)
+    user = users.add(tx, name, role, password_hash, by=by.name)
     users.forget_guesses(tx, name)
     audit.note(tx, by, "user.created", name, role=role)
     return user
 
 
 def _change(
-    tx: Transaction, by: str, name: str, role: Role | None, password_hash: str | None
+    tx: Transaction, by: Actor, name: str, role: Role | None, password_hash: str | None
 ) -> None:
     if role and users.set_role(tx, name, role):
         audit.note(tx, by, "user.role_set", name, role=role)

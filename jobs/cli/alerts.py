@@ -95,12 +95,18 @@ def set_channel(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
+    from jobs.model.fields import normal_name
+
+    name = normal_name(name.strip())
     given = {"language": language, "timezone": timezone, "default": default}
     with connect() as client:
         old = next((each.model_dump() for each in client.channels() if each.name == name), {})
         fields = {key: old[key] for key in given if old}
         fields |= {key: value for key, value in given.items() if value is not None}
-        saved = client.set_channel(name, None if keep_url else _read_url(), **fields)
+        # A node of release 0.1.0 gives no version, and so gets none.
+        seen = (old["version"] or None) if old else ""
+        url = None if keep_url else _read_url()
+        saved = client.set_channel(name, url, expected_version=seen, **fields)
     _print_channels([saved], as_json=as_json)
 
 

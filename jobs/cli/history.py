@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jobs.cli.changes import print_changes, print_saved
-from jobs.cli.options import JsonOption, LimitOption, NameOption
+from jobs.cli.options import JsonOption, LimitOption, NameOption, TimeOption, local_moment
 from jobs.cli.remote import JobArgument, connect
 from jobs.cli.tables import print_list
 from jobs.cli.terminal import local_time, print_json, say
-from jobs.i18n import _
+from jobs.i18n import _, terms
 
 if TYPE_CHECKING:
+    from jobs.model.access import AuditEntry
     from jobs.model.history import Difference, Version
 
 commands = typer.Typer()
@@ -47,15 +48,27 @@ def audit(
     subject: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None,
     actor: NameOption = None,
     action: Annotated[str | None, typer.Option(metavar="job.paused|…")] = None,
+    search: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
+    since: TimeOption = None,
+    until: TimeOption = None,
     limit: LimitOption = 20,
     as_json: JsonOption = False,
 ) -> None:
+    start, end = local_moment(since, "--since"), local_moment(until, "--until")
     with connect() as client:
         print_list(
-            client.audit(actor=actor, action=action, subject=subject, limit=limit or None),
+            client.audit(
+                actor=actor,
+                action=action,
+                subject=subject,
+                text=search,
+                since=start,
+                until=end,
+                limit=limit or None,
+            ),
             {
                 _("Time"): lambda entry: entry.at,
-                _("By"): lambda entry: entry.actor,
+                _("By"): _actor_in_words,
                 _("Action"): lambda entry: entry.action,
                 _("Name"): lambda entry: entry.subject,
                 _("Details"): lambda entry: " ".join(
@@ -65,6 +78,11 @@ def audit(
             },
             as_json=as_json,
         )
+
+
+def _actor_in_words(entry: "AuditEntry") -> str:
+    kind = entry.actor_kind
+    return f"{entry.actor} ({terms.actor_kind(kind)})" if kind else entry.actor
 
 
 def _print_difference(difference: "Difference", *, as_json: bool) -> None:

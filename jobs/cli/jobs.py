@@ -108,8 +108,10 @@ def resume(
 def remove(jobs: JobsArgument) -> None:
     with connect() as client:
         for job in look_up(client, jobs):
-            client.delete_job(job.id)
+            warnings = client.delete_job(job.id)
             say_removed(job.name)
+            for warning in warnings:
+                warn(warning.detail)
 
 
 @commands.command(help=_("Say why a job did, did not or has not yet run."))

@@ -35,6 +35,9 @@ class Client:
     A `job` is a name or an id. Lists are iterators, which fetch pages as they go. A failure is a
     `jobs.errors.JobclockError` with a stable `code`.
 
+    `expected_version` is the `version` that a change is based on, or "" for something that must be
+    new. If that no longer holds, the change raises ConflictError.
+
     `wait` and followed output keep trying through an outage of up to `patience` seconds, and call
     `on_outage` when one begins. No other request is repeated.
     """
@@ -89,8 +92,9 @@ class Client:
         """Change these fields; None resets one. A stale `version` raises ConflictError."""
         return self._api.ask(Job, "PATCH", path("jobs", job), body={"version": version, **fields})
 
-    def delete_job(self, job: str) -> None:
-        self._api.delete(path("jobs", job))
+    def delete_job(self, job: str) -> list[base.Notice]:
+        """Return a warning if a served file will bring the job back."""
+        return self._api.delete(path("jobs", job))
 
     def pause(
         self,
@@ -118,8 +122,12 @@ class Client:
         prune: bool = False,
         dry_run: bool = False,
         not_before: Time | None = None,
+        expected_version: str | None = None,
     ) -> ApplyResult:
-        """Make the stored jobs match these. If one is refused, nothing changes."""
+        """Make the stored jobs match these. If one is refused, nothing changes.
+
+        `expected_version` is the `version` of a dry run, whose changes must still be the same.
+        """
         body = {
             "jobs": [job.to_data() if isinstance(job, Job) else job for job in jobs],
             "pools": pools or {},
@@ -127,6 +135,7 @@ class Client:
             "prune": prune,
             "dry_run": dry_run,
             "not_before": not_before,
+            **_expecting(expected_version),
         }
         return self._api.ask(ApplyResult, "POST", "/apply", body=body, no_timeout=True)
 
@@ -147,8 +156,9 @@ class Client:
         query = {"before": before, "after": after}
         return self._api.ask(Difference, "GET", path("jobs", job, "diff"), query=query)
 
-    def roll_back(self, job: str, version: int) -> Job:
-        return self._api.ask(Job, "POST", path("jobs", job, "rollback"), body={"version": version})
+    def roll_back(self, job: str, version: int, *, expected_version: int | None = None) -> Job:
+        body = {"version": version, **_expecting(expected_version)}
+        return self._api.ask(Job, "POST", path("jobs", job, "rollback"), body=body)
 
     def audit(
         self,
@@ -156,11 +166,16 @@ class Client:
         actor: str | None = None,
         action: str | None = None,
         subject: str | None = None,
+        text: str | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
         limit: int | None = None,
     ) -> Iterator[AuditEntry]:
-        """List who did what, newest first."""
-        filters = {"actor": actor, "action": action, "subject": subject}
-        return self._api.items(Page[AuditEntry], "/audit", limit=limit, **filters)
+        """List who did what, newest first. `text` is a part of the subject or the actor."""
+        filters = {"actor": actor, "action": action, "subject": subject, "q": text}
+        return self._api.items(
+            Page[AuditEntry], "/audit", limit=limit, since=since, until=until, **filters
+        )
 
     # Runs
 
@@ -172,12 +187,14 @@ class Client:
         idempotency_key: str | None = None,
     ) -> Run:
         """Start the job now. A repeated `idempotency_key` returns the run that it first started."""
-        headers = {} if idempotency_key is None else {"Idempotency-Key": idempotency_key}
+        headers = _once(idempotency_key)
         body = {"params": dict(params or {})}
         return self._api.ask(Run, "POST", path("jobs", job, "runs"), body=body, headers=headers)
 
-    def rerun(self, run_id: int) -> Run:
-        return self._api.ask(Run, "POST", path("runs", run_id, "rerun"))
+    def rerun(self, run_id: int, *, idempotency_key: str | None = None) -> Run:
+        return self._api.ask(
+            Run, "POST", path("runs", run_id, "rerun"), headers=_once(idempotency_key)
+        )
 
     def stop(self, run_id: int) -> Run:
         return self._api.ask(Run, "POST", path("runs", run_id, "stop"))
@@ -238,12 +255,20 @@ class Client:
     def channels(self) -> Iterator[Channel]:
         return self._api.items(Page[Channel], "/channels")
 
-    def set_channel(self, name: str, url: str | None = None, **fields: Any) -> Channel:
+    def set_channel(
+        self,
+        name: str,
+        url: str | None = None,
+        *,
+        expected_version: str | None = None,
+        **fields: Any,
+    ) -> Channel:
         """Create or replace a channel, whose fields are `language`, `timezone` and `default`.
 
         Without a `url`, an existing channel keeps the one that it has.
         """
-        return self._api.ask(Channel, "PUT", path("channels", name), body={"url": url, **fields})
+        body = {"url": url, **fields, **_expecting(expected_version)}
+        return self._api.ask(Channel, "PUT", path("channels", name), body=body)
 
     def test_channel(self, name: str) -> ChannelTest:
         return self._api.ask(ChannelTest, "POST", path("channels", name, "test"))
@@ -277,9 +302,12 @@ class Client:
     def calendars(self) -> Iterator[Calendar]:
         return self._api.items(Page[Calendar], "/calendars")
 
-    def set_calendar(self, name: str, **fields: Any) -> Calendar:
+    def set_calendar(
+        self, name: str, *, expected_version: str | None = None, **fields: Any
+    ) -> Calendar:
         """Create or replace a calendar from `dates`, `ranges`, `weekly` and `description`."""
-        return self._api.ask(Calendar, "PUT", path("calendars", name), body=fields)
+        body = {**fields, **_expecting(expected_version)}
+        return self._api.ask(Calendar, "PUT", path("calendars", name), body=body)
 
     def delete_calendar(self, name: str) -> None:
         self._api.delete(path("calendars", name))
@@ -332,9 +360,14 @@ class Client:
         return self._api.ask(User, "POST", "/users", body=body)
 
     def update_user(
-        self, name: str, *, role: str | None = None, password: str | None = None
+        self,
+        name: str,
+        *,
+        role: str | None = None,
+        password: str | None = None,
+        expected_version: str | None = None,
     ) -> User:
-        body = {"role": role, "password": password}
+        body = {"role": role, "password": password, **_expecting(expected_version)}
         return self._api.ask(User, "PATCH", path("users", name), body=body)
 
     def delete_user(self, name: str) -> None:
@@ -343,8 +376,9 @@ class Client:
     def secrets(self) -> Iterator[Secret]:
         return self._api.items(Page[Secret], "/secrets")
 
-    def set_secret(self, name: str, value: str) -> Secret:
-        return self._api.ask(Secret, "PUT", path("secrets", name), body={"value": value})
+    def set_secret(self, name: str, value: str, *, expected_version: str | None = None) -> Secret:
+        body = {"value": value, **_expecting(expected_version)}
+        return self._api.ask(Secret, "PUT", path("secrets", name), body=body)
 
     def delete_secret(self, name: str) -> list[base.Notice]:
         """Return a warning that names the jobs that still use the secret, if any do."""
@@ -365,8 +399,18 @@ class Client:
     def pools(self) -> Iterator[Pool]:
         return self._api.items(Page[Pool], "/pools")
 
-    def set_pool(self, name: str, limit: int) -> Pool:
-        return self._api.ask(Pool, "PUT", path("pools", name), body={"limit": limit})
+    def set_pool(self, name: str, limit: int, *, expected_version: str | None = None) -> Pool:
+        body = {"limit": limit, **_expecting(expected_version)}
+        return self._api.ask(Pool, "PUT", path("pools", name), body=body)
 
     def delete_pool(self, name: str) -> None:
         self._api.delete(path("pools", name))
+
+
+def _expecting(version: str | int | None) -> dict[str, str | int]:
+    """Leave the field out unless it is wanted, since a node of release 0.1.0 refuses it."""
+    return {} if version is None else {"expected_version": version}
+
+
+def _once(idempotency_key: str | None) -> dict[str, str]:
+    return {} if idempotency_key is None else {"Idempotency-Key": idempotency_key}

@@ -1,15 +1,16 @@
 """Who may do what, and the record of who did."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
 from pydantic import Field
 
 from jobs.errors import ForbiddenError
+from jobs.i18n import terms
 from jobs.messages import message
 from jobs.model.base import Output
-from jobs.model.fields import Timestamp
+from jobs.model.fields import Timestamp, normal_name
 
 
 class Role(StrEnum):
@@ -31,6 +32,7 @@ class ActorKind(StrEnum):
 class Actor:
     name: str
     role: Role
+    kind: ActorKind | None = field(default=None, compare=False)
 
     def has(self, role: Role) -> bool:
         """Return whether the actor has at least this role. An unknown role may do nothing."""
@@ -43,9 +45,9 @@ class Actor:
                 message(
                     "forbidden",
                     "This needs the role {needed}, and {name} has the role {role}.",
-                    needed=role.value,
+                    needed=terms.role(role),
                     name=self.name,
-                    role=self.role.value,
+                    role=terms.role(self.role),
                 )
             )
 
@@ -83,3 +85,8 @@ class AuditEntry(Output):
     subject: str = Field(examples=["nightly-backup"])
     """The name of the job, token, secret, pool or node."""
     details: dict[str, Any]
+
+
+def caseless(name: str) -> str:
+    """Return the form in which names are equal if they differ only in letter case."""
+    return normal_name(name.casefold())

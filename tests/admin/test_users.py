@@ -137,3 +137,25 @@ def test_only_admins_manage_users(users):
     } == {"forbidden"}
     assert outcome(add, users, "root") == outcome(add, users, "jobclock") == "name_taken"
     assert outcome(users.delete, ADMIN, "\0") == "user_not_found"
+
+
+def test_a_name_is_the_same_in_any_letter_case(users, sign_ins):
+    add(users, "Änna", "viewer")
+    assert sign_ins.actor_of(sign_ins.sign_in("äNNA", PASSWORD)).name == "Änna"
+    assert outcome(add, users, "änna") == outcome(add, users, "Jobclock") == "name_taken"
+    users.restore_admin(ADMIN, {"name": "änna", "password": PASSWORD})
+    assert [(user.name, user.role) for user in users.listed(ADMIN)] == [("Änna", "admin")]
+    for name in ("Änna", "Nobody"):
+        spellings = [name, name.lower(), name.upper()] * 2
+        outcomes = [outcome(sign_ins.sign_in, each, "wrong") for each in spellings]
+        assert outcomes == ["wrong_password"] * 5 + ["too_many_guesses"]
+
+
+def test_stored_users_that_differ_only_in_case_both_sign_in(world, users, sign_ins):
+    add(users, "Anna")
+    add(users, "other")
+    world.sql("UPDATE users SET name = 'anna' WHERE name = 'other'")
+    for name in ("Anna", "anna"):
+        assert sign_ins.actor_of(sign_ins.sign_in(name, PASSWORD)).name == name
+    third = {"name": "ANNA", "password": PASSWORD}
+    assert outcome(users.restore_admin, ADMIN, third) == "name_taken"

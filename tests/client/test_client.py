@@ -136,3 +136,23 @@ def test_says_what_is_wrong_with_an_address(stranger):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         client = Client(f"http://127.0.0.1:{silent.getsockname()[1]}", "token", timeout=0.05)
         assert code_of(errors.UnavailableError, lambda: client.job("any")) == "service_unreachable"
+
+
+@with_a_service
+def test_each_change_can_name_the_version_that_it_saw(client):
+    client.create_job("versioned", "true", overlap="allow")
+    stale = {"expected_version": "stale"}
+    for change in (
+        lambda: client.set_channel("ops", "json://127.0.0.1:9/", **stale),
+        lambda: client.set_calendar("days", **stale),
+        lambda: client.set_secret("A", "x", **stale),
+        lambda: client.set_pool("few", 1, **stale),
+        lambda: client.update_user("ada", role="viewer", **stale),
+        lambda: client.apply([], **stale),
+        lambda: client.roll_back("versioned", 1, expected_version=2),
+    ):
+        with pytest.raises(errors.ConflictError) as refusal:
+            change()
+        assert refusal.value.code == "stale_version"
+    run = client.start("versioned")
+    assert len({client.rerun(run.id, idempotency_key="once").id for _ in "12"}) == 1

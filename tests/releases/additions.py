@@ -45,6 +45,30 @@ def an_http_job_that_checks_the_response(service):
         assert run["reason"]["code"] == "http_other_status"
 
 
+@addition
+def things_that_are_saved_with_a_version(service):
+    new = {"expected_version": ""}
+    for address, fields in (
+        ("/calendars/versioned", {"dates": ["2020-01-01"]}),
+        ("/channels/versioned", {"url": "json://127.0.0.1:9/"}),
+        ("/pools/versioned", {"limit": 1}),
+        ("/secrets/VERSIONED", {"value": "a value"}),
+    ):
+        assert service.call("PUT", address, fields | new)["version"]
+
+
+@addition
+def a_renamed_job_with_a_follower_and_a_rerun_with_a_key(service):
+    service.add("true", "before-rename")
+    service.add("true", "follows-the-renamed", after_failure=["before-rename"])
+    service.call("PATCH", "/jobs/before-rename", {"name": "after-rename"})
+    run = service.finished(service.start("after-rename"))
+    again = service.api.post(f"/runs/{run['id']}/rerun", headers={"Idempotency-Key": "once"})
+    service.finished(again.json()["id"])
+    page = service.call("GET", "/audit", subject="after-rename")
+    assert {entry["actor_kind"] for entry in page["items"]} == {"token"}
+
+
 def _is_accepted(service, name, **fields):
     """Add a job with a new field, which must be refused exactly while a released node runs."""
     nodes = service.call("GET", "/nodes")["items"]

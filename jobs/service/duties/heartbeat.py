@@ -82,11 +82,13 @@ class Heartbeat:
 
     def _rejoin(self, losses: Sequence[CommitsLost] = ()) -> None:
         with self._store.write() as tx:
+            sources = nodes.served_sources(tx, self.node.id)
             for loss in losses:
                 lost_commits.tell(tx, self.node, loss)
             if losses:
                 lost_commits.leave(tx, self.node)
             node = self._join(tx, self._own_state or self.node.state)
+            nodes.set_served_sources(tx, node.id, sources)
         self._on_rejoin(node)  # This must come before anything is claimed under the new id.
         self.node = node
         self._losses_handled += len(losses)

@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import Row, delete, func, insert, select, update
 
-from jobs.model.access import Role
+from jobs.model.access import Role, caseless
 from jobs.model.user import GUESSES_REMEMBERED, SIGN_IN_LIFETIME, User, WrongGuesses
 from jobs.model.versioning import version_of
 from jobs.store.access.tokens import digest
@@ -34,6 +34,20 @@ def password_hash(tx: Transaction, name: str) -> str | None:
 def find(tx: Transaction, name: str) -> User | None:
     row = tx.execute(_USERS.where(users.c.name == name)).first()
     return _from_row(row) if row else None
+
+
+def names_like(tx: Transaction, name: str) -> list[str]:
+    """Return the users' names that equal this one in any letter case."""
+    wanted, names = caseless(name), tx.execute(select(users.c.name)).scalars()
+    return [each for each in names if caseless(each) == wanted]
+
+
+def stored_name(tx: Transaction, typed: str) -> str | None:
+    """Release 0.1.0 allowed users that differ only in case. Each of those needs its exact name."""
+    alike = names_like(tx, typed)
+    if typed in alike:
+        return typed
+    return alike[0] if len(alike) == 1 else None
 
 
 def add(tx: Transaction, name: str, role: Role, password_hash: str, *, by: str) -> User:

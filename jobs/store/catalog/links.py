@@ -38,6 +38,11 @@ def one_user_of(tx: Transaction, link: Link, name: str) -> str | None:
     return tx.execute(naming.limit(1)).scalar()
 
 
+def ids_of_followers(tx: Transaction, leaders: Collection[str]) -> set[str]:
+    following = among(job_links.c.name, leaders) & job_links.c.link.in_(FOLLOWING)
+    return set(tx.execute(select(job_links.c.job_id).where(following)).scalars())
+
+
 def leaders_by_follower(tx: Transaction) -> dict[str, set[str]]:
     query = select(jobs.c.name, job_links.c.name).join_from(job_links, jobs)
     leaders: dict[str, set[str]] = {}

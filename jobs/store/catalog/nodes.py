@@ -35,6 +35,14 @@ def any_serves(tx: Transaction, source: str | None) -> bool:
     return any(source in (sources or ()) for sources in served)
 
 
+def served_sources(tx: Transaction, node_id: str) -> list[str]:
+    return tx.execute(select(nodes.c.served_sources).filter_by(id=node_id)).scalar() or []
+
+
+def set_served_sources(tx: Transaction, node_id: str, sources: list[str]) -> None:
+    tx.execute(update(nodes).filter_by(id=node_id).values(served_sources=sources))
+
+
 def join(tx: Transaction, node: Node) -> None:
     tx.execute(delete(nodes).where(nodes.c.name == node.name, ~node_is_present))
     tx.put(nodes, **node.model_dump(exclude={"busy"}))

@@ -118,6 +118,12 @@ def among(
     return _Among(column, keys.scalar_subquery()).as_comparison(1, 2)
 
 
+def is_one_of(column: Column[Any], keys: Iterable[int | str]) -> ColumnElement[bool]:
+    """Test like IN where no index helps. There, `among` would try every key on each row."""
+    listed = _Keys(literal(_as_json(keys), Text)).table_valued("value")
+    return column.in_(select(cast(listed.c.value, column.type)))
+
+
 def _as_json(items: Iterable[Any]) -> str:
     return to_json(list(items), inf_nan_mode="null").decode()
 

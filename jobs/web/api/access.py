@@ -1,27 +1,20 @@
 """Routes for tokens, secrets and the audit list."""
 
-import json
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query
 
 from jobs.model.access import AuditEntry, NewToken, Secret, Token
 from jobs.model.base import Page
 from jobs.model.queries import AuditQuery
 from jobs.model.requests import SecretRequest, TokenRequest
-from jobs.web.api.headers import Headers
+from jobs.web.api.headers import Headers, warnings_header
 from jobs.web.api.openapi import body, errors
 from jobs.web.api.paging import WantedPage, page_of
 from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
 
 router = APIRouter(tags=["access"])
-
-_WARNINGS_HEADER = "Jobclock-Warnings"
-_WARNINGS_DESCRIPTION = {
-    "description": "A JSON list of `{code, detail}`. It is sent if jobs still use the secret.",
-    "schema": {"type": "string"},
-}
 
 
 @router.get("/tokens")
@@ -46,7 +39,7 @@ def list_secrets(admin: TheAdmin, actor: Caller, query: WantedPage) -> Page[Secr
     return page_of(admin.secrets.listed(actor), query)
 
 
-@router.put("/secrets/{name}", openapi_extra=body(SecretRequest))
+@router.put("/secrets/{name}", responses=errors(409), openapi_extra=body(SecretRequest))
 def put_secret(admin: TheAdmin, actor: Caller, name: PathName, data: Body) -> Secret:
     return admin.secrets.put(actor, name, data)
 
@@ -54,12 +47,10 @@ def put_secret(admin: TheAdmin, actor: Caller, name: PathName, data: Body) -> Se
 @router.delete(
     "/secrets/{name}",
     status_code=204,
-    responses={204: {"headers": {_WARNINGS_HEADER: _WARNINGS_DESCRIPTION}}},
+    responses=warnings_header("jobs still use the secret"),
 )
-def delete_secret(admin: TheAdmin, actor: Caller, name: PathName, response: Response) -> None:
-    # Released clients accept only 204, which has no body. `json.dumps` writes ASCII on one line.
-    if warnings := admin.secrets.delete(actor, name):
-        response.headers[_WARNINGS_HEADER] = json.dumps([each.model_dump() for each in warnings])
+def delete_secret(admin: TheAdmin, actor: Caller, name: PathName, headers: Headers) -> None:
+    headers.set_warnings(admin.secrets.delete(actor, name))
 
 
 @router.get("/audit")

@@ -22,7 +22,7 @@ def list_channels(admin: TheAdmin, actor: Caller, query: WantedPage) -> Page[Cha
     return page_of(admin.channels.listed(actor), query)
 
 
-@router.put("/channels/{name}", openapi_extra=body(ChannelRequest))
+@router.put("/channels/{name}", responses=errors(409), openapi_extra=body(ChannelRequest))
 def put_channel(admin: TheAdmin, actor: Caller, name: PathName, data: Body) -> Channel:
     return admin.channels.put(actor, name, data)
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 
 from jobs.model.backfill import Backfill, BackfillRequest
 from jobs.model.base import Page
-from jobs.model.calendars import Blackouts, Calendar
+from jobs.model.calendars import Calendar, CalendarRequest
 from jobs.model.forecast import Forecast, ForecastQuery
 from jobs.model.run import Run
 from jobs.web.api.openapi import body, errors
@@ -22,7 +22,7 @@ def list_calendars(admin: TheAdmin, actor: Caller, query: WantedPage) -> Page[Ca
     return page_of(admin.calendars.listed(actor), query)
 
 
-@router.put("/calendars/{name}", openapi_extra=body(Blackouts))
+@router.put("/calendars/{name}", responses=errors(409), openapi_extra=body(CalendarRequest))
 def put_calendar(admin: TheAdmin, actor: Caller, name: PathName, data: Body) -> Calendar:
     return admin.calendars.put(actor, name, data)
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 
 from jobs.model.attention import Attention, AttentionQuery
 from jobs.model.base import Page
-from jobs.model.job_set import PoolSetting
+from jobs.model.job_set import PoolRequest
 from jobs.model.node import Node, Pool
 from jobs.web.api.openapi import body, errors
 from jobs.web.api.paging import WantedPage, page_of
@@ -45,7 +45,7 @@ def list_pools(admin: TheAdmin, actor: Caller, query: WantedPage) -> Page[Pool]:
     return page_of(admin.cluster.pools(actor), query)
 
 
-@router.put("/pools/{name}", openapi_extra=body(PoolSetting))
+@router.put("/pools/{name}", responses=errors(409), openapi_extra=body(PoolRequest))
 def put_pool(admin: TheAdmin, actor: Caller, name: PathName, data: Body) -> Pool:
     return admin.cluster.put_pool(actor, name, data)
 

@@ -17,7 +17,7 @@ from jobs.model.queries import JobQuery, WhyQuery
 from jobs.model.requests import PauseRequest, Precondition, RollbackRequest
 from jobs.model.run import Explanation
 from jobs.model.validation import as_mapping
-from jobs.web.api.headers import Headers
+from jobs.web.api.headers import Headers, warnings_header
 from jobs.web.api.openapi import body, errors
 from jobs.web.api.paging import WantedPage
 from jobs.web.conditions import JobName, is_cached
@@ -73,10 +73,14 @@ def update_job(
     return headers.with_etag(admin.jobs.update(actor, job, as_mapping(data)))
 
 
-@router.delete("/jobs/{job}", status_code=204, responses=errors(409))
-def delete_job(admin: TheAdmin, actor: Caller, job: JobName) -> None:
+@router.delete(
+    "/jobs/{job}",
+    status_code=204,
+    responses=errors(409) | warnings_header("a served file will bring the job back"),
+)
+def delete_job(admin: TheAdmin, actor: Caller, job: JobName, headers: Headers) -> None:
     """Delete the job, but keep its runs and versions. A job with an active run gets 409."""
-    admin.jobs.delete(actor, job)
+    headers.set_warnings(admin.jobs.delete(actor, job))
 
 
 @router.post("/jobs/{job}/pause", openapi_extra=body(PauseRequest))

@@ -12,7 +12,7 @@ from jobs.model.queries import PageQuery
 
 T = TypeVar("T")
 WantedPage = Annotated[PageQuery, Query()]
-_BACK = "back:"  # No name has a colon.
+_BACK = "back:"
 
 
 def page_of(

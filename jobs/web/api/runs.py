@@ -19,6 +19,8 @@ from jobs.web.streaming import output_response
 
 router = APIRouter(tags=["runs"])
 
+IdempotencyKey = Annotated[str | None, Header(alias="Idempotency-Key")]
+
 
 @router.post(
     "/jobs/{job}/runs", status_code=202, responses=errors(409), openapi_extra=body(StartRequest)
@@ -29,7 +31,7 @@ def start_run(
     job: JobName,
     data: ParamsBody,
     headers: Headers,
-    idempotency_key: Annotated[str | None, Header(alias="Idempotency-Key")] = None,
+    idempotency_key: IdempotencyKey = None,
 ) -> Run:
     """Start the job now. A repeated `Idempotency-Key` returns the run that it first started."""
     run = admin.runs.start(actor, job, data, idempotency_key=idempotency_key)
@@ -60,9 +62,15 @@ def stop_run(admin: TheAdmin, actor: Caller, id: int, headers: Headers) -> Run:
 
 
 @router.post("/runs/{id}/rerun", status_code=202, responses=errors(409))
-def rerun(admin: TheAdmin, actor: Caller, id: int, headers: Headers) -> Run:
-    """Run the job again with this run's due time and parameters."""
-    return headers.with_location(admin.runs.rerun(actor, id))
+def rerun(
+    admin: TheAdmin,
+    actor: Caller,
+    id: int,
+    headers: Headers,
+    idempotency_key: IdempotencyKey = None,
+) -> Run:
+    """Run the job again with this run's due time and parameters, once for each key."""
+    return headers.with_location(admin.runs.rerun(actor, id, idempotency_key=idempotency_key))
 
 
 @router.get("/runs/{id}/output", response_class=PlainTextResponse)
