@@ -224,7 +224,8 @@ def _free_name(name: str, taken: set[str]) -> str:
 def _all_jobs(tx: Transaction) -> Iterator[StoredJob]:
     cursor = None
     while True:
-        page, cursor = jobs.page(tx, JobQuery(limit=limits.PAGE_ITEMS, cursor=cursor))
+        page, cursors = jobs.page(tx, JobQuery(limit=limits.PAGE_ITEMS, cursor=cursor))
+        cursor = cursors.next_cursor
         yield from page
         if not cursor:
             return

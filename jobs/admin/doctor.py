@@ -181,7 +181,8 @@ def _jobs(tx: Transaction, settings: Settings) -> Iterator[Finding]:
     inspector = _JobInspector(tx, settings)
     examined, cursor = 0, None
     while True:
-        page, cursor = jobs.page(tx, JobQuery(limit=limits.PAGE_ITEMS, cursor=cursor))
+        page, cursors = jobs.page(tx, JobQuery(limit=limits.PAGE_ITEMS, cursor=cursor))
+        cursor = cursors.next_cursor
         examined += len(page)
         for job in page:
             if job.unreadable:

@@ -231,7 +231,7 @@ def test_tokens_and_pools(jobclock, monkeypatch):
     with monkeypatch.context() as as_ada:
         as_ada.setenv("JOBCLOCK_TOKEN", token)
         assert "crawler  4" in jobclock("pools").out
-        assert "needs the role admin" in jobclock("pools", "remove", "crawler", code=1).err
+        assert "needs the role Admin" in jobclock("pools", "remove", "crawler", code=1).err
     jobclock("pools", "remove", "crawler")
     jobclock("tokens", "revoke", "ada")
     assert jobclock.json("tokens", "list") == []

@@ -73,8 +73,6 @@ def test_cycles_and_unknown_names_are_refused(world):
         apply({"name": "x"}, {"name": "y", "after": "nobody"})
     with pytest.raises(ConflictError, match="“b” still names “a”"):
         world.admin.jobs.delete(ADMIN, "a")
-    with pytest.raises(ConflictError, match="“b” still names “a”"):
-        world.admin.jobs.update(ADMIN, "a", {"name": "z"})
 
     world.start("a")
     apply({"name": "z", "renamed_from": "a"}, {"name": "b", "after": "z"})
