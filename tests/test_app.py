@@ -59,7 +59,8 @@ def test_a_restart_follows_the_file_but_keeps_a_pause_and_other_jobs(serve, tmp_
     second = serve("jobs.yaml")
     assert names(second) == ["added", "by-hand", "kept"]
     kept = second.call("GET", "/jobs/kept")
-    assert (kept["enabled"], kept["version"], kept["created_by"]) == (False, 2, "admin")
+    assert (kept["enabled"], kept["version"], kept["served"]) == (False, 2, True)
+    assert kept["created_by"] == str((tmp_path / "jobs.yaml").resolve())
 
 
 @on_sqlite

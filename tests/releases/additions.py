@@ -62,6 +62,9 @@ def a_renamed_job_with_a_follower_and_a_rerun_with_a_key(service):
     service.add("true", "before-rename")
     service.add("true", "follows-the-renamed", after_failure=["before-rename"])
     service.call("PATCH", "/jobs/before-rename", {"name": "after-rename"})
+    assert service.call("GET", "/jobs/follows-the-renamed")["after_failure"] == ["after-rename"]
+    # The two releases describe a follower's schedule differently, and lists of jobs are compared.
+    assert service.api.delete("/jobs/follows-the-renamed").is_success
     run = service.finished(service.start("after-rename"))
     again = service.api.post(f"/runs/{run['id']}/rerun", headers={"Idempotency-Key": "once"})
     service.finished(again.json()["id"])
