@@ -50,7 +50,7 @@ def _set_snooze(tx: Transaction, actor: Actor, job: str, until: datetime | None)
     watch.snoozed_until = until
     alert_states.save(tx, [watch])
     if until:
-        audit.note(tx, actor.name, "job.snoozed", stored.name, until=until.isoformat())
+        audit.note(tx, actor, "job.snoozed", stored.name, until=until.isoformat())
     else:
-        audit.note(tx, actor.name, "job.unsnoozed", stored.name)
+        audit.note(tx, actor, "job.unsnoozed", stored.name)
     return view(tx, stored)

@@ -38,12 +38,24 @@ def alerts(
     job: OptionalJobArgument = None,
     channel: NameOption = None,
     delivery: Annotated[str | None, typer.Option(metavar="pending|sent|abandoned")] = None,
+    search: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
+    since: TimeOption = None,
+    until: TimeOption = None,
     limit: LimitOption = 20,
     as_json: JsonOption = False,
 ) -> None:
+    start, end = local_moment(since, "--since"), local_moment(until, "--until")
     with connect() as client:
         print_list(
-            client.alerts(job, channel=channel, delivery=delivery, limit=limit or None),
+            client.alerts(
+                job,
+                channel=channel,
+                delivery=delivery,
+                search=search,
+                since=start,
+                until=end,
+                limit=limit or None,
+            ),
             {
                 _("Created"): lambda alert: alert.created_at,
                 _("Channel"): lambda alert: alert.channel,
@@ -103,8 +115,7 @@ def set_channel(
         old = next((each.model_dump() for each in client.channels() if each.name == name), {})
         fields = {key: old[key] for key in given if old}
         fields |= {key: value for key, value in given.items() if value is not None}
-        # A node of release 0.1.0 gives no version, and so gets none.
-        seen = (old["version"] or None) if old else ""
+        seen = old.get("version") or None  # A node of release 0.1.0 neither gives nor takes one.
         url = None if keep_url else _read_url()
         saved = client.set_channel(name, url, expected_version=seen, **fields)
     _print_channels([saved], as_json=as_json)

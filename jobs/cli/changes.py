@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from datetime import datetime
 from difflib import unified_diff
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,11 @@ if TYPE_CHECKING:
 _STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 
+def next_start(job: "Job") -> datetime | None:
+    """A service of release 0.1.0 gives only the next due time."""
+    return job.next_start_at if "next_start_at" in job.model_fields_set else job.next_run_at
+
+
 def print_saved(job: "Job", *, as_json: bool) -> None:
     if as_json:
         print_json(job)
@@ -22,7 +28,8 @@ def print_saved(job: "Job", *, as_json: bool) -> None:
         say(_("“{name}” is at version {version}.").format(name=job.name, version=job.version))
         if job.next_run_at:
             say(f"{_('Schedule')}: {job.schedule_description} ({job.timezone})")
-            say(f"{_('Next run')}: {local_time(job.next_run_at)}")
+        if start := next_start(job):
+            say(f"{_('Next run')}: {local_time(start)}")
     for warning in job.warnings:
         warn(warning.detail)
 

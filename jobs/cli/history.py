@@ -61,7 +61,7 @@ def audit(
                 actor=actor,
                 action=action,
                 subject=subject,
-                text=search,
+                search=search,
                 since=start,
                 until=end,
                 limit=limit or None,

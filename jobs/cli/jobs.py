@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from jobs.cli.changes import next_start
 from jobs.cli.options import ForOption, JsonOption, TimeOption, UntilOption, local_moment
 from jobs.cli.remote import (
     JobArgument,
@@ -147,7 +148,7 @@ def _print_jobs(jobs: list["Job"], *, as_json: bool) -> None:
             _("Job"): lambda job: job.name,
             _("State"): lambda job: _state(job),
             _("Last result"): lambda job: coloured(job.last_status, terms.status),
-            _("Next run"): lambda job: job.next_run_at,
+            _("Next run"): lambda job: next_start(job),
             _("Schedule"): lambda job: job.schedule_description,
         },
         as_json=as_json,

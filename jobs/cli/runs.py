@@ -40,12 +40,22 @@ def runs(
     status: Annotated[list[str] | None, typer.Option("--status", metavar="STATUS")] = None,
     since: TimeOption = None,
     until: TimeOption = None,
+    search: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
+    node: Annotated[str | None, typer.Option(metavar="ID")] = None,
     limit: LimitOption = 20,
     as_json: JsonOption = False,
 ) -> None:
     start, end = local_moment(since, "--since"), local_moment(until, "--until")
     with connect() as client:
-        found = client.runs(job, status=status, since=start, until=end, limit=limit or None)
+        found = client.runs(
+            job,
+            status=status,
+            since=start,
+            until=end,
+            search=search,
+            node=node,
+            limit=limit or None,
+        )
         print_runs(list(found), as_json=as_json)
 
 

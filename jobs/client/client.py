@@ -166,13 +166,13 @@ class Client:
         actor: str | None = None,
         action: str | None = None,
         subject: str | None = None,
-        text: str | None = None,
+        search: str | None = None,
         since: Time | None = None,
         until: Time | None = None,
         limit: int | None = None,
     ) -> Iterator[AuditEntry]:
-        """List who did what, newest first. `text` is a part of the subject or the actor."""
-        filters = {"actor": actor, "action": action, "subject": subject, "q": text}
+        """List who did what, newest first. `search` is a part of the subject or the actor."""
+        filters = {"actor": actor, "action": action, "subject": subject, "q": search}
         return self._api.items(
             Page[AuditEntry], "/audit", limit=limit, since=since, until=until, **filters
         )
@@ -210,11 +210,13 @@ class Client:
         status: str | Sequence[str] | None = None,
         since: Time | None = None,
         until: Time | None = None,
+        search: str | None = None,
+        node: str | None = None,
         limit: int | None = None,
     ) -> Iterator[Run]:
-        """List runs, newest first."""
+        """List runs, newest first. `search` finds their jobs, and `node` is a node's id."""
         filters = {"job": job, "status": status, "since": since, "until": until}
-        return self._api.items(Page[Run], "/runs", limit=limit, **filters)
+        return self._api.items(Page[Run], "/runs", limit=limit, q=search, node=node, **filters)
 
     def run(self, run_id: int) -> Run:
         return self._api.ask(Run, "GET", path("runs", run_id))
@@ -282,11 +284,16 @@ class Client:
         *,
         channel: str | None = None,
         delivery: str | None = None,
+        search: str | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
         limit: int | None = None,
     ) -> Iterator[Alert]:
         """List alerts, newest first. Here `job` must be a name, not an id."""
-        filters = {"job": job, "channel": channel, "delivery": delivery}
-        return self._api.items(Page[Alert], "/alerts", limit=limit, **filters)
+        filters = {"job": job, "channel": channel, "delivery": delivery, "q": search}
+        return self._api.items(
+            Page[Alert], "/alerts", limit=limit, since=since, until=until, **filters
+        )
 
     def snooze(
         self, job: str, *, until: Time | None = None, duration: Duration | None = None

@@ -378,3 +378,11 @@ def test_users_are_managed_and_can_sign_in(jobclock, service):
     assert "must stay an admin" in jobclock("users", "remove", "first", code=1).err
     jobclock("users", "remove", "on-call")
     assert [user["name"] for user in jobclock.json("users")] == ["first"]
+
+
+def test_runs_and_alerts_are_searched(jobclock):
+    jobclock("add", "Searched-For", "true")
+    jobclock("run", "Searched-For")
+    assert [run["job"] for run in jobclock.json("runs", "--search", "ched-f")] == ["Searched-For"]
+    assert jobclock.json("runs", "--node", "none") == []
+    assert jobclock.json("alerts", "--search", "ched-f", "--since", "2020-01-01") == []
