@@ -1,7 +1,9 @@
-"""The work for one due time must not grow with the history."""
+"""The work for one due time, or for one look at all jobs, must not grow with the history."""
 
 from sqlalchemy import event, text
 
+from jobs.model.attention import AttentionQuery
+from jobs.model.run import Status
 from tests.support.marks import on_postgres, on_sqlite
 from tests.support.world import ADMIN
 
@@ -21,8 +23,7 @@ ROWS_READ = """
 """
 
 
-@on_sqlite
-def test_planning_claiming_and_recording_read_no_history(world):
+def plans_from_now_on(world):
     steps = set()
 
     @event.listens_for(world.store.engine, "before_cursor_execute")
@@ -31,6 +32,12 @@ def test_planning_claiming_and_recording_read_no_history(world):
             plan = cursor.connection.execute(f"EXPLAIN QUERY PLAN {statement}", parameters)
             steps.update(step for *_, step in plan)
 
+    return steps
+
+
+@on_sqlite
+def test_planning_claiming_and_recording_read_no_history(world):
+    steps = plans_from_now_on(world)
     world.add(cron="* * * * *", overlap="replace")
     world.plan(seconds=30)
     (claim,) = world.claim()
@@ -62,3 +69,15 @@ def test_postgresql_reads_no_history_either(world):
         world.finish(claim)
     per_transaction = [end - start for start, end in zip(*[iter(rows_read)] * 2, strict=True)]
     assert 0 < max(per_transaction) < 200
+
+
+@on_sqlite
+def test_finding_what_needs_attention_reads_no_history(world):
+    world.add(cron="* * * * *")
+    world.plan(minutes=1)
+    world.finish(*world.claim(), Status.FAILED)
+    steps = plans_from_now_on(world)
+    assert world.admin.overview.attention(ADMIN, AttentionQuery()).concerns
+
+    scans = [step for step in steps if step.startswith(("SCAN runs", "SCAN attempts"))]
+    assert [step for step in scans if not step.endswith(("_active", "_claimed"))] == []

@@ -1,6 +1,8 @@
 """Jobs that cannot be read, that fail, or that have missed a due time."""
 
-from sqlalchemy import Exists, exists, func, select
+from typing import Any
+
+from sqlalchemy import Exists, Row, exists, func, select
 
 from jobs.messages import Message, message, plural
 from jobs.model.attention import Concern
@@ -10,6 +12,7 @@ from jobs.model.run import FAILURES, Status
 from jobs.rules.blackouts import UnreadableCalendar
 from jobs.store.catalog import calendars
 from jobs.store.catalog.job_filters import cause_of_unreadable, is_failing
+from jobs.store.db.batch import among
 from jobs.store.db.schema import job_health, jobs, runs
 from jobs.store.db.transaction import Transaction
 from jobs.store.reports.sample import sample
@@ -32,13 +35,31 @@ def unreadable(tx: Transaction, limit: int) -> Sample[Concern]:
 
 
 def failing(tx: Transaction, limit: int) -> Sample[Concern]:
+    last_failure = (
+        select(runs.c.id)
+        .where(runs.c.job_id == jobs.c.id, runs.c.status.in_(FAILURES))
+        .order_by(runs.c.id.desc())
+        .limit(1)
+    )
     query = (
         select(jobs.c.id, jobs.c.name, job_health.c.failures)
+        .add_columns(last_failure.scalar_subquery().label("run_id"))
         .join_from(job_health, jobs, jobs.c.id == job_health.c.job_id)
         .where(is_failing)
         .order_by(job_health.c.last_run_id.desc())
     )
-    return sample(tx, query, limit).map(lambda job: _last_failure(tx, *job))
+    found = sample(tx, query, limit)
+    of_runs = select(*runs.c["id", "finished_at", "reason"]).where(
+        among(runs.c.id, [job.run_id for job in found.items if job.run_id])
+    )
+    ends = {run.id: (run.finished_at, run.reason) for run in tx.execute(of_runs)}
+
+    def concern(job: Row[*tuple[Any, ...]]) -> Concern:
+        at, cause = ends.get(job.run_id, (None, None))
+        reason = Notice.of(_with_count(cause or _RECORD_GONE, job.failures))
+        return Concern(subject=job.name, job_id=job.id, run_id=job.run_id, at=at, reason=reason)
+
+    return found.map(concern)
 
 
 def missed(tx: Transaction, limit: int) -> Sample[Concern]:
@@ -72,16 +93,6 @@ def _a_later_run_has_started() -> Exists:
     return exists().where(
         later.c.job_id == runs.c.job_id, later.c.id > runs.c.id, later.c.started_at.is_not(None)
     )
-
-
-def _last_failure(tx: Transaction, job_id: str, name: str, failures: int) -> Concern:
-    failed = select(*runs.c["id", "finished_at", "reason"]).where(
-        runs.c.job_id == job_id, runs.c.status.in_(FAILURES)
-    )
-    run = tx.execute(failed.order_by(runs.c.id.desc()).limit(1)).first()
-    run_id, at, cause = run or (None, None, None)
-    reason = _with_count(cause or _RECORD_GONE, failures)
-    return Concern(subject=name, job_id=job_id, run_id=run_id, at=at, reason=Notice.of(reason))
 
 
 def _with_count(cause: Message, failures: int) -> Message:

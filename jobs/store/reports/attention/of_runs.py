@@ -31,6 +31,8 @@ from jobs.store.reports.sample import sample
 LATE_AFTER = timedelta(minutes=1)
 
 _NOT_PLANNED = message("not_planned", "The job is due, and no service has got to it yet.")
+# Grouped by the run alone, SQLite would walk the index of all attempts, for its order.
+_OF_ONE_RUN = attempts.c["job_id", "run_id"]
 _ready_since = func.coalesce(attempts.c.ready_at, attempts.c.due_at)
 _earlier = attempts.alias("earlier")
 _later = runs.alias("later")
@@ -82,7 +84,7 @@ def retrying(tx: Transaction, limit: int) -> Sample[Concern]:
         .add_columns(*_earlier.c["finished_at", "error"])
         .join_from(attempts, runs)
         .join(_earlier, failed_before)
-        .where(attempts.c.id.in_(to_come.group_by(attempts.c.run_id)))
+        .where(attempts.c.id.in_(to_come.group_by(*_OF_ONE_RUN)))
         .order_by(attempts.c.ready_at.desc())
     )
     return sample(tx, query, limit).map(
@@ -95,7 +97,7 @@ def slow(tx: Transaction, limit: int) -> Sample[Concern]:
     running = (
         select(attempts.c.run_id, func.min(attempts.c.started_at).label("since"))
         .where(attempt_is_claimed, attempts.c.started_at.is_not(None))
-        .group_by(attempts.c.run_id)
+        .group_by(*_OF_ONE_RUN)
         .subquery()
     )
     query = (
