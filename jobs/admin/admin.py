@@ -12,6 +12,7 @@ from jobs.admin.jobs import JobAdmin
 from jobs.admin.overview import OverviewAdmin
 from jobs.admin.runs import RunAdmin
 from jobs.admin.secrets import SecretAdmin
+from jobs.admin.selection import SelectionAdmin
 from jobs.admin.sign_ins import SignIns
 from jobs.admin.tokens import TokenAdmin
 from jobs.admin.users import UserAdmin
@@ -31,6 +32,7 @@ class Admin:
         self.why = Explainer(store).why
         self.history = HistoryAdmin(store, self.jobs)
         self.runs = RunAdmin(store)
+        self.selection = SelectionAdmin(self.jobs, self.runs)
         self.cluster = ClusterAdmin(store)
         self.tokens = TokenAdmin(store, settings)
         self.secrets = SecretAdmin(store, vault)

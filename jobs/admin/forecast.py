@@ -21,10 +21,7 @@ class Forecaster:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def forecast(
-        self, actor: Actor, query: ForecastQuery, *, once_a_minute: bool = False
-    ) -> Forecast:
-        """`once_a_minute` is for a caller that asks only in which minutes a job is due."""
+    def forecast(self, actor: Actor, query: ForecastQuery) -> Forecast:
         actor.require(Role.VIEWER)
         with self._store.read() as tx:
             since, until = _span(query, tx.now)
@@ -32,7 +29,7 @@ class Forecaster:
                 until, query.job and find_job(tx, query.job).id, query.tag
             )
             groups, blackouts = forecast.groups(tx, selection), calendars.by_name(tx)
-            walk = DueTimeWalk(groups, blackouts, since, until, once_a_minute=once_a_minute)
+            walk = DueTimeWalk(groups, blackouts, since, until)
             counts, earliest = _tally(walk, query.limit)
             rules = {due.group.rules for due in earliest}
             members = forecast.members(tx, selection, rules, limit=query.limit)

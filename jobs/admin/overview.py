@@ -1,20 +1,18 @@
 """A look at all jobs at once."""
 
 from collections.abc import Collection, Iterable
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from jobs.model.access import Actor, Role
 from jobs.model.attention import Attention, AttentionQuery
 from jobs.model.overview import Future, Overview, Past, Result
-from jobs.model.queries import JobQuery
 from jobs.settings import Settings
-from jobs.store.catalog import jobs
 from jobs.store.reports import next_starts, overview, timeline
 from jobs.store.reports.attention.account import attention
+from jobs.store.reports.attention.of_runs import LATE_AFTER
 from jobs.store.reports.future import future
 from jobs.store.store import Store
 
-_LATE_AFTER = timedelta(minutes=1)
 _ROWS = 8
 _RESULTS = 12
 
@@ -36,14 +34,9 @@ class OverviewAdmin:
     def summary(self, actor: Actor) -> Overview:
         actor.require(Role.VIEWER)
         with self._store.read() as tx:
-            late = tx.now - _LATE_AFTER
             return Overview(
-                jobs=jobs.count(tx, JobQuery()),
-                failing=overview.failing(tx, limit=_ROWS),
-                late=overview.unstarted(tx, due_before=late, limit=_ROWS),
-                unplanned=overview.unplanned(tx, due_before=late, limit=_ROWS),
                 running=overview.running(tx, limit=_ROWS),
-                coming=next_starts.coming(tx, due_from=late, limit=_ROWS),
+                coming=next_starts.coming(tx, due_from=tx.now - LATE_AFTER, limit=_ROWS),
             )
 
     def recent_results(self, actor: Actor, job_ids: Iterable[str]) -> dict[str, list[Result]]:

@@ -11,6 +11,7 @@ from jobs.cli.options import (
     LimitOption,
     NameArgument,
     NameOption,
+    TimeOption,
     UntilOption,
     ZoneOption,
     list_command,
@@ -115,7 +116,8 @@ def set_channel(
         old = next((each.model_dump() for each in client.channels() if each.name == name), {})
         fields = {key: old[key] for key in given if old}
         fields |= {key: value for key, value in given.items() if value is not None}
-        seen = old.get("version") or None  # A node of release 0.1.0 neither gives nor takes one.
+        # A node of release 0.1.0 gives no version. The empty one says that the channel is new.
+        seen = old["version"] or None if old else ""
         url = None if keep_url else _read_url()
         saved = client.set_channel(name, url, expected_version=seen, **fields)
     _print_channels([saved], as_json=as_json)

@@ -1,6 +1,7 @@
 """Formats numbers, times and durations in the current language."""
 
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from babel.dates import format_datetime, format_timedelta
 from babel.lists import format_list
@@ -11,7 +12,12 @@ from jobs.i18n.language import current_language, current_zone
 
 
 def format_number(number: float) -> str:
-    return format_decimal(number, locale=current_language())
+    return _format_number(number, current_language())
+
+
+@lru_cache(maxsize=1024)  # A page may show the same few counts a thousand times.
+def _format_number(number: float, language: str) -> str:
+    return format_decimal(number, locale=language)
 
 
 def format_moment(moment: datetime) -> str:

@@ -71,12 +71,5 @@ class Sample(Generic[T]):
 
 @dataclass(frozen=True)
 class Overview:
-    jobs: int
-    failing: Sample[Run]
-    """The last run of each job whose last run failed."""
-    late: Sample[Run]
-    """Runs that still wait, well after their due time."""
-    unplanned: Sample[DueJob]
-    """Jobs that have no run yet, well after their due time."""
     running: Sample[Run]
     coming: list[DueJob]

@@ -6,6 +6,7 @@ then arrives as the two segments `reports/daily`.
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 from urllib.parse import quote, unquote, unquote_to_bytes, urlsplit
 
 from fastapi import FastAPI
@@ -67,16 +68,16 @@ class RestorePath:
         Only the slashes may differ, so the header cannot get round the proxy's rules for paths.
         """
         is_same = _plain(scope["raw_path"]) in (_plain(sent), _plain(self._prefix + sent))
-        return _with_path(scope, sent) if is_same else None
+        return with_path(scope, sent) if is_same else None
 
     def _without_prefix(self, scope: Scope) -> Scope:
         # The prefix may be a path of ours, such as /jobs, so the routes decide what was meant.
         path: bytes = scope["raw_path"]
-        whole = _with_path(scope, path)
+        whole = with_path(scope, path)
         if self._prefix and path == self._prefix and not self._has_route(whole):
-            return _with_path(scope, b"/")
+            return with_path(scope, b"/")
         if self._prefix and path.startswith(self._prefix + b"/"):
-            stripped = _with_path(scope, path.removeprefix(self._prefix))
+            stripped = with_path(scope, path.removeprefix(self._prefix))
             if self._has_route(self._with_whole_name(stripped)):
                 return stripped
         return whole
@@ -86,7 +87,7 @@ class RestorePath:
         split = _SPLIT_NAME.fullmatch(scope["raw_path"])
         if not split or self._has_route(scope):
             return scope
-        joined = (_with_path(scope, split[1] + rest) for rest in _readings(split[2]))
+        joined = (with_path(scope, split[1] + rest) for rest in _readings(split[2]))
         return next((each for each in joined if self._match(each) is Match.FULL), scope)
 
     def _has_route(self, scope: Scope) -> bool:
@@ -104,7 +105,7 @@ def _plain(path: bytes) -> bytes:
     return re.sub(rb"/+", b"/", unquote_to_bytes(path))
 
 
-def _with_path(scope: Scope, raw_path: bytes) -> Scope:
+def with_path(scope: Scope, raw_path: bytes) -> dict[str, Any]:
     # A slash or a percent sign is escaped once more, so that it survives this decoding.
     path = unquote(re.sub(r"%(2[Ff5])", r"%25\1", raw_path.decode(errors="replace")))
     return {**scope, "raw_path": raw_path, "path": path}

@@ -24,6 +24,16 @@ def chromium():
 
 @pytest.fixture
 def tab(chromium):
+    yield from _own_browser(chromium)
+
+
+@pytest.fixture
+def other_tab(chromium):
+    """That of another person, who has other cookies."""
+    yield from _own_browser(chromium)
+
+
+def _own_browser(chromium):
     """Fails the test if a script breaks, or the Content-Security-Policy has to stop anything."""
     context = chromium.new_context(locale="en-US", timezone_id="Asia/Tokyo")
     page, faults = context.new_page(), []

@@ -4,10 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 from jobs.i18n import _, reading_in
+from tests.support.browsing import enter, follow, press, set_up
 from tests.support.marks import on_sqlite
 from tests.support.nginx import start_nginx
 from tests.support.processes import free_port
-from tests.support.visitor import PASSWORD
 
 pytestmark = on_sqlite
 
@@ -16,38 +16,17 @@ OUTPUT = "<script>alert(1)</script> javascript:alert(1) (see http://127.0.0.1/ap
 WAIT = "until [ -e $GO ]; do sleep 0.1; done"
 
 
-def press(place, name):
-    place.get_by_role("button", name=name, exact=True).click()
-
-
-def follow(place, name):
-    place.get_by_role("link", name=name, exact=True).first.click()
-
-
-def enter(tab, name):
-    tab.get_by_label("Name").fill(name)
-    tab.get_by_label("Password", exact=True).fill(PASSWORD)
-    tab.keyboard.press("Enter")
-
-
-def set_up(tab, service):
-    link = service.events("console.setup")[0]["link"]
-    tab.goto(link)
-    enter(tab, "root")
-    expect(tab.get_by_text("There are no jobs yet")).to_be_visible()
-    return link
-
-
 def test_from_the_first_start_to_a_viewer(serve, tab, tmp_path):
     service = serve()
     link = set_up(tab, service)
     assert tab.request.get(link).status == 403
 
     follow(tab, "New job")
-    tab.get_by_label("Name", exact=True).fill(NAME)
+    tab.get_by_label("Name", exact=True).first.fill(NAME)
     script = f"printf '\\033[31m%s\\033[0m\\n' '{OUTPUT}'; {WAIT}"
     tab.get_by_label("Script", exact=True).fill(f"{script}\nprintf '10%%\\r99%%'; sleep 600")
-    tab.get_by_label("All other fields").fill(f"env:\n  GO: {tmp_path}/go")
+    tab.locator("[name='env.0.name']").fill("GO")
+    tab.locator("[name='env.0.text']").fill(f"{tmp_path}/go")
     for cron, meaning in (
         ("61 * * * *", "61"),
         ("*/90 * * * *", "90m"),
@@ -85,7 +64,7 @@ def test_from_the_first_start_to_a_viewer(serve, tab, tmp_path):
     tab.get_by_role("checkbox", name=NAME).check()
     tab.keyboard.press("Enter")
     service.add("true", "0 first")
-    expect(tab.get_by_text("2 jobs")).to_be_visible()
+    expect(tab.get_by_role("checkbox", name="0 first")).to_be_visible()
     press(tab.locator(".toolbar"), "Pause")
     expect(tab.get_by_role("row").filter(has_text=NAME)).to_contain_text("Paused")
     assert [job["enabled"] for job in service.call("GET", "/jobs")["items"]] == [True, False]
@@ -95,7 +74,7 @@ def test_from_the_first_start_to_a_viewer(serve, tab, tmp_path):
 
     follow(tab, "Users")
     enter(tab, "guest")
-    expect(tab.locator("#user-guest")).to_be_visible()
+    expect(tab.locator("#row-guest")).to_be_visible()
     tab.locator("#account summary").click()
     press(tab, "Sign out")
     enter(tab, "guest")

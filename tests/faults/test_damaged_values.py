@@ -9,6 +9,7 @@ import pytest
 from sqlalchemy import Text, TypeDecorator
 
 from jobs.admin.metrics import Metrics
+from jobs.model.attention import AttentionQuery
 from jobs.model.forecast import ForecastQuery
 from jobs.model.queries import AuditQuery, JobQuery, PageQuery, RunQuery, WhyQuery
 from jobs.model.run import Status
@@ -116,7 +117,8 @@ def read_every_list(world, jobs):
             admin.history.audit(ADMIN, AuditQuery(subject=job.name)),
         ]
     assert all(answer.model_dump_json() for answer in answers)
-    assert admin.overview.summary(ADMIN).jobs == len(jobs) + 1
+    assert admin.overview.summary(ADMIN)
+    assert admin.overview.attention(ADMIN, AttentionQuery()).jobs == len(jobs) + 1
     assert Metrics(world.store, most_jobs=len(jobs) + 1).exposition(ADMIN)
 
 

@@ -33,7 +33,6 @@ LARGE = {
     "PUT /api/admin/scheduler/setting": (Role.OPERATOR, 8),
     "POST /jobs/new": (Role.ADMIN, 32),
     "POST /jobs/{job}/edit": (Role.ADMIN, 32),
-    "POST /schedule-preview": (Role.ADMIN, 32),
     "POST /import": (Role.ADMIN, 64),
     "POST /jobs/{job}/start": (Role.OPERATOR, 8),
 }
@@ -101,9 +100,11 @@ def test_each_route_takes_only_what_it_needs_and_only_from_its_role(site, world)
                 assert body.taken <= 2, (route, role)
             if (route, role) == ("PATCH /api/v1/jobs/{job}", Role.OPERATOR):
                 assert status == 413  # An operator may send `enabled`.
+            elif role is None and status == 303:
+                assert body.taken <= 1  # A small form is read, to be given back after the sign-in.
             elif rank < ranks.index(needed):
                 assert (status, body.taken) == (403 if role else 401, 0), (route, role)
-            elif least and rank < ranks.index(least) and "preview" not in route:
+            elif least and rank < ranks.index(least):
                 assert body.taken == 0, (route, role)
             elif body.taken:
                 assert status == (400 if "/api/admin" in route else 413), (route, role)
@@ -124,7 +125,7 @@ def test_the_console_refuses_too_many_values_too(site, world):
     world.admin.users.create(ADMIN, {"name": "ada", "role": "admin", "password": PASSWORD})
     admin, text = Visitor(site).sign_in("ada"), "[" + "[]," * 700_000 + "[]]"
     assert admin.submit("/import", files={"file": ("jobs.json", text)}).status == 413
-    assert admin.submit("/jobs/new", {"other": text}).status == 413
+    assert admin.submit("/jobs/new", {"view": "yaml", "yaml": text}).status == 413
     form = {"Content-Type": "application/x-www-form-urlencoded"}
     for body in (b"&" * MIB, b"%" * 6 * MIB):
         assert admin.post("/jobs/new", content=body, headers=form).status_code == 413

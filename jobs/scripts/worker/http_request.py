@@ -72,8 +72,8 @@ def _expand(header: str, value: str) -> str:
             raise JobclockError(
                 message(
                     "bad_header_variable",
-                    "The header {header} uses the variable {name}, which the job must set to "
-                    "one line of text.",
+                    "The header {header} uses the variable {name}. The job must have it among its "
+                    "variables or secrets, as one line of text.",
                     header=header,
                     name=match[1],
                 )

@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Self
@@ -33,6 +34,7 @@ class Database:
         self.file: Path | None = None
         self._clock = DatabaseClock(clock)
         self._subscribers: list[Callable[[Event], None]] = []
+        self._one_view: ContextVar[Transaction | None] = ContextVar("one_view", default=None)
         self.dialect: Sqlite | Postgres
         if self.url.get_backend_name() == "sqlite":
             self.file = Path(self.url.database or "")
@@ -62,8 +64,20 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Transaction]:
         """Give a consistent view, which blocks no writer."""
-        with self.outages_reported(), self.dialect.read() as tx:
-            yield tx
+        with self.outages_reported():
+            shared = self._one_view.get()
+            with nullcontext(shared) if shared else self.dialect.read() as tx:
+                yield tx
+
+    @contextmanager
+    def one_view(self) -> Iterator[None]:
+        """Make all reads inside the block see the same state."""
+        with self.read() as tx:
+            outer = self._one_view.set(tx)
+            try:
+                yield
+            finally:
+                self._one_view.reset(outer)
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:

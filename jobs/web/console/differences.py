@@ -12,7 +12,7 @@ _MOST_COMPARED = 2000  # Comparing can take quadratic time.
 
 def changed_lines(change: FieldChange) -> list[tuple[str, str]]:
     """Return (mark, line) pairs. The mark is -, +, a space if unchanged, or … for a gap."""
-    before, after = _lines(change.before), _lines(change.after)
+    before, after = as_lines(change.before), as_lines(change.after)
     if before == after or len(before) + len(after) > _MOST_COMPARED:
         return [*(("-", line) for line in before), *(("+", line) for line in after)]
     lines: list[tuple[str, str]] = []
@@ -26,7 +26,7 @@ def changed_lines(change: FieldChange) -> list[tuple[str, str]]:
     return lines
 
 
-def _lines(value: object) -> list[str]:
+def as_lines(value: object) -> list[str]:
     match value:
         case None | []:
             return []

@@ -1,26 +1,33 @@
 """Checks a request before a page sees it: who sent it, its size, and its form's token."""
 
 import asyncio
-import hmac
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
-from starlette.datastructures import FormData
+from starlette.datastructures import FormData, UploadFile
 
-from jobs.errors import ForbiddenError
+from jobs.errors import ConflictError, ForbiddenError, JobclockError
 from jobs.messages import message
 from jobs.model import limits
 from jobs.model.access import Role
 from jobs.web.bodies import read_body
 from jobs.web.body_sizes import LONG_TEXTS, MANY_JOBS, ONE_JOB, SMALL, check_values
+from jobs.web.console.cookies import is_signature
+from jobs.web.console.forms.form import Texts
 from jobs.web.console.request import ConsoleRequest
 from jobs.web.costly import CostlyWork
 
+SEND_AGAIN = message(
+    "send_again", "Your sign-in had ended, so nothing was done. Check the form, and send it again."
+)
+
 _SIGNED_OUT_BYTES = 128 * limits.KIB
+_CARRIED_BYTES = 64 * limits.KIB  # The sign-in form must have room for it, under longer names.
 _NON_ADMINS_BYTES = 256 * limits.KIB
-_MOST_FIELDS = 2 * max(limits.PAGE_ITEMS, limits.VARIABLES)
+_MOST_FIELDS = 10_000  # The longest calendar has about 8,000 inputs.
 # A job's four longest fields can have an escape for each of their bytes, and each is slow to read.
 _MOST_ESCAPES = 5_000_000
 
@@ -31,32 +38,28 @@ async def identify(http: Request) -> ConsoleRequest:
     return request
 
 
-async def _anyone(request: Annotated[ConsoleRequest, Depends(identify)]) -> ConsoleRequest:
-    limit = _usual_limit(request) if request.user else _SIGNED_OUT_BYTES
-    return await _with_form(request, limit)
+Identified = Annotated[ConsoleRequest, Depends(identify)]
 
 
-async def _signed_in(request: Annotated[ConsoleRequest, Depends(identify)]) -> ConsoleRequest:
-    return await _with_form(request, _usual_limit(request))
+async def _anyone(request: Identified) -> ConsoleRequest:
+    return await _with_form(request, _usual_limit(request) if request.user else _SIGNED_OUT_BYTES)
 
 
-def _large_form(role: Role, limit: int) -> Callable[[ConsoleRequest], Awaitable[ConsoleRequest]]:
-    """Return a guard that accepts a large form, but only from someone with this role.
+def _signed_in(role: Role, limit: int | None = None) -> Callable[..., Awaitable[ConsoleRequest]]:
+    """Return a guard that accepts a form of up to `limit` bytes from someone with this role.
 
     The form is read before admin/ checks the role, so the guard has to check it too.
     """
 
-    async def guard(request: Annotated[ConsoleRequest, Depends(identify)]) -> ConsoleRequest:
+    async def guard(request: Identified) -> ConsoleRequest:
+        if not request.user:
+            # The form is read all the same, so that it can be given back after the sign-in.
+            with suppress(JobclockError):
+                await _with_form(request, _CARRIED_BYTES)
         request.actor.require(role)
-        return await _with_form(request, limit)
+        return await _with_form(request, limit or _usual_limit(request))
 
     return guard
-
-
-async def _previewing(request: Annotated[ConsoleRequest, Depends(identify)]) -> ConsoleRequest:
-    """Accept a preview's form from any user, but a whole job's form only from an admin."""
-    is_admin = request.actor.has(Role.ADMIN)
-    return await _with_form(request, ONE_JOB.bytes if is_admin else _NON_ADMINS_BYTES)
 
 
 def _usual_limit(request: ConsoleRequest) -> int:
@@ -67,8 +70,8 @@ async def _with_form(request: ConsoleRequest, limit: int) -> ConsoleRequest:
     if request.http.method == "POST":
         body = await read_body(request.http, limit, request.user)
         # Starlette's parser is a coroutine that would keep the server from answering others.
-        request.form = await run_in_threadpool(lambda: asyncio.run(_parsed(request.http, body)))
-        _refuse_forgery(request)
+        form = await run_in_threadpool(lambda: asyncio.run(_parsed(request.http, body)))
+        _accept(request, form)
     return request
 
 
@@ -85,27 +88,34 @@ async def _parsed(http: Request, body: bytearray) -> FormData:
     )
 
 
-def _refuse_forgery(request: ConsoleRequest) -> None:
+def _accept(request: ConsoleRequest, form: FormData) -> None:
+    """Give the request its form, unless it is forged. That of an earlier sign-in does nothing."""
+    of_session, _, of_browser = str(form.get("form_token")).partition(".")
+    is_current = is_signature(of_session, request.session_key)
     # A neighbouring host can plant a cookie and so know its token, but the browser's Sec-Fetch-Site
     # header reveals where the form came from.
     from_here = request.http.headers.get("sec-fetch-site") not in ("cross-site", "same-site")
-    sent = request.form_text("form_token").encode(errors="replace")
-    if not (from_here and hmac.compare_digest(sent, request.form_token.encode())):
+    if not (from_here and (is_current or is_signature(of_browser, request.browser_key))):
         raise ForbiddenError(
             message("stale_form", "This form has expired. Go back, reload the page and try again.")
         )
+    texts = ((name, value) for name, value in form.multi_items() if isinstance(value, str))
+    request.typed = Texts([(name, text.replace("\r\n", "\n")) for name, text in texts])
+    if isinstance(upload := form.get("file"), UploadFile) and upload.filename:
+        request.upload = upload
+    if not is_current:
+        raise ConflictError(SEND_AGAIN)
 
 
 Anyone = Annotated[ConsoleRequest, Depends(_anyone)]
-SignedIn = Annotated[ConsoleRequest, Depends(_signed_in)]
-WithParams = Annotated[ConsoleRequest, Depends(_large_form(Role.OPERATOR, LONG_TEXTS.bytes))]
-WithCalendar = Annotated[ConsoleRequest, Depends(_large_form(Role.ADMIN, SMALL.bytes))]
-WithJob = Annotated[ConsoleRequest, Depends(_large_form(Role.ADMIN, ONE_JOB.bytes))]
-WithJobFile = Annotated[ConsoleRequest, Depends(_large_form(Role.ADMIN, MANY_JOBS.bytes))]
-Previewing = Annotated[ConsoleRequest, Depends(_previewing)]
+SignedIn = Annotated[ConsoleRequest, Depends(_signed_in(Role.VIEWER))]
+AsAdmin = Annotated[ConsoleRequest, Depends(_signed_in(Role.ADMIN))]
+WithParams = Annotated[ConsoleRequest, Depends(_signed_in(Role.OPERATOR, LONG_TEXTS.bytes))]
+WithJob = Annotated[ConsoleRequest, Depends(_signed_in(Role.ADMIN, ONE_JOB.bytes))]
+WithJobFile = Annotated[ConsoleRequest, Depends(_signed_in(Role.ADMIN, MANY_JOBS.bytes))]
 
 
-async def _calculating(request: Previewing) -> AsyncIterator[None]:
+async def _calculating(request: SignedIn) -> AsyncIterator[None]:
     async with CostlyWork.of(request.http).calculations:
         yield
 

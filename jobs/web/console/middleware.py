@@ -1,7 +1,7 @@
 """The console's middleware: the person's language and zone, and security headers."""
 
 from contextlib import suppress
-from datetime import tzinfo
+from zoneinfo import ZoneInfo
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
@@ -26,7 +26,7 @@ _HEADERS = {
 }
 
 
-def zone_of(request: HTTPConnection) -> tzinfo:
+def zone_of(request: HTTPConnection) -> ZoneInfo:
     with suppress(BadValueError):
         return find_zone(request.cookies.get(_ZONE_COOKIE, "UTC"))
     return find_zone("UTC")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cached_property
 from typing import NamedTuple
 
 from jobs.model.forecast import Forecast
@@ -38,11 +39,11 @@ class TimeAxis:
     hours: int
     """How many hours are shown on each side of now."""
 
-    @property
+    @cached_property
     def since(self) -> datetime:
         return self.now - timedelta(hours=self.hours)
 
-    @property
+    @cached_property
     def until(self) -> datetime:
         return self.now + timedelta(hours=self.hours)
 

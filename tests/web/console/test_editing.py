@@ -55,15 +55,22 @@ def test_a_new_job_has_the_offered_defaults_and_unix_line_ends(world, admin):
 )
 def test_editing_and_duplicating_keep_all_that_was_not_touched(world, admin, fields):
     job = world.add(**fields)
-    admin.submit(f"/jobs/{job.id}/edit", {"timeout": " 5m "})
+    admin.submit(f"/jobs/{job.id}/edit", {"timeout": " 5 "})
     assert world.job().to_data() == job.to_data() | {"timeout": "5m"}
-    admin.submit(f"/jobs/new?like={job.id}", {"name": "twin"})
+    as_yaml = admin.submit(f"/jobs/new?like={job.id}", {"name": "twin", "switch_to": "yaml"})
+    admin.submit(admin.submit(as_yaml, {"switch_to": "inputs"}))
     assert world.job("twin").to_data() == world.job().to_data() | {"name": "twin"}
 
 
 def test_what_is_emptied_goes_back_to_its_default(world, admin):
     world.add(cron="@daily", timeout="1h", env={"A": "1"}, retry={"attempts": 2})
-    emptied = {"schedule": "", "timeout": "", "other": "# nothing", "retry.attempts": ""}
+    emptied = {
+        "schedule": "",
+        "timeout": "",
+        "env.0.name": "",
+        "env.0.text": "",
+        "retry.attempts": "",
+    }
     admin.submit("/jobs/job/edit", emptied)
     assert world.job().to_data() == {"name": "job", "timezone": "UTC", "script": "true"}
 
@@ -75,11 +82,8 @@ def test_what_is_emptied_goes_back_to_its_default(world, admin):
         ("cron", " ", "is required"),
         ("name", "taken", "is taken"),
         ("retry.attempts", "many", "whole number"),
-        ("other", "workdr: /tmp", "Did you mean “workdir”"),
-        ("other", "retry: {delay: soon}", "not a duration"),
-        ("other", "env:\r\n  A: 1\r\n  A: 2", "Line 3"),
-        ("other", "- env", "mapping"),
-        ("other", "timeout: 1h", "its own input"),
+        ("retry.delay", "soon", "not a duration"),
+        ("alerts.mail_to", "ops", "not a mail address"),
     ],
 )
 def test_an_error_stands_beside_its_field_and_loses_nothing(world, admin, field, text, error):
@@ -87,30 +91,35 @@ def test_an_error_stands_beside_its_field_and_loses_nothing(world, admin, field,
     form = admin.open("/jobs/new")
     typed = {"name": "new", "script": "\r\n<b>&amp;", "overlap": "queue", field: text}
     refused = admin.submit(form, typed)
-    assert refused.fields == form.fields | typed
-    assert error in refused.html.partition(f'id="about-{field}"')[2].partition("</div>")[0]
+    assert refused.fields == form.fields | typed | {"once": refused.fields["once"]}
+    assert error in refused.problems(f"editing-{field}")
     assert names(world) == ["taken"]
 
 
-def test_a_concurrent_edit_is_shown_and_then_kept(world, admin):
-    world.add(env={"A": "1"})
-    form = admin.open("/jobs/job/edit")
-    theirs = world.admin.jobs.update(
-        ADMIN, "job", {"script": "theirs", "workdir": "/srv", "timeout": "1m"}
-    )
-    shown = admin.submit(form, {"timeout": "2m", "other": "env: {A: 2}"})
-    assert (shown.status, world.job()) == (409, theirs)
-    assert "root changed this job" in shown.text
-    assert "script true theirs" in shown.text
-    admin.submit(shown)
-    assert world.job().to_data() == theirs.to_data() | {"timeout": "2m", "env": {"A": "2"}}
+@pytest.mark.parametrize(
+    ("text", "error"),
+    [
+        ("name: a\r\nscript: b\r\nworkdr: /tmp", "Did you mean “workdir”"),
+        ("env:\r\n  A: 1\r\n  A: 2", "Line 3"),
+        ("- env", "mapping"),
+    ],
+)
+def test_an_error_in_the_yaml_view_keeps_the_text(admin, text, error):
+    refused = admin.submit(admin.submit("/jobs/new", {"switch_to": "yaml"}), {"yaml": text})
+    assert (error in refused.problems("editing-yaml"), refused.fields["yaml"]) == (True, text)
 
 
-def test_an_edit_of_a_job_that_was_deleted_meanwhile_is_not_lost(world, admin):
-    form = admin.open(f"/jobs/{world.add().id}/edit")
-    world.admin.jobs.delete(ADMIN, "job")
-    refused = admin.submit(form, {"script": "long work"})
-    assert (refused.status, refused.fields["script"]) == (404, "long work")
+def test_variables_secrets_and_alerts_have_inputs_of_their_own(world, admin):
+    world.add_channel()
+    rows = {"env.0.name": "A", "env.0.text": "1", "env.7.name": " A ", "env.7.text": "a\r\nb"}
+    alerts = {"whom": "chosen", "alerts.longer_than": "2", "alerts.longer_than.unit": "h"}
+    refused = admin.submit("/jobs/new", {"name": "job", "script": "true", **rows, **alerts})
+    assert "“A” is set twice" in refused.text
+    assert "This field is required" in refused.text
+    admin.submit(refused, {"env.1.name": "B", "alerts.to": "ops", "secrets": ["KEY"]})
+    job = world.job().to_data()
+    assert (job["env"], job["secrets"]) == ({"A": "1", "B": "a\nb"}, ["KEY"])
+    assert job["alerts"] == {"to": ["ops"], "longer_than": "2h"}
 
 
 def test_an_import_is_previewed_first_and_prunes_nothing(world, admin):
@@ -118,22 +127,25 @@ def test_an_import_is_previewed_first_and_prunes_nothing(world, admin):
     crontab = "# backup\r\n30 2 * * * /bin/backup\r\n"
     preview = admin.submit("/import", {"text": crontab, "timezone": "Asia/Tokyo"})
     assert ("New: 1." in preview.text, names(world)) == (True, ["old"])
-    admin.submit(preview, {"confirmed": "yes"})
+    admin.press(preview, "confirmed")
     imported = world.job("backup")
     assert (imported.cron, imported.timezone, imported.source) == ("30 2 * * *", "Asia/Tokyo", None)
 
     upload = {"file": ("j.yaml", "\ufeffjobs:\r\n- {name: old, script: é}\r\n".encode())}
     preview = admin.submit("/import", {"confirmed": "yes"}, files=upload)
     assert ("Changed: 1." in preview.text, world.job("old").script) == (True, "true")
-    admin.submit(preview, {"confirmed": "yes"})
+    admin.press(preview, "confirmed")
     assert (world.job("old").script, names(world)) == ("é", ["backup", "old"])
 
 
 def test_a_second_import_schedules_no_line_twice(world, admin):
     first, second = "1 * * * * /bin/poll -a\n", "2 * * * * /bin/poll -b\n"
-    admin.submit("/import", {"text": first, "confirmed": "yes"})
-    admin.submit("/import", {"text": first + second, "confirmed": "yes"})
-    admin.submit("/import", {"text": first + second, "user": "ada", "confirmed": "yes"})
+    for typed in (
+        {"text": first},
+        {"text": first + second},
+        {"text": first + second, "user": "ada"},
+    ):
+        admin.press(admin.submit("/import", typed), "confirmed")
     assert [world.job(name).user for name in names(world)] == ["ada", "ada"]
 
 
@@ -173,3 +185,16 @@ def test_an_import_shows_each_warning_once(admin):
     text = "jobs: [{name: report, script: x, at: 2020-01-01, secrets: [ABSENT]}]"
     page = admin.submit("/import", {"text": text})
     assert [page.text.count(words) for words in ("no secret “ABSENT”", "no due time")] == [1, 1]
+
+
+def test_a_bad_line_of_a_crontab_can_be_left_out(world, admin):
+    refused = admin.submit("/import", {"text": "@daily /bin/one\r\n61 * * * * /bin/two"})
+    assert "Line 2" in refused.text
+    preview = admin.submit(refused, {"leave_out": "2"})
+    assert preview.fields["text"].endswith("\n# 61 * * * * /bin/two")
+    assert "New: 1." in admin.press(preview, "confirmed").text
+
+
+def test_an_import_speaks_of_its_inputs_and_not_of_options(admin):
+    refused = admin.submit("/import", {"text": "@daily deploy all"})
+    assert ("[Format] crontab" in refused.text, "--format" in refused.text) == (True, False)

@@ -76,8 +76,8 @@ def test_the_cookie_is_guarded_renewed_at_sign_in_and_useless_after_sign_out(wor
 def test_an_admin_token_gives_a_lost_password_back(world, site):
     lesser = world.admin.tokens.create(ADMIN, {"name": "ci", "role": "operator"}).token
     visitor, new = Visitor(site), {"name": "admin", "password": "a new password"}
-    assert visitor.submit("/recover", new | {"token": "guess"}).status == 401
-    assert visitor.submit("/recover", new | {"token": lesser}).status == 403
+    assert visitor.submit("/recover", new | {"token": "guess"}).problems("recover-token")
+    assert visitor.submit("/recover", new | {"token": lesser}).problems("recover-token")
     assert visitor.submit("/recover", new | {"token": "test-admin-token\n"}).url.path == "/"
     assert visitor.open("/users").status == 200
 

@@ -1,38 +1,56 @@
 """The channels that alerts go to."""
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
-from jobs.web.console.guards import SignedIn
-from jobs.web.console.request import FORM_ERRORS
+from jobs.errors import ConflictError
+from jobs.i18n import _, current_language
+from jobs.messages import verbatim
+from jobs.web.console.forms.editing import NEW, edit_form, edited_fields
+from jobs.web.console.forms.inputs import Flag, Line
+from jobs.web.console.forms.layout import Layout
+from jobs.web.console.guards import AsAdmin, SignedIn
+from jobs.web.console.listing import named, page_by_name
+from jobs.web.console.outcomes import deleted, saved
+from jobs.web.console.router import ConsoleRouter
 
-router = APIRouter()
+router = ConsoleRouter()
+
+_INPUTS = Layout(Line("language"), Line("timezone"), Flag("default"))
 
 
-@router.get("/channels")
+@router.page("/channels")
 def channels_page(request: SignedIn, edit: str = "") -> Response:
     channels = request.admin.channels.listed(request.actor)
-    edited = next((each for each in channels if each.name == edit), None)
-    return request.render("channels", channels=channels, edited=edited)
+    has_default = any(each.default for each in channels)
+    if edited := named(channels, edit):
+        fields = edited.model_dump(include={"language", "timezone", "default"})
+    else:
+        fields = {"language": current_language(), "default": not has_default}
+    return request.render(
+        "channels",
+        page=page_by_name(request, channels),
+        edited=edited,
+        f=edit_form(request, _INPUTS, fields, edited.version if edited else NEW),
+        lacks_default=bool(channels) and not has_default,
+    )
 
 
-@router.post("/channels")
-def put_channel(request: SignedIn) -> Response:
-    settings = request.form_values("url", "language", "timezone", "default")
-    try:
-        request.admin.channels.put(request.actor, request.form_text("name"), settings)
-    except FORM_ERRORS as error:
-        return channels_page(request.with_error(error))
-    return request.redirect("/channels", saved=1)
+@router.action("/channels")
+def save_channel(request: AsAdmin) -> Response:
+    data = edited_fields(request.typed, _INPUTS) | request.typed.filled("url")
+    data["expected_version"] = request.typed.text("version")
+    channel = request.admin.channels.put(request.actor, request.typed.text("name"), data)
+    return saved(request, channel.name)
 
 
-@router.post("/channels/test")
-def test_channel(request: SignedIn) -> Response:
-    """Send a test message, and return to the list of channels, which shows the result."""
-    request.admin.channels.test(request.actor, request.form_text("name"))
-    return request.redirect("/channels")
+@router.action("/channels/test")
+def test_channel(request: AsAdmin) -> Response:
+    if error := request.admin.channels.test(request.actor, request.typed.text("name")).error:
+        raise ConflictError(verbatim(error.detail, code=error.code))
+    return request.done(_("The test message was sent."))
 
 
-@router.post("/channels/delete")
-def delete_channel(request: SignedIn) -> Response:
-    request.admin.channels.delete(request.actor, request.form_text("name"))
-    return request.redirect("/channels")
+@router.action("/channels/delete")
+def delete_channel(request: AsAdmin) -> Response:
+    request.admin.channels.delete(request.actor, request.typed.text("name"))
+    return deleted(request, request.typed.text("name"))

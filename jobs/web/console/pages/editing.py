@@ -1,128 +1,113 @@
 """Creating, duplicating and editing a job."""
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from jobs.errors import InvalidInputError, NotFoundError
-from jobs.model.definition import DEFINITION_FIELDS, JobDefinition
-from jobs.model.history import Difference
+from jobs.model.definition import DEFINITION_FIELDS
 from jobs.model.job import Job, fields_to_edit
-from jobs.model.policies import CatchUp, Overlap
 from jobs.model.requests import RollbackRequest
 from jobs.model.timing import Timing
 from jobs.model.validation import validated
 from jobs.scripts.registry import ScriptTypes
-from jobs.web.console import job_form
-from jobs.web.console.guards import CALCULATION, Previewing, SignedIn, WithJob
-from jobs.web.console.job_form import Fields, Texts
-from jobs.web.console.request import FORM_ERRORS, ConsoleRequest
+from jobs.web.console.forms import job as job_form
+from jobs.web.console.forms.editing import NEW, edit_form, edited_fields
+from jobs.web.console.forms.form import Form, Texts
+from jobs.web.console.forms.layout import Fields, Layout
+from jobs.web.console.guards import CALCULATION, AsAdmin, SignedIn, WithJob
+from jobs.web.console.outcomes import saved, warnings_about_saving
+from jobs.web.console.request import ConsoleRequest
+from jobs.web.console.router import ConsoleRouter
+from jobs.web.console.script_examples import script_examples
 from jobs.web.dependencies import PathName
 
-router = APIRouter()
+router = ConsoleRouter()
+
+_PREVIEWED = (*Timing.model_fields, "name", "blackouts")
 
 
-@router.get("/jobs/new")
-def new_job_page(request: SignedIn, like: str = "") -> Response:
-    if not like:
-        fields = job_form.NEW_JOB | {"timezone": request.admin.jobs.timezone}
-        return _form(request, job_form.texts_of(fields))
-    original = request.admin.jobs.get(request.actor, like)
-    return _form(request, job_form.texts_of(original.to_data()) | {"name": ""}, original.version)
+@router.page("/jobs/new")
+def new_job_page(request: AsAdmin, like: str = "") -> Response:
+    fields = job_form.NEW_JOB | {"timezone": request.admin.jobs.timezone}
+    if like and not request.sent:
+        fields = fields_to_edit(request.admin.jobs.get(request.actor, like))
+        del fields["name"]
+    return _show(request, edit_form(request, _view(request), fields, NEW), None)
 
 
-@router.post("/jobs/new")
-def create_job(request: WithJob, like: str = "") -> Response:
-    version, base = _base(request, like) if like else (None, {})
-    texts = _typed(request)
+@router.action("/jobs/new")
+def create_job(request: WithJob) -> Response:
+    return _save(request, None)
+
+
+@router.page("/jobs/{job}/edit")
+def edit_page(request: AsAdmin, job: PathName) -> Response:
+    def fields_in(version: str) -> Fields:
+        return request.admin.history.version(request.actor, job, _number(version)).definition
+
     try:
-        job = request.admin.jobs.create(request.actor, job_form.fields_of(texts, base))
-    except FORM_ERRORS as error:
-        return _form(request.with_error(error), texts, version)
-    return request.redirect(f"/jobs/{job.id}")
+        found = request.admin.jobs.get(request.actor, job)
+    except NotFoundError:
+        if not request.sent:
+            raise
+        return _show(request, edit_form(request, _view(request), {}, NEW), None)
+    fields, version = fields_to_edit(found), str(found.version)
+    form = edit_form(request, _view(request), fields, version, fields_in=fields_in)
+    return _show(request, form, found)
 
 
-@router.get("/jobs/{job}/edit")
-def edit_page(request: SignedIn, job: PathName) -> Response:
-    found = request.admin.jobs.get(request.actor, job)
-    return _form(request, job_form.texts_of(fields_to_edit(found)), found.version, job=found)
-
-
-@router.post("/jobs/{job}/edit")
+@router.action("/jobs/{job}/edit")
 def save_job(request: WithJob, job: PathName) -> Response:
-    version, base = _base(request, job)
-    texts = _typed(request)
-    try:
-        fields = dict.fromkeys(DEFINITION_FIELDS) | job_form.fields_of(texts, base)
-        saved = request.admin.jobs.update(request.actor, job, fields | {"version": version})
-    except (*FORM_ERRORS, NotFoundError) as error:
-        return _form_again(request.with_error(error), job, texts, version, base)
-    return request.redirect(f"/jobs/{saved.id}")
+    return _save(request, job)
 
 
 @router.post("/schedule-preview", dependencies=[CALCULATION])
-def preview_schedule(request: Previewing) -> Response:
+def preview_schedule(request: SignedIn) -> Response:
+    wanted = (*_PREVIEWED, "schedule", "kept")
+    texts = [each for each in request.typed.multi_items() if each[0].partition(".")[0] in wanted]
     try:
-        fields = job_form.fields_of(_typed(request), {})
-        timing = {name: fields[name] for name in (*Timing.model_fields, "name") if name in fields}
+        fields = job_form.INPUTS.fields_of(Texts(texts))
+        timing = {name: fields[name] for name in _PREVIEWED if name in fields}
         return request.render("preview", preview=request.admin.jobs.preview(request.actor, timing))
     except InvalidInputError as error:
         return request.render("preview", preview=None, problems=error.problems)
 
 
-def _typed(request: ConsoleRequest) -> Texts:
-    return {name: request.form_text(name) for name in job_form.INPUTS}
-
-
-def _base(request: ConsoleRequest, job: str) -> tuple[int, Fields]:
-    """Return the number and the fields of the version that the form was filled from."""
-    number = validated(RollbackRequest, request.form_values("version")).version
-    return number, request.admin.history.version(request.actor, job, number).definition
-
-
-def _form_again(
-    request: ConsoleRequest, job: str, texts: Texts, version: int, base: Fields
-) -> Response:
-    """Show the form after a refused save, with any changes that someone else saved meanwhile."""
-    try:
-        current = request.admin.jobs.get(request.actor, job)
-    except NotFoundError:
-        # The job was deleted meanwhile, but the person can still copy what they typed.
-        return _form(request, texts, version)
-    if not (request.error and request.error.code == "stale_version"):
-        return _form(request, texts, version, job=current)
-    theirs = request.admin.history.difference(
-        request.actor, job, before=version, after=current.version
+def _save(request: ConsoleRequest, job: str | None) -> Response:
+    typed = request.typed
+    fields = edited_fields(typed, job_form.view_of(typed))
+    if view := typed.text("switch_to"):
+        other = job_form.view_of(Texts({"view": view})).texts_of(fields)
+        return request.again(other.plus(typed.filled("form_id", "version")))
+    if job is None or typed.text("version") == NEW:
+        stored = request.admin.jobs.create(request.actor, fields)
+    else:
+        whole = dict.fromkeys(DEFINITION_FIELDS) | fields
+        version = _number(typed.text("version"))
+        stored = request.admin.jobs.update(request.actor, job, whole | {"version": version})
+    return saved(
+        request, stored.name, to=f"/jobs/{stored.id}", warnings=warnings_about_saving(stored)
     )
-    both = job_form.merged(
-        job_form.texts_of(base), texts, job_form.texts_of(fields_to_edit(current))
-    )
-    return _form(request, both, current.version, job=current, conflict=theirs)
 
 
-def _form(
-    request: ConsoleRequest,
-    texts: Texts,
-    version: int | None = None,
-    *,
-    job: Job | None = None,
-    conflict: Difference | None = None,
-) -> Response:
+def _view(request: ConsoleRequest) -> Layout:
+    return job_form.view_of(request.sent.texts if request.sent else Texts())
+
+
+def _number(version: str) -> int:
+    return validated(RollbackRequest, {"version": version}).version
+
+
+def _show(request: ConsoleRequest, form: Form, job: Job | None) -> Response:
+    admin, actor = request.admin, request.actor
     return request.render(
         "job_form",
-        texts=texts,
-        version=version,
+        f=form,
         job=job,
-        conflict=conflict,
-        other_problems=[
-            problem
-            for problem in request.problems
-            if problem.field.partition(".")[0] not in job_form.FIELDS_WITH_INPUTS
-            and problem.field != "retry.attempts"
-        ],
-        other_fields=[
-            name for name in JobDefinition.model_fields if name not in job_form.FIELDS_WITH_INPUTS
-        ],
-        script_types=ScriptTypes(request.admin.settings.interpreters).names(),
-        pools=[pool.name for pool in request.admin.cluster.pools(request.actor)],
-        overlaps=list(Overlap),
-        catch_ups=list(CatchUp),
+        only_in_yaml=job_form.INPUTS.without_input(form.texts),
+        script_types=ScriptTypes(admin.settings.interpreters).names(),
+        examples=script_examples(),
+        pools=[each.name for each in admin.cluster.pools(actor)],
+        calendars=[each.name for each in admin.calendars.listed(actor)],
+        secrets=[each.name for each in admin.secrets.listed(actor)],
+        channels=admin.channels.listed(actor),
     )

@@ -1,84 +1,72 @@
-"""The list of jobs, a job's page, and what can be done to jobs from there."""
+"""The list of jobs, and what can be done to one of them or to a selection."""
 
-from typing import Literal
+from urllib.parse import quote
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
-from jobs.errors import ConflictError, InvalidInputError, NotFoundError, Problem
-from jobs.model.queries import JobQuery, RunQuery
-from jobs.web.console.charts import duration_chart
-from jobs.web.console.guards import SignedIn, WithParams
-from jobs.web.console.request import ConsoleRequest
-from jobs.web.dependencies import PathName
+from jobs.admin.selection import Action, Tally
+from jobs.errors import ConflictError, InvalidInputError
+from jobs.i18n import _, format_number
+from jobs.messages import message
+from jobs.model.queries import JobQuery
+from jobs.web.console.cookies import JOB_LIST, LIST_LIFETIME
+from jobs.web.console.guards import SignedIn
+from jobs.web.console.listing import list_query
+from jobs.web.console.router import ConsoleRouter
 
-router = APIRouter()
+router = ConsoleRouter()
 
-Action = Literal["start", "stop", "pause", "resume"]
-
-_PARAMETER = "params."
+_REFUSALS_SHOWN = 5
 
 
-@router.get("/jobs")
+@router.page("/jobs")
 def jobs_page(request: SignedIn) -> Response:
-    query = request.query(JobQuery)
+    query = list_query(request, JobQuery)
     page = request.admin.jobs.page(request.actor, query)
-    return request.render(
+    ids = [job.id for job in page.items]
+    response = request.render(
         "jobs",
         page=page,
         total=request.admin.jobs.count(request.actor, query),
-        results=request.admin.overview.recent_results(
-            request.actor, [job.id for job in page.items]
-        ),
+        results=request.admin.overview.recent_results(request.actor, ids),
     )
+    if not request.is_background:  # Deleting a job leads back here.
+        request.set_cookie(response, JOB_LIST, quote(request.current_url, safe=""), LIST_LIFETIME)
+    return response
 
 
-@router.post("/actions/{action}")
+@router.action("/actions/{action}")
 def act_on_jobs(request: SignedIn, action: Action) -> Response:
-    """Apply the action to each selected job, going on even if it is refused for some."""
-    refusals = []
-    for job in request.form.getlist("job"):
-        try:
-            _act(request, action, str(job))
-        except (ConflictError, NotFoundError) as error:
-            refusals.append(error)
-    if len(refusals) > 1:
-        raise InvalidInputError(Problem(error.message) for error in refusals)
-    if refusals:
-        raise refusals[0]
-    return request.redirect_back()
+    """With `all`, the selection is every job that the filters in the address find."""
+    typed = request.typed
+    chosen = list_query(request, JobQuery) if "all" in typed else typed.getlist("job")
+    if not chosen:
+        raise InvalidInputError.at("", message("nothing_selected", "Select some jobs first."))
+    tally = request.admin.selection.act(
+        request.actor,
+        action,
+        chosen,
+        except_ids=set(typed.getlist("except")),
+        idempotency_key=typed.text("once") or None,
+    )
+    if len(tally.refusals) == 1 and not (tally.changed or tally.unchanged):
+        raise ConflictError(tally.refusals[0])
+    refusals = map(str, tally.refusals[:_REFUSALS_SHOWN])
+    return request.done(_in_words(action, tally), warnings=refusals)
 
 
-@router.get("/jobs/{job}")
-def job_page(request: SignedIn, job: PathName) -> Response:
-    found = request.admin.jobs.get(request.actor, job)
-    runs = request.admin.runs.page(request.actor, request.query(RunQuery, job=found.id))
-    return request.render("job", job=found, runs=runs, chart=duration_chart(runs.items))
-
-
-@router.post("/jobs/{job}/start")
-def start_and_watch(request: WithParams, job: PathName) -> Response:
-    params = {
-        name.removeprefix(_PARAMETER): request.form_text(name)
-        for name in request.form
-        if name.startswith(_PARAMETER)
+def _in_words(action: Action, tally: Tally) -> str:
+    one, several = {
+        Action.START: (_("Started “{name}”."), _("Jobs started: {count}.")),
+        Action.STOP: (_("Stopping “{name}”."), _("Jobs being stopped: {count}.")),
+        Action.PAUSE: (_("Paused “{name}”."), _("Jobs paused: {count}.")),
+        Action.RESUME: (_("Resumed “{name}”."), _("Jobs resumed: {count}.")),
+    }[action]
+    if len(tally.changed) == 1 and not (tally.unchanged or tally.refusals):
+        return one.format(name=tally.changed[0])
+    rest = {
+        _("Already in that state: {count}."): tally.unchanged,
+        _("Refused: {count}."): len(tally.refusals),
     }
-    run = request.admin.runs.start(request.actor, job, {"params": params})
-    return request.redirect(f"/runs/{run.id}")
-
-
-@router.post("/jobs/{job}/delete")
-def delete_job(request: SignedIn, job: PathName) -> Response:
-    request.admin.jobs.delete(request.actor, job)
-    return request.redirect("/jobs")
-
-
-def _act(request: ConsoleRequest, action: Action, job: str) -> None:
-    match action:
-        case "start":
-            request.admin.runs.start(request.actor, job, {})
-        case "stop":
-            request.admin.runs.stop_all(request.actor, job)
-        case "pause":
-            request.admin.jobs.pause(request.actor, job, request.form_values("reason", "duration"))
-        case "resume":
-            request.admin.jobs.resume(request.actor, job)
+    counts = {several: len(tally.changed)} | {text: count for text, count in rest.items() if count}
+    return " ".join(text.format(count=format_number(count)) for text, count in counts.items())

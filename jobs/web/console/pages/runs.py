@@ -1,27 +1,49 @@
 """The list of runs, and a run's page and output."""
 
-from fastapi import APIRouter, Response
+from contextlib import suppress
 
+from fastapi import Response
+
+from jobs.errors import NotFoundError
+from jobs.i18n import _
 from jobs.model.queries import OutputQuery, RunQuery
+from jobs.model.run import FAILURES
 from jobs.model.validation import validated
 from jobs.web.console.guards import SignedIn
+from jobs.web.console.listing import list_query
+from jobs.web.console.router import ConsoleRouter
 from jobs.web.streaming import output_response
 
-router = APIRouter()
+router = ConsoleRouter()
 
 
-@router.get("/runs")
+@router.page("/runs")
 def runs_page(request: SignedIn) -> Response:
-    return request.render(
-        "runs", page=request.admin.runs.page(request.actor, request.query(RunQuery))
-    )
+    page = request.admin.runs.page(request.actor, list_query(request, RunQuery))
+    return request.render("runs", page=page)
 
 
-@router.get("/runs/{run_id}")
+@router.page("/runs/{run_id}")
 def run_page(request: SignedIn, run_id: int) -> Response:
-    run = request.admin.runs.get(request.actor, run_id)
-    results = request.admin.overview.recent_results(request.actor, [run.job_id])
-    return request.render("run", run=run, results=results[run.job_id])
+    admin, actor = request.admin, request.actor
+    run = admin.runs.get(actor, run_id)
+    job, definition = None, {}
+    with suppress(NotFoundError):
+        definition = admin.history.version(actor, run.job_id, run.job_version).definition
+    with suppress(NotFoundError):
+        job = admin.jobs.get(actor, run.job_id)
+    latest = {attempt.task: attempt for attempt in run.attempts}
+    chosen = {name: text for name in ("task", "attempt") if (text := request.asked(name))}
+    return request.render(
+        "run",
+        run=run,
+        job=job,
+        keeps_output=definition.get("keep_output", True),
+        has_tasks=any(latest),
+        failed=[attempt for attempt in latest.values() if attempt.status in FAILURES],
+        chosen=validated(OutputQuery, chosen),
+        results=admin.overview.recent_results(actor, [run.job_id])[run.job_id],
+    )
 
 
 @router.get("/runs/{run_id}/output")
@@ -32,12 +54,15 @@ def run_output(request: SignedIn, run_id: int) -> Response:
     )
 
 
-@router.post("/runs/{run_id}/stop")
+@router.action("/runs/{run_id}/stop")
 def stop_run(request: SignedIn, run_id: int) -> Response:
-    request.admin.runs.stop(request.actor, run_id)
-    return request.redirect_back()
+    run = request.admin.runs.stop(request.actor, run_id)
+    text = _("Stopping “{name}”.") if run.active else _("Stopped “{name}”.")
+    return request.done(text.format(name=run.job))
 
 
-@router.post("/runs/{run_id}/rerun")
+@router.action("/runs/{run_id}/rerun")
 def rerun(request: SignedIn, run_id: int) -> Response:
-    return request.redirect(f"/runs/{request.admin.runs.rerun(request.actor, run_id).id}")
+    key = request.typed.text("once") or None
+    run = request.admin.runs.rerun(request.actor, run_id, idempotency_key=key)
+    return request.done(_("Started “{name}”.").format(name=run.job), to=f"/runs/{run.id}")

@@ -1,8 +1,9 @@
 // Pages work as plain HTML. This adds what only a browser knows or can do.
 
-import { keepFresh, submitInPlace } from "./live.js";
+import htmx from "./htmx/htmx.esm.min.js";
+import { prepareForms } from "./forms.js";
 import { followOutput } from "./output.js";
-import { previewSchedule } from "./preview.js";
+import "./live.js";
 
 const all = (selector) => [...document.querySelectorAll(selector)];
 
@@ -21,49 +22,46 @@ function closeMenus(except) {
   for (const menu of all(".menu[open]")) menu.open = menu.contains(except);
 }
 
-document.addEventListener("submit", (event) => {
-  const { confirm: question, inPlace } = event.target.dataset;
-  if (question && !confirm(question)) {
-    event.preventDefault();
-  } else if (inPlace !== undefined) {
-    event.preventDefault();
-    closeMenus(null);
-    submitInPlace(event.target, event.submitter);
-  }
+function preparePage() {
+  // A form that comes back is the answer to a POST, whose address must not be reloaded.
+  const { address } = document.querySelector("#page").dataset;
+  if (address) history.replaceState(null, "", address + location.hash);
+  prepareForms();
+}
+
+const replacesPage = (ctx) => ctx.sourceElement.matches("form") && !ctx.hx.retarget;
+
+document.addEventListener("htmx:before:swap", ({ detail: { ctx } }) => {
+  if (!replacesPage(ctx)) return;
+  closeMenus(null);
+  // The form that was sent takes the answer's values. Other forms keep what was typed into them.
+  const form = ctx.sourceElement;
+  const afterSwap = () => {
+    form.reset();
+    preparePage();
+  };
+  document.addEventListener("htmx:finally:request", afterSwap, { once: true });
 });
 
-document.addEventListener("change", ({ target }) => {
-  if (!target.dataset.selects) return;
-  for (const box of all(`input[name="${target.dataset.selects}"]`)) box.checked = target.checked;
+document.addEventListener("click", ({ target }) => {
+  closeMenus(target);
+  target.closest("[data-dismiss]")?.parentElement.remove();
 });
-
-document.addEventListener("click", ({ target }) => closeMenus(target));
 
 document.addEventListener("keydown", (event) => {
   const search = document.querySelector("[type=search]");
   if (event.key === "Escape") {
     document.querySelector(".menu[open] summary")?.focus();
     closeMenus(null);
-  } else if (event.key === "Enter" && event.target.matches("#selection [type=checkbox]")) {
-    event.preventDefault(); // It would press the form's first button, which starts the jobs.
+    document.querySelector("#toast").replaceChildren();
   } else if (event.key === "/" && search && !event.target.matches("input, textarea, select")) {
     event.preventDefault();
     search.focus();
   }
 });
 
-// What is imported must be what the preview showed.
-document.querySelector("#import")?.addEventListener("input", ({ target }) => {
-  document.querySelector("#outcome")?.remove();
-  if (target.name === "text" && !target.value) target.form.elements.file_name.value = "";
-});
-
+htmx.process(document.body);
 reportZone();
-keepFresh();
+preparePage();
 all("#output").forEach(followOutput);
-all("[data-preview]").forEach(previewSchedule);
-all("#zones").forEach((list) =>
-  list.append(...Intl.supportedValuesOf("timeZone").map((zone) => new Option("", zone))),
-);
-document.querySelector("[aria-invalid]")?.focus();
 document.querySelector(".side [aria-current=page]")?.scrollIntoView({ block: "nearest", inline: "center" });

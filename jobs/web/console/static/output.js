@@ -9,8 +9,10 @@ const BLOCK_OF_LINES = /(?:[^\n]*\n){1,200}/gy;
 const TERMINAL_CODES = /\x1b\[[0-?]*[ -/]*[@-~]/g;
 const ADDRESS = /(https?:\/\/[^\s<>"'`\x00-\x1f]+)/;
 const MOST_LINKS_IN_A_BLOCK = 1000;
+const SMALLEST_VIEW = 200;
 
 export async function followOutput(view) {
+  fitIntoWindow(view);
   for (;;) {
     while (document.hidden) {
       await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
@@ -18,17 +20,29 @@ export async function followOutput(view) {
     // A proxy may end a quiet stream early, so only the run's own page can say that it is over.
     const whole = await read(view).catch(() => false);
     await refresh();
-    if (whole && !document.querySelector("[data-active]")) break;
+    if (whole && document.querySelector("#run[data-settled]")) break;
     await new Promise((resolve) => setTimeout(resolve, RECONNECT_PAUSE));
   }
   view.classList.add("finished");
+}
+
+// The newest lines are at the bottom, so that edge has to be inside the window.
+function fitIntoWindow(view) {
+  const fit = () => {
+    const room = innerHeight - (view.getBoundingClientRect().top + scrollY) - 16;
+    view.style.maxHeight = `${Math.max(room, SMALLEST_VIEW)}px`;
+  };
+  new ResizeObserver(() => requestAnimationFrame(fit)).observe(document.querySelector("main"));
+  addEventListener("resize", fit);
 }
 
 async function read(view) {
   // A browser allows few connections to one site, and tabs in the background must not hold them.
   const leaving = new AbortController();
   document.addEventListener("visibilitychange", () => leaving.abort(), { once: true });
-  const response = await fetch(`${view.dataset.source}?follow=true`, { signal: leaving.signal, redirect: "error" });
+  const address = new URL(view.dataset.source, location);
+  address.searchParams.set("follow", "true");
+  const response = await fetch(address, { signal: leaving.signal, redirect: "error" });
   if (!response.ok) return false;
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   const write = writerTo(view);
