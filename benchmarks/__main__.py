@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks import bursts, chart, scale, steady
+from benchmarks import bursts, chart, console, scale, steady
 from tests.support.postgres import PostgresServer
 
 
@@ -19,7 +19,7 @@ def rounded(figures: Any) -> Any:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("parts", nargs="*", help="burst, big-burst, lone, scale, soak")
+    parser.add_argument("parts", nargs="*", help="burst, big-burst, lone, scale, console, soak")
     parser.add_argument("--repeats", type=int, default=3, help="of each burst")
     parser.add_argument("--chart", type=Path, help="draw the part `burst` into this PNG file")
     options = parser.parse_args()
@@ -38,6 +38,7 @@ def main() -> None:
             "big-burst": lambda: burst(10_000),
             "lone": lambda: steady.lone(sqlite(), seconds=100),
             "scale": lambda: scale.measure(sqlite),
+            "console": lambda: console.measure(sqlite, server.new_database),
             "soak": lambda: steady.soak(sqlite(), minutes=10),
         }
         for name in options.parts or parts:

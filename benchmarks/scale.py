@@ -9,12 +9,13 @@ from statistics import median
 from typing import Any
 
 import psutil
-from sqlalchemy import func, insert, literal, select, update
+from sqlalchemy import exists, func, insert, literal, select, update
 
 from benchmarks.bursts import NewDatabase, peer
 from benchmarks.figures import Burst, due_in
 from benchmarks.ours import Cluster, cluster
 from jobs.store.db.schema import attempts, jobs, runs
+from jobs.store.db.transaction import Transaction
 from tests.support.waiting import wait_for
 
 JOBS = 100_000
@@ -98,17 +99,27 @@ def _add_history(running: Cluster) -> None:
                 **dict.fromkeys(["due_at", "started_at", "finished_at"], when),
             }
             tx.execute(insert(runs).from_select(list(past), select(*past.values())))
-        tried = {
-            "run_id": runs.c.id,
-            **{
-                name: runs.c[name]
-                for name in ("job_id", "due_at", "status", "started_at", "finished_at")
-            },
-            **dict.fromkeys(["task", "sort_order", "exit_code"], literal(0)),
-            **dict.fromkeys(["number", "task_count"], literal(1)),
-            **dict.fromkeys(["claim", "node"], literal("past")),
-        }
-        tx.execute(insert(attempts).from_select(list(tried), select(*tried.values())))
+        add_attempts(tx)
+
+
+def add_attempts(tx: Transaction) -> None:
+    """Give each run that has no attempt one."""
+    tried = {
+        "run_id": runs.c.id,
+        **{
+            name: runs.c[name]
+            for name in ("job_id", "due_at", "status", "started_at", "finished_at")
+        },
+        **dict.fromkeys(["task", "sort_order", "exit_code"], literal(0)),
+        **dict.fromkeys(["number", "task_count"], literal(1)),
+        **dict.fromkeys(["claim", "node"], literal("past")),
+    }
+    tx.execute(
+        insert(attempts).from_select(
+            list(tried),
+            select(*tried.values()).where(~exists().where(attempts.c.run_id == runs.c.id)),
+        )
+    )
 
 
 @contextmanager
