@@ -90,6 +90,12 @@ def differences(before, after, place):
         for key, value in before.items():
             if key not in after:
                 yield f"{place}.{key} is gone"
+            elif key == "schedule_description" and (before["after"] or before["after_failure"]):
+                # The release said "On demand only", which was wrong for a follower.
+                if not all(
+                    name in after[key] for name in before["after"] + before["after_failure"]
+                ):
+                    yield f"{place}.{key} does not name the jobs that it follows"
             elif key == "detail":
                 # The wording is free, but a parameter that is no longer found shows as "?".
                 if after[key].count("?") > value.count("?"):

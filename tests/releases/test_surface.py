@@ -11,12 +11,17 @@ from tests.support.marks import on_sqlite
 from tools.surface import page
 from tools.surface.comparing import broken_promises
 
+# Only the console's job form showed this message, as text, so no program has seen its code.
+NEVER_PUBLIC = ["Message codes: field_has_input"]
+
 
 def test_the_page_has_all_that_the_release_had(release, tmp_path):
     shutil.copytree(ROOT / "tools", tmp_path / "tools")
     code = "import json, tools.surface.finding as f; print(json.dumps(f.find_surface()))"
     released = json.loads(release.evaluate(code, cwd=tmp_path))
-    assert broken_promises(released, page.read(page.PATH.read_text(encoding="utf-8"))) == []
+    assert (
+        broken_promises(released, page.read(page.PATH.read_text(encoding="utf-8"))) == NEVER_PUBLIC
+    )
 
 
 @on_sqlite
