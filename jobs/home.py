@@ -12,6 +12,7 @@ from jobs.errors import SetupError
 from jobs.messages import Message, message
 
 ADMIN_TOKEN = "admin-token"
+ATTEMPTS = "attempts"
 DATABASE = "jobclock.db"
 SECRET_KEY = "secret-key"
 SERVICE_URL = "url"

@@ -118,6 +118,7 @@ class Settings(_FromEnvironment):
     poll_interval: PositiveDuration = timedelta(seconds=1)
     node_timeout: PositiveDuration = timedelta(seconds=60)
     shutdown_grace: Duration = timedelta(seconds=30)
+    survival: PositiveDuration = timedelta(minutes=10)
     retention: PositiveDuration = timedelta(days=30)
     output_limit: int = Field(limits.MIB, ge=limits.KIB, le=64 * limits.MIB)
 

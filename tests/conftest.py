@@ -10,6 +10,7 @@ from tests.support.environment import prepare_environment
 from tests.support.node import SteppedNode
 from tests.support.postgres import PostgresServer, postgres_programs
 from tests.support.served import Served
+from tests.support.surviving import SurvivingScript
 from tests.support.world import World
 
 prepare_environment()
@@ -158,3 +159,19 @@ def start_nodes(postgres, tmp_path_factory):
     for node in started:
         node.kill()
     assert not [event for node in started for event in node.events("duty.failed")]
+
+
+@pytest.fixture
+def surviving(tmp_path):
+    """Starts scripts that outlive their service, and lets those that are left finish."""
+    started = []
+
+    def start(service, *arguments, **fields):
+        started.append(SurvivingScript(service, *arguments, **fields))
+        return started[-1]
+
+    yield start
+    for name in ("away", "finish"):
+        (tmp_path / name).touch()
+    for each in started:
+        each.wait_until_gone()

@@ -8,6 +8,7 @@ from jobs.admin.channels import ChannelAdmin
 from jobs.admin.cluster import ClusterAdmin
 from jobs.admin.forecast import Forecaster
 from jobs.admin.history import HistoryAdmin
+from jobs.admin.job_state import StateAdmin
 from jobs.admin.jobs import JobAdmin
 from jobs.admin.overview import OverviewAdmin
 from jobs.admin.runs import RunAdmin
@@ -31,6 +32,7 @@ class Admin:
         self.apply = Applier(store, settings).apply
         self.why = Explainer(store).why
         self.history = HistoryAdmin(store, self.jobs)
+        self.state = StateAdmin(store, settings)
         self.runs = RunAdmin(store)
         self.selection = SelectionAdmin(self.jobs, self.runs)
         self.cluster = ClusterAdmin(store)

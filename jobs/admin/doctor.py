@@ -234,7 +234,7 @@ class _JobInspector:
         return None
 
     def _obstacle_here(self, job: StoredJob) -> Message | None:
-        launch = self._launcher.order(0, job.definition, variables={}, secrets={}).launch
+        launch = self._launcher.order(0, job.definition, variables={}, secrets={}, state={}).launch
         if launch.workdir and not os.path.isdir(launch.workdir):  # noqa: PTH112
             return message(
                 "doctor_no_workdir",

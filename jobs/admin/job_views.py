@@ -15,6 +15,7 @@ from jobs.store.catalog import jobs, nodes
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue import backfills, job_health
 from jobs.store.queue.activity import activity_of
+from jobs.store.reports import progress
 from jobs.store.reports.next_starts import NextStarts
 
 
@@ -43,6 +44,7 @@ def views(tx: Transaction, stored: Sequence[StoredJob]) -> list[Job]:
     activity, results = activity_of(tx, ids), job_health.of_jobs(tx, ids)
     snoozes = alert_states.snoozes(tx, ids)
     starts = NextStarts(tx)
+    under_way = progress.of_jobs(tx, activity) if activity else {}
     return [
         Job(
             **vars(job.definition),
@@ -58,6 +60,7 @@ def views(tx: Transaction, stored: Sequence[StoredJob]) -> list[Job]:
             pause=PauseInfo.maybe(job.pause),
             snoozed_until=snoozes.get(job.id),
             active_runs=activity.get(job.id, Activity()).runs,
+            progress=under_way.get(job.id),
             last_status=results[job.id].last_status if job.id in results else None,
             schedule_description=_in_words(job),
             unreadable=Notice.of(job.unreadable.cause) if job.unreadable else None,

@@ -58,7 +58,7 @@ class Metrics:
     def collect(self) -> list[Metric]:
         with self._store.read() as tx:
             self._check_lateness(tx)
-            cluster = list(_cluster_gauges(tx, self._most_jobs))
+            cluster = [*_cluster_gauges(tx, self._most_jobs), *_reported(tx, self._most_jobs)]
         return [*cluster, *self._registry.collect()]
 
     def _count(self, event: Event) -> None:
@@ -123,6 +123,17 @@ def _cluster_gauges(tx: Transaction, most_jobs: int) -> Iterator[Metric]:
         "job_name",
         {job.name: job.last_success_at.timestamp() if job.last_success_at else 0 for job in shown},
     )
+
+
+def _reported(tx: Transaction, most: int) -> Iterator[Metric]:
+    numbers = gauges.latest_numbers(tx, limit=most + 1)
+    yield _gauge("job_values_capped", "Whether values were left out.", len(numbers) > most)
+    family = GaugeMetricFamily(
+        "jobclock_job_value", "A number that the job last reported.", labels=["job_name", "name"]
+    )
+    for job, name, number in numbers[:most]:
+        family.add_metric([job, name], number)
+    yield family
 
 
 def _gauge(name: str, text: str, value: float) -> Metric:

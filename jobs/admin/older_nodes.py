@@ -33,6 +33,13 @@ def refuse_if_we_are_older(
             raise _older_node(settings.node, jobs.__version__, needed)
 
 
+def refuse_state_beside_older_nodes(tx: Transaction, settings: Settings) -> None:
+    """A node of release 0.1.0, which names no features, would run the job without its state."""
+    for node in _running(tx, settings):
+        if not node.features:
+            raise _older_node(node.name, node.version, ["state"])
+
+
 def _running(tx: Transaction, settings: Settings) -> list[Node]:
     # A killed node looks live until it is given up, and must not keep its successor from starting.
     if not tx.on_postgres:

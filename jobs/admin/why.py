@@ -11,6 +11,7 @@ from jobs.model.run import NOT_RUN, Explanation, Run, Status
 from jobs.model.timing import in_zone
 from jobs.rules import reasons
 from jobs.rules.blackouts import JobBlackouts
+from jobs.rules.expectations import UNEXPECTED_CODE
 from jobs.rules.stored_job import Pause, StoredJob, StoredVersion
 from jobs.schedule.triggers import TICK
 from jobs.store.catalog import calendars, versions
@@ -107,6 +108,13 @@ def _about_run(run: Run, job: StoredJob) -> Message:
         return message(
             "why_queued", "Run {run}, due at {time}, is queued. {reason}", **facts, reason=reason
         )
+    if run.status is Status.RUNNING and run.reason and run.reason.code == reasons.SERVICE_AWAY_CODE:
+        return message(
+            "why_service_away",
+            "Run {run}, due at {time}, has begun. {reason}",
+            **facts,
+            reason=reason,
+        )
     if run.status is Status.RUNNING and run.reason:
         return message(
             "why_stopping",
@@ -116,6 +124,13 @@ def _about_run(run: Run, job: StoredJob) -> Message:
         )
     if run.status is Status.RUNNING:
         return message("why_running", "Run {run}, due at {time}, is still running.", **facts)
+    if run.status is Status.SUCCEEDED and run.reason and run.reason.code == UNEXPECTED_CODE:
+        return message(
+            "why_unexpected",
+            "Run {run}, due at {time}, succeeded. {reason}",
+            **facts,
+            reason=reason,
+        )
     if run.status is Status.SUCCEEDED:
         return message("why_succeeded", "Run {run}, due at {time}, ran and succeeded.", **facts)
     return message(

@@ -7,6 +7,7 @@ import typer
 
 from jobs.cli.changes import next_start
 from jobs.cli.options import ForOption, JsonOption, TimeOption, UntilOption, local_moment
+from jobs.cli.progress_bar import progress_bar
 from jobs.cli.remote import (
     JobArgument,
     JobsArgument,
@@ -150,9 +151,14 @@ def _print_jobs(jobs: list["Job"], *, as_json: bool) -> None:
             _("Last result"): lambda job: coloured(job.last_status, terms.status),
             _("Next run"): lambda job: next_start(job),
             _("Schedule"): lambda job: job.schedule_description,
+            **({_("Progress"): _progress} if any(job.progress for job in jobs) else {}),
         },
         as_json=as_json,
     )
+
+
+def _progress(job: "Job") -> str | None:
+    return progress_bar(job.progress) if job.progress else None
 
 
 def _state(job: "Job") -> object:

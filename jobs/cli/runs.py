@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jobs.cli.options import JsonOption, LimitOption, TimeOption, local_moment
+from jobs.cli.progress_bar import progress_bar
 from jobs.cli.remote import OptionalJobArgument, connect, job_names
 from jobs.cli.tables import coloured, print_list
 from jobs.cli.terminal import note, print_output
@@ -104,9 +105,16 @@ def print_runs(runs: list["Run"], *, as_json: bool) -> None:
             _("Due"): lambda run: run.due_at,
             _("Duration"): _duration,
             _("Reason"): lambda run: run.reason and run.reason.detail,
+            **({_("Report"): _report} if any(run.progress or run.values for run in runs) else {}),
         },
         as_json=as_json,
     )
+
+
+def _report(run: "Run") -> str:
+    if run.progress:
+        return progress_bar(run.progress)
+    return excerpt(" ".join(f"{name}={value}" for name, value in run.values.items()))
 
 
 def _status(run: "Run") -> object:

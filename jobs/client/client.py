@@ -22,6 +22,7 @@ from jobs.model.job import Job
 from jobs.model.job_set import ApplyResult
 from jobs.model.node import Node, Pool
 from jobs.model.preview import Preview
+from jobs.model.reports import State
 from jobs.model.run import Explanation, Run
 from jobs.model.user import User
 
@@ -95,6 +96,20 @@ class Client:
     def delete_job(self, job: str) -> list[base.Notice]:
         """Return a warning if a served file will bring the job back."""
         return self._api.delete(path("jobs", job))
+
+    def state(self, job: str) -> State:
+        """Return the variables that the job's attempts have left for the next one."""
+        return self._api.ask(State, "GET", path("jobs", job, "state"))
+
+    def set_state(
+        self, job: str, values: Mapping[str, str], *, expected_version: str | None = None
+    ) -> State:
+        """Replace all of the job's state."""
+        body = {"values": dict(values), **_expecting(expected_version)}
+        return self._api.ask(State, "PUT", path("jobs", job, "state"), body=body)
+
+    def clear_state(self, job: str) -> None:
+        self._api.delete(path("jobs", job, "state"))
 
     def pause(
         self,

@@ -66,6 +66,7 @@ def concern() -> dict[str, str]:
     return {
         "unreadable": pgettext("heading of a list", "Unreadable"),
         "failing": _("Failing"),
+        "unexpected": _("Unexpected values"),
         "missed": pgettext("heading of a list", "Missed"),
         # Translators: runs that cannot go on.
         "stuck": _("Stuck"),
@@ -145,6 +146,7 @@ def audit_action() -> dict[str, str]:
         "job.rolled_back": _("Job rolled back"),
         "job.paused": _("Job paused"),
         "job.resumed": _("Job resumed"),
+        "job.state_set": _("State set"),
         "job.snoozed": _("Alerts snoozed"),
         "job.unsnoozed": _("Snooze ended"),
         "job.deleted": _("Job deleted"),

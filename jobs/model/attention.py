@@ -23,6 +23,7 @@ class ConcernKind(StrEnum):
 
     UNREADABLE = "unreadable"
     FAILING = "failing"
+    UNEXPECTED = "unexpected"
     MISSED = "missed"
     STUCK = "stuck"
     UNDELIVERED = "undelivered"

@@ -36,6 +36,8 @@ from jobs.model.fields import (
     when_new,
 )
 from jobs.model.policies import CatchUp, OnShutdown, Overlap, Retry, RunOn
+from jobs.model.reports import ExpectedValue
+from jobs.model.sizes import Size
 from jobs.model.timing import Timing
 from jobs.scripts.built_in import BUILT_IN
 from jobs.scripts.callable import parse_function
@@ -106,6 +108,10 @@ class JobDefinition(Timing, _Identity):
     timeout: PositiveDuration | None = None
     """How long an attempt may run. Its processes then get TERM, and KILL after `stop_grace`."""
     stop_grace: Duration = timedelta(seconds=10)
+    memory_limit: Size | None = None
+    """An attempt whose processes use more memory than this is killed, and fails."""
+    nice: Annotated[int, Field(ge=0, le=19), WHOLE] = 0
+    """How far the script gives way to other processes, as with nice(1)."""
     success_codes: Annotated[
         list[Annotated[int, Field(ge=0, le=255), WHOLE]], Field(min_length=1, max_length=256)
     ] = Field(default_factory=lambda: [0])
@@ -116,6 +122,8 @@ class JobDefinition(Timing, _Identity):
     """Which due times to run after downtime."""
     catch_up_window: Duration = timedelta(hours=24)
     on_shutdown: OnShutdown = OnShutdown.STOP
+    survive_restart: bool = False
+    """The script goes on while the service restarts, and the next service takes it over."""
 
     target: Annotated[Line, when_new(_names_nodes)] = EVERY_NODE
     """Node names or labels, comma-separated."""
@@ -129,6 +137,8 @@ class JobDefinition(Timing, _Identity):
 
     alerts: Alerts | None = None
     """Whom to tell, and of what. Without it, failures go to the default channels."""
+    expect: dict[Name, ExpectedValue] = Field(default_factory=dict, max_length=limits.LIST_ITEMS)
+    """What the numbers that a run reports should be like. A miss raises an alert."""
     keep_output: bool = True
     keep_children: bool = False
     """Leave alone the processes that the script started, once it has exited."""
@@ -165,6 +175,15 @@ class JobDefinition(Timing, _Identity):
                     "reuse_process shares a process, so it excludes stdin and keep_children.",
                 ),
                 "reuse_process",
+            )
+        if self.reuse_process and self.survive_restart:
+            yield Problem(
+                message(
+                    "warm_process_cannot_survive",
+                    "A warm process ends with the service, so reuse_process excludes "
+                    "survive_restart.",
+                ),
+                "survive_restart",
             )
         built_in = BUILT_IN.get(self.script_type)
         for field in _FIELDS_OF_SOME_TYPES:

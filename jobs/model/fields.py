@@ -49,9 +49,7 @@ def _text_within(byte_limit: int) -> Callable[[str], str]:
         if "\0" in text:
             raise BadValueError(message("nul_character", "Text cannot hold a NUL character."))
         if len(text.encode()) > byte_limit:
-            raise BadValueError(
-                message("too_many_bytes", "This can be {limit} bytes at most.", limit=byte_limit)
-            )
+            raise BadValueError(refusals.too_many_bytes(byte_limit))
         return text
 
     return check

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 from jobs.model.base import Notice, Output
 from jobs.model.definition import JobDefinition
 from jobs.model.fields import Timestamp
+from jobs.model.reports import Progress
 from jobs.model.run import Status
 
 if TYPE_CHECKING:
@@ -51,6 +52,8 @@ class Job(JobDefinition, Output):
     """The job raises no alerts until this time."""
     active_runs: int = 0
     """How many of its runs are queued or running."""
+    progress: Progress | None = None
+    """The progress of its running attempts, added up."""
     last_status: Status | None = None
     """The result of its last run that executed."""
     schedule_description: str = Field("", examples=["At 02:30"])

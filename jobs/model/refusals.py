@@ -19,3 +19,7 @@ def name_taken(name: str) -> Message:
 
 def job_not_found(name: str) -> Message:
     return message("job_not_found", "There is no job “{name}”.", name=excerpt(name))
+
+
+def too_many_bytes(limit: int) -> Message:
+    return message("too_many_bytes", "This can be {limit} bytes at most.", limit=limit)

@@ -1,12 +1,13 @@
 """A run is the record of a due time; its attempts are the executions of its tasks."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from jobs.model.base import Notice, Output
 from jobs.model.fields import Timestamp
+from jobs.model.reports import Progress
 
 
 class Status(StrEnum):
@@ -54,6 +55,10 @@ class Attempt(Output):
     error: Notice | None
     cpu_seconds: float | None
     max_rss_bytes: int | None
+    progress: Progress | None = None
+    """The last progress that the script reported."""
+    values: dict[str, Any] = Field(default_factory=dict)
+    """The values that it reported. They appear when the attempt ends."""
 
 
 class Run(Output):
@@ -84,6 +89,10 @@ class Run(Output):
     """The runs that its end started."""
     attempts: list[Attempt]
     """The run's attempts, oldest first."""
+    progress: Progress | None = None
+    """The progress of its running attempts, added up."""
+    values: dict[str, Any] = Field(default_factory=dict)
+    """The values of each task's last attempt. Where names repeat, the highest task counts."""
 
     @property
     def active(self) -> bool:

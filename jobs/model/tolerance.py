@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from enum import StrEnum
 from functools import cache, lru_cache, partial
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -50,7 +50,10 @@ def _converters(model: type[BaseModel]) -> list[tuple[str, Converter]]:
             if issubclass(kind, StrEnum):
                 converters.append((name, partial(_as_member, kind)))
             elif issubclass(kind, BaseModel) and kind.model_config.get("extra") == "forbid":
-                converters.append((name, partial(_known_part, kind)))
+                is_mapping = get_origin(field.annotation) is dict
+                converters.append(
+                    (name, partial(_known_parts if is_mapping else _known_part, kind))
+                )
     return converters
 
 
@@ -66,3 +69,9 @@ def _known_part(model: type[BaseModel], value: object) -> object:
     if isinstance(value, dict):
         return model.model_validate(tolerated(model, value), extra="ignore")
     return value
+
+
+def _known_parts(model: type[BaseModel], by_name: object) -> object:
+    if isinstance(by_name, dict):
+        return {name: _known_part(model, value) for name, value in by_name.items()}
+    return by_name

@@ -10,8 +10,11 @@ from pydantic_core import to_jsonable_python
 from jobs.errors import JobclockError
 from jobs.messages import message
 from jobs.model.definition import JobDefinition
+from jobs.model.sizes import bytes_in
 from jobs.processes.inherited import inherit
 from jobs.processes.protocol import Account, Launch, StartOrder
+from jobs.processes.report_notes import report_notes
+from jobs.processes.supervisor.group_memory import can_measure_memory
 from jobs.scripts.registry import ScriptTypes
 from jobs.scripts.worker.call import encode_call
 
@@ -28,6 +31,7 @@ class Launcher:
             for name, value in os.environ.items()
             if name in _PASSED_ON or name.startswith("LC_")
         }
+        self._notes = report_notes()
         self._inherit = lru_cache(maxsize=256)(partial(inherit, dict(os.environ)))
         try:
             self._own_env = _user_env(pwd.getpwuid(os.geteuid()))
@@ -41,11 +45,16 @@ class Launcher:
         *,
         variables: dict[str, str],
         secrets: Mapping[str, str],
+        state: Mapping[str, str],
     ) -> StartOrder:
         """Build the order that starts one attempt.
 
         `variables` are the environment variables that differ from one attempt to the next.
         """
+        if job.memory_limit and not can_measure_memory():
+            raise JobclockError(
+                message("memory_not_measurable", "memory_limit needs Linux, with /proc mounted.")
+            )
         program = self._script_types.program(job)
         user_env, account = _look_up_user(job.user) if job.user else (self._own_env, None)
         inherited = self._inherit(tuple(job.inherit_env))
@@ -61,7 +70,7 @@ class Launcher:
         workdir = _workdir(job, env["HOME"])
         source = (program.source.name, program.source.text) if program.source else None
         launch = Launch(
-            tuple(program.argv), tuple(env.items()), workdir, account, source, job.stdin
+            tuple(program.argv), tuple(env.items()), workdir, account, source, job.stdin, job.nice
         )
         return StartOrder(
             order_id,
@@ -73,6 +82,9 @@ class Launcher:
             keep_children=job.keep_children,
             keep_output=job.keep_output,
             secrets=(*secrets.values(), *inherited.secrets),
+            memory_limit=bytes_in(job.memory_limit) if job.memory_limit else None,
+            state=state,
+            notes=self._notes,
         )
 
 

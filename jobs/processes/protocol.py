@@ -1,11 +1,8 @@
-"""What the service and its supervisor tell each other, and how it is framed."""
+"""What the service and its supervisor tell each other."""
 
-import pickle
-import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping
+from enum import Enum, auto
 from typing import Any, NamedTuple
-
-_LENGTH = struct.Struct("!I")
 
 
 class Account(NamedTuple):
@@ -24,6 +21,14 @@ class Launch(NamedTuple):
     source: tuple[str, str] | None
     """The name and the text of a file, whose path becomes the last argument."""
     stdin: str | None
+    nice: int
+
+
+class ReportFault(Enum):
+    UNREADABLE = auto()
+    TOO_MUCH = auto()
+    TOO_FAST = auto()
+    OVERWRITTEN = auto()
 
 
 class StartOrder(NamedTuple):
@@ -38,6 +43,10 @@ class StartOrder(NamedTuple):
     keep_children: bool
     keep_output: bool
     secrets: tuple[str, ...]
+    memory_limit: int | None
+    state: Mapping[str, str]
+    """The job's state at the start, which counts towards its limit."""
+    notes: Mapping[ReportFault, str]
 
 
 class StopOrder(NamedTuple):
@@ -55,6 +64,22 @@ class Printed(NamedTuple):
     order_id: int
     end_offset: int
     data: bytes
+
+
+class Progress(NamedTuple):
+    done: float
+    total: float | None
+    message: str | None
+    ends_at: float | None
+
+
+class Reported(NamedTuple):
+    order_id: int
+    progress: Progress | None
+    values: Mapping[str, Any]
+    """Only an attempt's last report has them."""
+    state: Mapping[str, str | None]
+    """The names that have changed since the report before. None removes one."""
 
 
 class NotStarted(NamedTuple):
@@ -76,22 +101,11 @@ class Ended(NamedTuple):
     max_rss_bytes: int | None = None
     ended_children: bool = False
     """The script exited by itself, and the supervisor ended processes that it left running."""
+    out_of_memory: bool = False
+    last_report: Reported | None = None
+    lease_ended: bool = False
+    """A keeper ended the script, because no service came back in time."""
 
 
 Order = StartOrder | StopOrder
-Report = Started | Printed | NotStarted | Ended
-
-
-def frame(messages: Sequence[Order] | Sequence[Report]) -> bytes:
-    body = pickle.dumps(messages, pickle.HIGHEST_PROTOCOL)
-    return _LENGTH.pack(len(body)) + body
-
-
-def unframe(received: bytearray) -> Iterator[Any]:
-    """Take the messages of every whole frame out of `received`."""
-    while len(received) >= _LENGTH.size:
-        end = _LENGTH.size + _LENGTH.unpack_from(received)[0]
-        if len(received) < end:
-            return
-        yield from pickle.loads(received[_LENGTH.size : end])
-        del received[:end]
+Report = Started | Printed | Reported | NotStarted | Ended

@@ -4,25 +4,20 @@ import os
 import signal
 import socket
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
 
-import jobs
-from jobs.processes.protocol import Ended, Order, Report, Started, frame, unframe
+from jobs.processes.framing import frame, unframe
+from jobs.processes.protocol import Ended, Order, Report, Started
+from jobs.processes.small_python import start_small_python
 
 _READ_SIZE = 262144
 # After a small read, the reader lets more reports collect. To wake for each one would take the
 # processor from the scripts that are starting.
 _SMALL_READ_BYTES = 2048
 _READ_DELAY_SECONDS = 0.008
-_BOOTSTRAP = (
-    "import sys; sys.path.append(sys.argv[1]); from jobs.processes.supervisor.loop import main; "
-    "main(*map(int, sys.argv[2:]))"
-)
 
 
 class SupervisorProcess:
@@ -44,18 +39,11 @@ class SupervisorProcess:
         self._groups: dict[int, int] = {}
         self._socket, theirs = socket.socketpair()
         with theirs:
-            arguments = (Path(jobs.__file__).parent.parent, theirs.fileno(), output_cap, slots)
-            self.process = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-X", "utf8", "-c", _BOOTSTRAP, *map(str, arguments)],
+            self.process = start_small_python(
+                "jobs.processes.supervisor.loop",
+                *(theirs.fileno(), output_cap, slots),
+                descriptor=theirs.fileno(),
                 stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                env={
-                    name: os.environ[name]
-                    for name in os.environ
-                    if not name.startswith("JOBCLOCK_")
-                },
-                start_new_session=True,  # It must outlive a KILL to the service's group.
             )
         self._reader = threading.Thread(target=self._read, name="supervisor", daemon=True)
         self._reader.start()

@@ -13,6 +13,7 @@ from jobs.model.definition import JobDefinition
 from jobs.model.run import Status
 from jobs.processes.protocol import Ended, NotStarted
 from jobs.processes.supervisor.capture import Masker
+from jobs.rules import reasons
 
 
 class Verdict(NamedTuple):
@@ -69,12 +70,22 @@ def judge(job: JobDefinition, ended: Ended, secrets: Sequence[str]) -> Verdict:
         with suppress(ValidationError):
             reply = _Reply.model_validate_json(ended.reply)
     exit_code = reply.exit_code if ended.exit_code is None else ended.exit_code
-    if ended.timed_out and job.timeout:
+    explanation: Message | None
+    if ended.lease_ended:
+        status, explanation = Status.LOST, reasons.LEASE_ENDED
+    elif ended.timed_out and job.timeout:
         status = Status.TIMED_OUT
-        explanation: Message | None = message(
+        explanation = message(
             "timed_out",
             "The attempt ran longer than its timeout of {timeout}.",
             timeout=job.timeout,
+        )
+    elif ended.out_of_memory and job.memory_limit:
+        status = Status.FAILED
+        explanation = message(
+            "out_of_memory",
+            "The attempt used more memory than its limit of {size}.",
+            size=job.memory_limit,
         )
     elif exit_code is None:
         status = Status.FAILED

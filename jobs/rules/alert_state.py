@@ -11,6 +11,7 @@ from jobs.model.job import UNREADABLE_JOB_CODE
 from jobs.model.run import FAILURES, NOT_RUN, Status
 from jobs.rules import reasons
 from jobs.rules.events import CommitsLost, RunEnded
+from jobs.rules.expectations import UNEXPECTED_CODE, is_unexpected
 
 SKIPS_WORTH_AN_ALERT = 3
 _SKIPS_BY_A_FAULT = (reasons.BROKEN_SCHEDULE_CODE, reasons.UNREADABLE_CALENDAR_CODE)
@@ -96,11 +97,8 @@ class AlertState:
     def _ran(self, run: RunEnded, now: datetime) -> Iterator[NewAlert]:
         self.skips = 0
         if run.status is Status.SUCCEEDED:
-            # A missed run needs no recovery, since it was over when people heard of it.
-            if set(self.told) - {AlertKind.MISSED}:
-                headline = message("alert_recovered", "“{name}” has recovered.", name=self.job)
-                yield NewAlert(AlertKind.RECOVERED, headline, run.run_id)
-            self.failures, self.told = 0, ()
+            self.failures = 0
+            yield from self._unexpected(run, now) if is_unexpected(run.reason) else self._well(run)
             if self.alerts.no_success_for and not self.paused:
                 self.success_due_at = run.finished_at + self.alerts.no_success_for
         elif run.status in FAILURES:
@@ -108,6 +106,23 @@ class AlertState:
             if self.failures >= self.alerts.after_failures:
                 raised = NewAlert(AlertKind.FAILING, self._failed(), run.run_id, run.reason)
                 yield from self._once(raised, now)
+
+    def _well(self, run: RunEnded) -> Iterator[NewAlert]:
+        # A missed run needs no recovery, since it was over when people heard of it.
+        if set(self.told) - {AlertKind.MISSED}:
+            headline = message("alert_recovered", "“{name}” has recovered.", name=self.job)
+            yield NewAlert(AlertKind.RECOVERED, headline, run.run_id)
+        self.told = ()
+
+    def _unexpected(self, run: RunEnded, now: datetime) -> Iterator[NewAlert]:
+        """The run ends any other trouble, but it is no recovery."""
+        if not self._snoozed(now):
+            self.told = tuple(each for each in self.told if each == UNEXPECTED_CODE)
+        headline = message(
+            "alert_unexpected", "“{name}” reported unexpected values.", name=self.job
+        )
+        raised = NewAlert(AlertKind.FAILING, headline, run.run_id, run.reason)
+        yield from self._once(raised, now, trouble=UNEXPECTED_CODE)
 
     def _not_run(self, run: RunEnded, now: datetime) -> Iterator[NewAlert]:
         code = run.reason.code if run.reason else None

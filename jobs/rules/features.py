@@ -6,6 +6,7 @@ A feature is a field of a job, such as `retry.jitter`, or one choice for a field
 
 from collections.abc import Iterator
 from enum import StrEnum
+from typing import get_origin
 
 from pydantic import BaseModel
 
@@ -53,7 +54,10 @@ def _offered(model: type[BaseModel], prefix: str) -> Iterator[str]:
 def _used(model: type[BaseModel], data: dict[str, object], prefix: str) -> Iterator[str]:
     for name, value in data.items():
         yield prefix + name
-        for kind in classes_in(model.model_fields[name].annotation):
+        annotation = model.model_fields[name].annotation
+        if get_origin(annotation) is dict and isinstance(value, dict):
+            value = list(value.values())
+        for kind in classes_in(annotation):
             for item in value if isinstance(value, list) else [value]:
                 if issubclass(kind, StrEnum):
                     yield f"{prefix}{name}={item}"

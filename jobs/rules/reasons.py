@@ -16,6 +16,15 @@ SHUTDOWN = message("shutdown", "The service shut down before the attempt had fin
 SUPERVISOR_DIED = message(
     "supervisor_died", "The process that supervises scripts died, so the attempt was ended."
 )
+KEEPER_DIED = message(
+    "keeper_died",
+    "The process that watched over the script died, as when the machine restarts. "
+    "The script may or may not have done its work.",
+)
+LEASE_ENDED = message(
+    "lease_ended",
+    "The service stayed away for longer than the setting SURVIVAL allows, so the script was ended.",
+)
 OTHER_TASK_FAILED = message(
     "other_task_failed", "Another task of the run failed, and the tasks stop together."
 )
@@ -33,6 +42,7 @@ WAITING_FOR_SLOT = message("waiting_for_slot", "Waiting for a free slot.")
 
 OVERLAP_CODES = frozenset({"still_waiting", "still_running", QUEUE_FULL.code})
 BROKEN_SCHEDULE_CODE = "broken_schedule"
+SERVICE_AWAY_CODE = "service_away"
 BLACKOUT_CODE = "blackout"
 UNREADABLE_CALENDAR_CODE = "unreadable_calendar"
 
@@ -64,6 +74,15 @@ def node_lost(node: str) -> Message:
         "node_lost",
         "The service on {node} died or fell silent. The script may or may not have done its work.",
         node=node,
+    )
+
+
+def service_away(node: str, until: datetime) -> Message:
+    return message(
+        "service_away",
+        "The service on {node} is away. The script can go on without it until {time}.",
+        node=node,
+        time=until,
     )
 
 

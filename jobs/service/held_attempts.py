@@ -21,6 +21,8 @@ class State(Enum):
     """It keeps its slot until the other tasks of its run have theirs."""
     RUNNING = auto()
     """The supervisor has the order for it."""
+    KEPT = auto()
+    """A keeper runs it, and goes on if the service ends."""
     ENDED = auto()
     """Its slot is free, but the database does not have its result yet."""
 
@@ -29,7 +31,7 @@ class State(Enum):
 class HeldAttempt:
     claimed: ClaimedAttempt
     node_id: str
-    """The id that this node had when it claimed the attempt."""
+    """The id that this node had when it claimed the attempt, or that of the node which did."""
     job: JobDefinition
     sealed_secrets: Mapping[str, str]
     refusal: Message | None = None
@@ -41,6 +43,8 @@ class HeldAttempt:
     secrets: Sequence[str] = ()
     started_at: datetime | None = None
     lost_because: Message | None = None
+    lease_end: float | None = None
+    """If it has a lease, the time of the monotonic clock until which that is sure to last."""
 
 
 class HeldAttempts:

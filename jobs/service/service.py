@@ -13,11 +13,13 @@ from jobs.model.node import Node, NodeState
 from jobs.rules.events import CommitsLost, Event, Signal
 from jobs.service.alarm_clock import AlarmClock
 from jobs.service.boot import boot_id
+from jobs.service.duties.adopt import Adopter
 from jobs.service.duties.allow_together import TogetherAllower
 from jobs.service.duties.backfill import Backfiller
 from jobs.service.duties.check_jobs import JobChecker
 from jobs.service.duties.check_lateness import LatenessChecker
 from jobs.service.duties.dispatch import Dispatcher
+from jobs.service.duties.follow_keepers import KeeperFollower
 from jobs.service.duties.heartbeat import Heartbeat
 from jobs.service.duties.ping import Pinger
 from jobs.service.duties.plan import Planner
@@ -30,10 +32,11 @@ from jobs.service.executor import Executor
 from jobs.service.held_attempts import HeldAttempts, State
 from jobs.service.log_events import log_event
 from jobs.service.loop import Loop
+from jobs.service.report_taker import ReportTaker
 from jobs.settings import Settings
 from jobs.store.catalog.secrets import Vault
 from jobs.store.db.listener import Listener
-from jobs.store.queue import rescue
+from jobs.store.queue import leases, rescue
 from jobs.store.queue.plan import plan_start_jobs
 from jobs.store.store import Store
 
@@ -59,14 +62,10 @@ class Service:
         self._recorder = Recorder(
             store, self._held, self._waker("record"), output_cap=settings.output_limit
         )
+        reports = ReportTaker(store, self._held, self._recorder, self._waker("dispatch"))
+        self._keepers = KeeperFollower(settings, self._held, reports, self._waker("follow_keepers"))
         self._executor = Executor(
-            store,
-            settings,
-            vault,
-            self._held,
-            self._recorder,
-            on_free_slot=self._waker("dispatch"),
-            run_url=run_url,
+            settings, vault, self._held, reports, self._keepers, run_url=run_url
         )
         # Busy duties must not be able to keep the heartbeat from a connection.
         self._heartbeat_store = store.with_own_connection()
@@ -74,6 +73,7 @@ class Service:
             self._heartbeat_store, settings, lambda node: self._executor.work_as(node.id)
         )
         self._dispatcher = Dispatcher(store, settings, self._heartbeat, self._held, self._executor)
+        self._adopter = Adopter(store, settings, self._heartbeat, self._held, self._keepers)
         self._alert_sender = AlertSender(
             store, vault, self._waker("send_alerts"), run_url=run_url, poll=settings.poll_interval
         )
@@ -89,7 +89,11 @@ class Service:
 
     def start(self) -> None:
         self._executor.work_as(self.node.id)
+        self._adopter.step()
         with self._store.write() as tx:
+            if self._store.file:  # What has no folder here cannot be running anywhere else.
+                leases.end_all_but_those_of(tx, self.node.id)
+                rescue.lose_orphaned_attempts(tx)
             plan_start_jobs(tx, self.node, boot_id())
         self._store.subscribe(self._wake)
         self._alarm.start()
@@ -99,7 +103,10 @@ class Service:
             loop.start()
 
     def stop(self, hurry: threading.Event) -> None:
-        """Stop claiming, let attempts finish within the grace, and end the rest as lost."""
+        """Stop claiming, let attempts finish within the grace, and end the rest as lost.
+
+        Attempts that have a keeper go on.
+        """
         grace = self._settings.shutdown_grace.total_seconds()
         _stop_loops([loop for loop in self._loops.values() if not loop.runs_while_draining])
         self._alarm.stop()
@@ -115,6 +122,9 @@ class Service:
         self._executor.close()
         _wait_until(lambda: not self._held.in_state(State.ENDED), _STEP_SECONDS)
         _stop_loops(list(self._loops.values()))
+        if kept := self._executor.kept:
+            log.info("service.leaving", attempts=len(kept))
+        self._keepers.close()
         with suppress(UnavailableError):
             self._heartbeat.set_state(NodeState.STOPPED)
             _wait_until(lambda: not self._alert_sender.is_sending(), _LAST_SEND_SECONDS)
@@ -141,6 +151,8 @@ class Service:
                 [Signal.STOPS],
                 runs_while_draining=True,
             ),
+            Loop("follow_keepers", self._keepers, runs_while_draining=True),
+            Loop("adopt", self._adopter, runs_while_draining=True),
             Loop("allow_together", TogetherAllower(store, poll=poll), [Signal.TOGETHER]),
             Loop("rescue", Rescuer(store, heartbeat)),
             Loop("prune", Pruner(store, retention=settings.retention), woken_every=_HOURLY),

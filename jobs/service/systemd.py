@@ -31,7 +31,7 @@ Restart=always
 RestartSec=5
 TimeoutStartSec=600
 WatchdogSec=120
-KillMode=mixed
+KillMode=process
 TimeoutStopSec={stop_seconds}
 OOMPolicy=continue
 LimitNOFILE=65536
@@ -58,7 +58,7 @@ def unit(
     has_secrets: bool,
     grace: timedelta,
 ) -> str:
-    """KillMode=mixed sends TERM to the service alone, so that its attempts can finish."""
+    """KillMode=process ends the service alone, and leaves keepers and kept children alive."""
     return _UNIT.format(
         user=user,
         workdir=workdir.replace("%", "%%"),

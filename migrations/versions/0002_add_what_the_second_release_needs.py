@@ -24,3 +24,16 @@ def upgrade() -> None:
     op.add_column("nodes", sa.Column("zone_data", sa.Text()))
     op.add_column("nodes", sa.Column("served_sources", sa.Text()))
     op.add_column("audit", sa.Column("actor_kind", sa.Text()))
+    op.create_table(
+        "job_reports",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text()),
+        sa.Column("state_saved_at", TIME),
+        sa.Column("numbers", sa.Text()),
+        sa.PrimaryKeyConstraint("job_id", name="job_reports_pkey"),
+    )
+    op.add_column("job_health", sa.Column("unexpected_run_id", sa.BigInteger()))
+    op.add_column("attempts", sa.Column("progress", sa.Text()))
+    op.add_column("attempts", sa.Column("reported_values", sa.Text()))
+    op.add_column("attempts", sa.Column("lease_until", TIME))
+    op.add_column("attempts", sa.Column("adopted_by", sa.Text()))

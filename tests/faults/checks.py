@@ -49,6 +49,8 @@ class Evidence:
     journal: list[Line]
     journal_path: Path
     supervisors: set[int]
+    adoptions: set[int]
+    """The runs that a service took over from an earlier one."""
     duty_failures: list[dict]
     rejoins: int
     """One for each freeze, and more if the machine was too busy for a node's heartbeat."""
@@ -145,6 +147,12 @@ def every_output_and_exit_code_is_its_attempts_own(evidence):
         if record.status not in ("succeeded", "failed"):  # It was cut short, or never began.
             outputs |= {None}
             codes |= {None, -signal.SIGTERM, -signal.SIGKILL}
+        if (
+            start
+            and evidence.may_be_forgotten(start)
+            and evidence.jobs[key.job].get("survive_restart")
+        ):
+            outputs |= {None}  # It went on through the failover that lost its output.
         if record.output not in outputs:
             yield f"{key} has the output {record.output!r}, and its start is {start}"
         if record.exit_code not in codes:
@@ -183,9 +191,20 @@ def no_overlap_rule_was_broken(evidence):
             yield f"{start} came while {rivals} ran"
 
 
+def no_surviving_attempt_overlapped_its_retry(evidence):
+    for event, start in evidence.journal:
+        if event == "overlap":
+            keys = (start.key._replace(number=number) for number in (1, 2))
+            earlier = [
+                each for key in keys for each in evidence.starts.get(key, []) if each != start
+            ]
+            if not any(map(evidence.may_be_forgotten, earlier)):
+                yield f"{start} came while {earlier} ran"
+
+
 def no_process_is_left(evidence):
     table = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,args="], text=True)
-    yield from (row for row in table.splitlines() if str(evidence.journal_path) in row)
+    yield from (row for row in table.splitlines() if str(evidence.journal_path.parent) in row)
     yield from (f"supervisor {pid}" for pid in evidence.supervisors if is_alive(pid))
 
 
@@ -204,6 +223,7 @@ CHECKS = (
     no_retry_was_unasked,
     no_pool_limit_was_passed,
     no_overlap_rule_was_broken,
+    no_surviving_attempt_overlapped_its_retry,
     no_process_is_left,
     no_duty_failed,
 )
@@ -222,6 +242,7 @@ def _running_at_each_start(evidence):
             continue
         if event == "end":
             running.pop(key, None)
+        if event != "start":
             continue
         yield start, [*running.values(), start]
         if start in evidence.ended:  # Of one that was killed, only the start is known.

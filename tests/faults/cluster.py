@@ -1,17 +1,21 @@
 """The cluster under test, and the faults that strike it."""
 
+import os
 import signal
 import time
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from jobs.admin.admin import Admin
+from jobs.home import ATTEMPTS
 from jobs.settings import Settings
 from jobs.store.catalog.secrets import Vault
 from jobs.store.store import Store
 from tests.faults.checks import Span
 from tests.faults.servers import Servers
-from tests.faults.workload import DAMAGED, NODES, POOL, POOL_LIMIT
+from tests.faults.workload import DAMAGED, NODES, POOL, POOL_LIMIT, SURVIVAL
+from tests.support.disks import small_disk
 from tests.support.processes import children_of
 from tests.support.served import Served
 from tests.support.waiting import wait_for
@@ -41,6 +45,7 @@ class Cluster:
         self.supervisors = set()
         self.losses = []
         """The spans whose commits a failover has really lost."""
+        self._keepers_disk = stack.enter_context(small_disk(folder / "home" / ATTEMPTS))
         stack.callback(self._kill_all)
 
     def apply(self, jobs):
@@ -74,6 +79,39 @@ class Cluster:
         self.supervisors |= children_of(self._nodes[name].process.pid).keys()
         self._nodes[name].kill()
         self._start(name)
+
+    def restart(self, name):
+        self.supervisors |= children_of(self._nodes[name].process.pid).keys()
+        assert self._nodes[name].terminate() == 0
+        self._start(name)
+
+    def kill_keeper(self, name):
+        """The keeper is a child of the node, and its own children are a script and a watchdog."""
+
+        def kill_one():
+            for pid in children_of(self._nodes[name].process.pid):
+                with suppress(OSError):
+                    is_keeper = b"keeper" in Path(f"/proc/{pid}/cmdline").read_bytes()
+                    if is_keeper and len(children_of(pid)) > 1:
+                        os.kill(pid, signal.SIGKILL)
+                        return True
+            return False
+
+        wait_for(kill_one)
+
+    def fill_keepers_disk(self, _):
+        refused = "SELECT FROM attempts WHERE error LIKE '%%No space%%' AND finished_at > %s"
+        filler, since = self._keepers_disk / "filler", datetime.now(UTC)
+
+        def fill():
+            with suppress(OSError), filler.open("ab", buffering=0) as file:
+                while file.write(bytes(65536)):
+                    pass
+            return db.execute(refused, [since]).rowcount
+
+        with self.connect() as db:
+            wait_for(fill)
+        filler.unlink()
 
     def freeze(self, name):
         self._signal(name, signal.SIGSTOP)
@@ -164,6 +202,7 @@ class Cluster:
             slots=24,
             address="127.0.0.1",
             node_timeout=NODE_TIMEOUT,
+            survival=SURVIVAL,
         )
         self._services.append(self._nodes[name])
 
@@ -186,6 +225,9 @@ class Cluster:
 
 FAULTS = {
     Cluster.kill: 3,
+    Cluster.restart: 1,
+    Cluster.kill_keeper: 1,
+    Cluster.fill_keepers_disk: 0.5,
     Cluster.freeze: 1,
     Cluster.freeze_in_transaction: 1,
     Cluster.restart_database: 1,

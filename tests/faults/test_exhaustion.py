@@ -4,7 +4,6 @@ import os
 import resource
 import signal
 import socket
-import subprocess
 import sys
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -12,8 +11,10 @@ from functools import partial
 import httpx
 import pytest
 
+from tests.support import disks
 from tests.support.marks import as_root, on_sqlite
 from tests.support.processes import children_of
+from tests.support.surviving import SCRIPT
 from tests.support.waiting import lines_of, wait_for
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses tmpfs and prlimit")
@@ -29,11 +30,8 @@ def serve(serve):
 
 @pytest.fixture
 def small_disk(tmp_path):
-    (disk := tmp_path / "disk").mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", disk]).returncode:
-        pytest.skip("needs the right to mount")
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
+    with disks.small_disk(tmp_path / "disk") as disk:
+        yield disk
 
 
 @contextmanager
@@ -121,3 +119,35 @@ def test_kept_children_do_not_use_up_the_supervisors_descriptors(serve):
         if line.isdigit():
             os.kill(int(line), signal.SIGKILL)
     assert run["status"] == "succeeded"
+
+
+@as_root
+@on_sqlite
+@pytest.mark.parametrize("room_comes_back", [True, False])
+def test_a_keeper_on_a_full_disk_gives_a_true_record(small_disk, serve, surviving, room_comes_back):
+    service = serve(home=small_disk / "home")
+    # The output is too long for the room that is left in its file's last block.
+    script = surviving(
+        service,
+        SCRIPT.replace("echo before", "echo before; n=5000").replace('echo "while away"', "seq $n"),
+    )
+    wait_for(lambda: service.output(script.run_id))
+    with suppress(OSError):
+        (small_disk / "filler").write_bytes(bytes(32 * 1024 * 1024))
+    refused = service.execute("touch ran", survive_restart=True)
+    assert "No space left on device" in refused["reason"]["detail"]
+    assert not (service.folder / "ran").exists()
+
+    script.print_while_away()
+    wait_for(lambda: "\n1\n" in service.output(script.run_id))
+    if room_comes_back:
+        (small_disk / "filler").unlink()
+    script.finish()
+    run, output = service.finished(script.run_id), service.output(script.run_id)
+    assert (run["status"], run["values"]) == ("succeeded", {"pages": 3})
+    assert service.call("GET", "/jobs/job/state")["values"] == {"CURSOR": "2"}
+    if room_comes_back:
+        assert output.split() == ["before", *map(str, range(1, 5001)), "after"]
+    else:
+        assert "bytes omitted" in output
+        assert output.endswith("since the data folder had no room for it.\n")

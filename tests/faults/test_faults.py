@@ -15,3 +15,5 @@ def test_promises_hold_through_every_kind_of_fault(tmp_path):
     breaches = {check.__name__: list(check(evidence)) for check in CHECKS}
     assert {promise: found for promise, found in breaches.items() if found} == {}
     assert {"succeeded", "lost"} <= {attempt.status for attempt in evidence.attempts.values()}
+    assert evidence.adoptions
+    assert any("keeper_died" in (each.error or "") for each in evidence.attempts.values())

@@ -4,13 +4,15 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from contextlib import closing
 
 import httpx
 import pytest
 
 from jobs.store.db.database import Database
-from tests.support.marks import as_root, on_sqlite
+from tests.support.marks import as_root, on_postgres, on_sqlite
+from tests.support.postgres import PostgresServer
 from tests.support.processes import children_of, is_alive, resident_bytes
 from tests.support.waiting import wait_for
 from tests.support.world import corrupt_jobs
@@ -125,3 +127,32 @@ def test_a_stored_schedule_that_no_longer_parses_pauses_that_job(serve, database
     assert "second field" in pause["reason"]["detail"]
     before = len(succeeded(second))
     wait_for(lambda: len(succeeded(second)) > before)
+
+
+@as_root
+@on_sqlite
+def test_as_pid_1_a_shutdown_ends_even_an_attempt_that_asks_to_survive(serve):
+    service = serve(prefix=["unshare", "--pid", "--fork", "--kill-child"])
+    run_id, _ = start_sleeper(service, survive_restart=True)
+    (init,) = children_of(service.process.pid)
+    os.kill(init, signal.SIGTERM)
+    service.process.wait()
+    assert serve().run(run_id)["reason"]["code"] == "shutdown"
+
+
+@on_postgres
+def test_an_outage_longer_than_the_lease_kills_no_surviving_script(serve, surviving):
+    with PostgresServer() as server:
+        settings = {"db": server.new_database(), "survival": 5, "node_timeout": 2}
+        first = serve(**settings)
+        script = surviving(first)
+        first.kill()
+        service = serve(**settings)
+        serve(node="other", **settings)
+        server.stop()
+        time.sleep(8)  # This is the outage.
+        server.start()
+        wait_for(lambda: httpx.get(f"{service.url}/readyz").is_success)
+        assert is_alive(script.pid)
+        script.finish()
+        assert service.finished(script.run_id)["status"] == "succeeded"

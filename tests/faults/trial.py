@@ -71,6 +71,7 @@ def run_trial(folder, faults, *, seed, quick_jobs, report=print):
             journal=read_journal(journal),
             journal_path=journal,
             supervisors=cluster.supervisors,
+            adoptions={event["run"] for event in cluster.events("run.adopted")},
             duty_failures=cluster.events("duty.failed"),
             rejoins=len(cluster.events("node.rejoining")),
             losses=cluster.losses,

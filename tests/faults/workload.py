@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tests.support.waiting import lines_of
 
 NODES = ("a", "b", "c")
+SURVIVAL = 8
 POOL, POOL_LIMIT = "narrow", 2
 
 # Only these jobs have their rows damaged.
@@ -21,6 +22,10 @@ echo $me
 {work}
 echo end $me >> "$JOURNAL"
 exit $code
+"""
+# The lock is held by every process of an attempt, so a retry notices any that is left.
+_ALONE = """\
+exec 9> "$JOURNAL.$JOB_NAME.$JOB_DUE_AT"; flock -n 9 || echo overlap $me >> "$JOURNAL"
 """
 _RETRY = {"attempts": 2, "delay": 1}
 # Quick jobs take these in turn, so that every rule meets every fault.
@@ -99,12 +104,16 @@ def workload(journal, quick_jobs):
 
     # A grandchild that never ends by itself, and whose command line names the journal.
     hang = 'tail -f "$JOURNAL" > /dev/null & wait'
+    surviving = {"survive_restart": True, "retry": _RETRY}
     return [
         *(job(f"quick-{n}", ":", **_VARIETIES[n % len(_VARIETIES)]) for n in range(quick_jobs)),
         *(job(f"pooled-{n}", "sleep 0.4", pool=POOL, retry=_RETRY) for n in range(6)),
         # With these, whichever node is struck has attempts under way.
         *(job(f"slow-{n}", "sleep 1.5", target=n, overlap="allow", retry=_RETRY) for n in NODES),
         *(job(f"hung-{n}", hang, target=n, timeout=4) for n in NODES),
+        *(job(f"kept-{n}", _ALONE + "sleep 2.5", target=n, **surviving) for n in NODES),
+        job("kept-hung", _ALONE + hang, timeout=SURVIVAL + 4, **surviving),
+        job("kept-replaced", _ALONE + "sleep 2.5", overlap="replace", **surviving),
         job("alone", "sleep 1.5", retry=_RETRY),
         job("replaced", "sleep 1.5", overlap="replace"),
         job("flaky", '[ "$JOB_ATTEMPT" = 2 ] || code=$((code + 100))', retry=_RETRY),

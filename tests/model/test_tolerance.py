@@ -28,13 +28,12 @@ def from_a_later_release(model):
     data = {"added_later": {"x": [1]}, **SPECIAL.get(model.__name__, {})}
     for name, field in model.model_fields.items():
         outer, *inner = [*classes_in(field.annotation), object]
-        is_list = "list[" in str(field.annotation)
+        is_list, is_dict = (f"{kind}[" in str(field.annotation) for kind in ("list", "dict"))
         ours = [kind for kind in (outer, *inner) if issubclass(kind, BaseModel | StrEnum)]
         if ours:
             value = from_a_later_release(ours[0]) if issubclass(ours[0], BaseModel) else "novel"
-            data[name] = [value] if is_list else value
+            data[name] = [value] if is_list else {"name": value} if is_dict else value
         elif field.is_required() and name not in data:
-            is_dict = "dict[" in str(field.annotation)
             data[name] = [] if is_list else {} if is_dict else EXAMPLES.get(outer, TIME)
     return data
 

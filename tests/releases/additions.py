@@ -72,6 +72,24 @@ def a_renamed_job_with_a_follower_and_a_rerun_with_a_key(service):
     assert {entry["actor_kind"] for entry in page["items"]} == {"token"}
 
 
+@addition
+def a_job_that_reports_and_misses_what_is_expected(service):
+    script = "printf 'progress=1/2\\npages=5\\nstate.CURSOR=p5\\n' >> $JOB_REPORT"
+    fields = {"expect": {"pages": {"at_least": 100}}, "memory_limit": "1GB", "nice": 1}
+    accepted = _is_accepted(service, "reports", script=script, **fields)
+    if accepted:
+        assert service.finished(service.start("reports"))["reason"]["code"] == "unexpected_values"
+    service.add("true", "has-state")
+    answer = service.api.put("/jobs/has-state/state", json={"values": {"CURSOR": "p1"}})
+    assert answer.status_code == (200 if accepted else 409)
+
+
+@addition
+def a_job_that_survives_restarts(service):
+    if _is_accepted(service, "survives", script="echo kept", survive_restart=True):
+        assert service.finished(service.start("survives"))["status"] == "succeeded"
+
+
 def _is_accepted(service, name, **fields):
     """Add a job with a new field, which must be refused exactly while a released node runs."""
     nodes = service.call("GET", "/nodes")["items"]

@@ -60,6 +60,7 @@ def fill(world):
     ]
     admin.apply(ADMIN, {"jobs": jobs, "pools": {"database": 2}, "source": "jobs.yaml"})
     admin.jobs.pause(ADMIN, "poll", {"reason": "Moving house", "duration": "3000d"})
+    admin.state.put(ADMIN, "poll", {"values": {"CURSOR": "p220"}})
     world.plan(hours=3)
     for status in (Status.LOST, Status.FAILED):
         (claim,) = world.claim()

@@ -1,10 +1,13 @@
 """A node's real dispatcher, supervisor and recorder on a `World`, stepped by the test."""
 
+from jobs.service.duties.adopt import Adopter
 from jobs.service.duties.dispatch import Dispatcher
+from jobs.service.duties.follow_keepers import KeeperFollower
 from jobs.service.duties.heartbeat import Heartbeat
 from jobs.service.duties.record import Recorder
 from jobs.service.executor import Executor
 from jobs.service.held_attempts import HeldAttempts
+from jobs.service.report_taker import ReportTaker
 from tests.support.waiting import wait_for
 
 
@@ -14,17 +17,12 @@ class SteppedNode:
         settings = world.settings.model_copy(update={"node": name, **settings})
         self.held = HeldAttempts()
         self.recorder = Recorder(store, self.held, lambda: None, output_cap=1024)
-        self.executor = Executor(
-            store,
-            settings,
-            vault,
-            self.held,
-            self.recorder,
-            on_free_slot=lambda: None,
-            run_url=None,
-        )
+        reports = ReportTaker(store, self.held, self.recorder, lambda: None)
+        self.keepers = KeeperFollower(settings, self.held, reports, lambda: None)
+        self.executor = Executor(settings, vault, self.held, reports, self.keepers, run_url=None)
         self.heartbeat = Heartbeat(store, settings, lambda node: self.executor.work_as(node.id))
         self.dispatcher = Dispatcher(store, settings, self.heartbeat, self.held, self.executor)
+        self.adopter = Adopter(store, settings, self.heartbeat, self.held, self.keepers)
         self.executor.work_as(self.heartbeat.node.id)
 
     def work_off(self):

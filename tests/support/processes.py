@@ -15,6 +15,10 @@ def children_of(pid):
     return {int(child): state for child, parent, state in rows if int(parent) == pid}
 
 
+def parent_of(pid):
+    return int(subprocess.check_output(["ps", "-o", "ppid=", "-p", str(pid)]))
+
+
 def resident_bytes(pid):
     return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) * 1024
 

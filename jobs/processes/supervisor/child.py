@@ -14,7 +14,11 @@ from typing import NamedTuple
 from jobs.processes.protocol import Ended, Printed, Report, Started, StartOrder
 from jobs.processes.supervisor.buffered_socket import BufferedSocket, read_some
 from jobs.processes.supervisor.capture import CappedOutput, Masker
+from jobs.processes.supervisor.report_paths import ReportPaths
+from jobs.processes.supervisor.reporting import Reporting
 from jobs.processes.supervisor.spawn import spawn
+
+TICK_SECONDS = 0.05
 
 _LARGEST_PIPE_READS = 17  # A pipe holds 1 MiB at most, so this many reads empty it.
 _LONGEST_REPLY = 65536
@@ -45,6 +49,8 @@ class _Attempt:
         self.ended_children = False
         self.output: _Output | None = None
         """It is made when the script first prints, since many scripts never do."""
+        self.reporting: Reporting | None = None
+        self.out_of_memory = False
 
 
 class Child:
@@ -55,6 +61,7 @@ class Child:
         report: Callable[[Report], None],
         on_idle: Callable[["Child"], None],
         output_cap: int,
+        report_paths: ReportPaths,
     ) -> None:
         self.launch = order.launch
         self.attempt: _Attempt | None = None
@@ -66,7 +73,7 @@ class Child:
         self._kill_at: float | None = None
         self._exit: tuple[int, resource.struct_rusage] | None = None
 
-        self._process = spawn(order.launch, with_socket=order.call is not None)
+        self._process = spawn(order.launch, report_paths, with_socket=order.call is not None)
         self.pid = self._process.pid
         self.output_open = True
         selector.register(self._process.output, selectors.EVENT_READ, self._read_output)
@@ -97,6 +104,12 @@ class Child:
             self._signal(signal.SIGTERM)
             self._signal(signal.SIGCONT)  # A suspended process would never see the TERM.
 
+    def end_for_its_memory(self) -> None:
+        """It gets no grace, in which it could only grow."""
+        if self.attempt:
+            self.attempt.out_of_memory |= self._kill_at is None
+            self.stop(at_once=True)
+
     def exited(self, status: int, usage: resource.struct_rusage) -> None:
         self._exit = os.waitstatus_to_exitcode(status), usage
         keep = self.attempt and self.attempt.order.keep_children and self._kill_at is None
@@ -126,6 +139,9 @@ class Child:
             self.stop()
         elif not attempt and now > self._idle_since + _IDLE_SECONDS:
             self.stop()
+        reporting = attempt and self._read_report_file(attempt)
+        if reporting and may_flush and (report := reporting.report_if_due(now)):
+            self._report(report)
         if attempt and attempt.output and may_flush and now >= attempt.flush_at:
             flooded = attempt.output.capped.size > self._output_cap
             attempt.flush_at = now + (_FLOODED_FLUSH_SECONDS if flooded else _FLUSH_SECONDS)
@@ -162,12 +178,23 @@ class Child:
             return False
         if not data:
             self.close_output()
-        elif (attempt := self.attempt) and attempt.order.keep_output:
+        elif self.attempt:
+            self._add_output(self.attempt, data)
+        return bool(data)
+
+    def _add_output(self, attempt: _Attempt, data: bytes) -> None:
+        if attempt.order.keep_output:
             if attempt.output is None:
                 masker = Masker(attempt.order.secrets)
                 attempt.output = _Output(masker, CappedOutput(self._output_cap))
             attempt.output.capped.add(attempt.output.masker.feed(data))
-        return bool(data)
+
+    def _read_report_file(self, attempt: _Attempt, *, last: bool = False) -> Reporting | None:
+        if (file := self._process.report_file) and (new := file.read(last=last)):
+            attempt.reporting = attempt.reporting or Reporting(attempt.order)
+            if notes := attempt.reporting.add(new):
+                self._add_output(attempt, notes)
+        return attempt.reporting
 
     def _read_reply(self) -> None:
         if self._call_socket is None:
@@ -196,6 +223,7 @@ class Child:
         for _ in range(_LARGEST_PIPE_READS):
             if not self._read_output():
                 break
+        reporting = self._read_report_file(attempt, last=True)
         if attempt.output:
             attempt.output.capped.add(attempt.output.masker.feed(b"", last=True))
             self._flush(attempt.order.order_id, attempt.output)
@@ -206,6 +234,8 @@ class Child:
         ended = Ended(
             attempt.order.order_id, attempt.began_at, time.time(), attempt.timed_out, reply
         )
+        if reporting:
+            ended = ended._replace(last_report=reporting.last_report())
         if self._exit:
             exit_code, usage = self._exit
             ended = ended._replace(
@@ -213,6 +243,7 @@ class Child:
                 cpu_seconds=usage.ru_utime + usage.ru_stime,
                 max_rss_bytes=usage.ru_maxrss * _RSS_UNIT,
                 ended_children=attempt.ended_children,
+                out_of_memory=attempt.out_of_memory,
             )
         self.attempt = None
         self._report(ended)
@@ -226,5 +257,7 @@ class Child:
         self.gone = True
 
     def _remove_files(self) -> None:
+        if self._process.report_file:
+            self._process.report_file.close()
         if self._process.folder:
             shutil.rmtree(self._process.folder, ignore_errors=True)

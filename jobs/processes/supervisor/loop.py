@@ -3,28 +3,25 @@
 import os
 import resource
 import selectors
-import signal
 import socket
 import time
 from collections import deque
-from contextlib import suppress
 
+from jobs.processes.framing import frame, unframe
 from jobs.processes.protocol import (
     Launch,
-    NotStarted,
     Report,
     StartOrder,
     StopOrder,
-    frame,
-    unframe,
 )
 from jobs.processes.supervisor.buffered_socket import BufferedSocket
-from jobs.processes.supervisor.child import Child
-from jobs.processes.supervisor.spawn import whole_path
+from jobs.processes.supervisor.child import TICK_SECONDS, Child
+from jobs.processes.supervisor.exits import watch_exits
+from jobs.processes.supervisor.group_memory import MEMORY_SAMPLE_SECONDS, groups_past
+from jobs.processes.supervisor.report_paths import ReportPaths
+from jobs.processes.supervisor.spawn import why_not_started
 from jobs.processes.supervisor.warm_queue import QUICK_CALL_SECONDS, WarmQueue
-from jobs.scripts.worker.call import adopt_orphans
 
-_TICK_SECONDS = 0.05
 _IDLE_TICK_SECONDS = 10
 
 
@@ -40,15 +37,8 @@ class Supervisor:
         # A quick warm call must not wait behind slow spawns, so each kind has its own queue.
         self._cold_queue: deque[StartOrder] = deque()
         self._warm_queue = WarmQueue(self._start)
-
-        self._signals, wakeup = os.pipe()
-        os.set_blocking(wakeup, False)
-        signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
-        self._selector.register(self._signals, selectors.EVENT_READ, self._reap)
-        # Only the service decides when the supervisor ends. These signals get a handler that does
-        # nothing, because children would inherit SIG_IGN.
-        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, lambda *_: None)
+        self._report_paths = ReportPaths()
+        watch_exits(self._selector, self._exited)
 
     def run(self) -> None:
         try:
@@ -56,9 +46,10 @@ class Supervisor:
         finally:
             for child in self._children.values():
                 child.destroy()
+            self._report_paths.close()
 
     def _serve(self) -> None:
-        tick_at = 0.0
+        tick_at = sample_at = 0.0
         while self._service.open:
             for key, _ in self._selector.select(self._longest_wait()):
                 key.data()
@@ -69,15 +60,27 @@ class Supervisor:
             now = time.monotonic()
             self._warm_queue.start_all_if_slow(now)
             if now >= tick_at:
-                tick_at = now + _TICK_SECONDS
+                tick_at = now + TICK_SECONDS
                 for child in list(self._children.values()):
                     # While the service is not reading, output waits where it is capped.
                     child.tick(now, may_flush=not self._service.unsent)
                     self._forget_if_gone(child)
+            if now >= sample_at:
+                sample_at = now + MEMORY_SAMPLE_SECONDS
+                self._enforce_memory_limits()
             # Reports wait for the last warm call, so that the service refills all the slots at
             # once.
             if not self._warm_queue.waiting:
                 self._send_reports()
+
+    def _enforce_memory_limits(self) -> None:
+        limits = {
+            group: limit
+            for group, child in self._children.items()
+            if child.attempt and (limit := child.attempt.order.memory_limit)
+        }
+        for group in groups_past(limits) if limits else ():
+            self._children[group].end_for_its_memory()
 
     def _longest_wait(self) -> float:
         if self._cold_queue:
@@ -85,7 +88,7 @@ class Supervisor:
         if self._warm_queue.waiting:
             return QUICK_CALL_SECONDS
         busy = any(child.attempt or not child.reusable for child in self._children.values())
-        return _TICK_SECONDS if busy else _IDLE_TICK_SECONDS
+        return TICK_SECONDS if busy else _IDLE_TICK_SECONDS
 
     def _take_orders(self) -> None:
         for order in unframe(self._service.received):
@@ -112,12 +115,15 @@ class Supervisor:
             return
         try:
             child = Child(
-                order, self._selector, self._reports.append, self._on_idle, self._output_cap
+                order,
+                self._selector,
+                self._reports.append,
+                self._on_idle,
+                self._output_cap,
+                self._report_paths,
             )
         except (OSError, ValueError) as error:
-            path, cause = getattr(error, "filename", None), getattr(error, "strerror", None)
-            path = path and whole_path(str(path), order.launch)
-            self._reports.append(NotStarted(order.order_id, path, cause or str(error)))
+            self._reports.append(why_not_started(order, error))
             return
         self._children[child.pid] = child
         # The report goes out at once: if the supervisor is killed, the service needs the group's id
@@ -138,14 +144,10 @@ class Supervisor:
             next(idle).stop()
         self._warm_queue.start_next()
 
-    def _reap(self) -> None:
-        os.read(self._signals, 4096)
-        with suppress(ChildProcessError):
-            while (reaped := os.wait4(-1, os.WNOHANG))[0]:
-                pid, status, usage = reaped
-                if child := self._children.get(pid):
-                    child.exited(status, usage)
-                    self._forget_if_gone(child)
+    def _exited(self, pid: int, status: int, usage: resource.struct_rusage) -> None:
+        if child := self._children.get(pid):
+            child.exited(status, usage)
+            self._forget_if_gone(child)
 
     def _forget_if_gone(self, child: Child) -> None:
         if child.gone:
@@ -170,7 +172,7 @@ class Supervisor:
             self._reports.clear()
 
 
-def main(service: int, output_cap: int, most_idle: int) -> None:
-    os.set_inheritable(service, False)
-    adopt_orphans()  # Otherwise scripts would leave zombies where the service is PID 1.
-    Supervisor(socket.socket(fileno=service), output_cap=output_cap, most_idle=most_idle).run()
+def main(service: str, output_cap: str, most_idle: str) -> None:
+    os.set_inheritable(int(service), False)
+    connection = socket.socket(fileno=int(service))
+    Supervisor(connection, output_cap=int(output_cap), most_idle=int(most_idle)).run()

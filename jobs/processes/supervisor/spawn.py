@@ -7,10 +7,13 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from jobs.processes.protocol import Launch
+from jobs.processes.protocol import Launch, NotStarted, StartOrder
+from jobs.processes.supervisor.report_file import ReportFile
+from jobs.processes.supervisor.report_paths import ReportPaths
 
 _SOCKET_VARIABLE = "JOBCLOCK_CALL_SOCKET"
 
@@ -22,9 +25,10 @@ class Process(NamedTuple):
     """A pipe with both standard output and standard error, so that they stay in order."""
     call_socket: socket.socket | None
     folder: str | None
+    report_file: ReportFile | None
 
 
-def spawn(launch: Launch, *, with_socket: bool) -> Process:
+def spawn(launch: Launch, report_paths: ReportPaths, *, with_socket: bool) -> Process:
     argv, env, account = list(launch.argv), dict(launch.env), launch.account
     with ExitStack() as theirs, ExitStack() as on_failure:
         output, their_output = os.pipe()
@@ -38,6 +42,14 @@ def spawn(launch: Launch, *, with_socket: bool) -> Process:
             on_failure.enter_context(call_socket)
             inherited.append(theirs.enter_context(their_socket).fileno())
             env[_SOCKET_VARIABLE] = str(their_socket.fileno())
+
+        report_file = None
+        with suppress(OSError):  # A command must still run where no file can be made.
+            report_file = ReportFile(report_paths, account)
+            on_failure.callback(report_file.close)
+            env.setdefault("JOB_REPORT", report_file.path)
+            if with_socket:  # The job's own env may give JOB_REPORT another meaning.
+                env["JOBCLOCK_REPORT"] = report_file.path
 
         folder = None
         if launch.source:
@@ -73,16 +85,23 @@ def spawn(launch: Launch, *, with_socket: bool) -> Process:
             user=account and account.uid,
             group=account and account.gid,
             extra_groups=account and account.groups,
+            preexec_fn=partial(os.nice, launch.nice) if launch.nice else None,
         )
         # This keeps Popen from reaping the process. The loop does that with wait4, which also gives
         # the CPU time and memory.
         process.returncode = 0
         on_failure.pop_all()
     os.set_blocking(output, False)
-    return Process(process.pid, output, call_socket, folder)
+    return Process(process.pid, output, call_socket, folder, report_file)
 
 
-def whole_path(path: str, launch: Launch) -> str:
+def why_not_started(order: StartOrder, error: Exception) -> NotStarted:
+    path, cause = getattr(error, "filename", None), getattr(error, "strerror", None)
+    path = path and _whole_path(str(path), order.launch)
+    return NotStarted(order.order_id, path, cause or str(error))
+
+
+def _whole_path(path: str, launch: Launch) -> str:
     """Say where a folder or program that `spawn` could not use was looked for."""
     with suppress(OSError):  # The service's own folder may have been removed.
         if path == launch.workdir:

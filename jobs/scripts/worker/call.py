@@ -72,7 +72,9 @@ def _event_loop() -> Any:
     return loop
 
 
-def _make_call(reference: str, arguments: Any, setup: str, ours: bool) -> tuple[int, float, Any]:
+def _make_call(
+    reference: str, arguments: Any, setup: str, ours: bool, report: str
+) -> tuple[int, float, Any]:
     """Call the function, and return the exit code, the start time, and details for the reply.
 
     The start time is 0 if the function was never entered.
@@ -88,6 +90,8 @@ def _make_call(reference: str, arguments: Any, setup: str, ours: bool) -> tuple[
             return 0, started_at, {"note": result.to_data()}
         if result is not None:
             print(result)
+            if report and isinstance(result, dict):
+                _report_values(result, report)
     except SystemExit as request:
         if isinstance(request.code, int) or request.code is None:
             return (request.code or 0) % 256, started_at, None
@@ -102,6 +106,16 @@ def _make_call(reference: str, arguments: Any, setup: str, ours: bool) -> tuple[
         text = str(error) if len(str(error)) <= _LONGEST_ERROR else "…"
         return 1, started_at, {"exception": [type(error).__name__, text]}
     return 0, started_at, None
+
+
+def _report_values(values: dict[Any, Any], path: str) -> None:
+    """The call has succeeded, so a failure here only leaves a note."""
+    try:
+        line = json.dumps(values, default=str, skipkeys=True)
+        with open(path, "a", encoding="ascii") as report:  # noqa: PTH123
+            report.write(f"\n{line}\n")
+    except Exception as error:
+        print(f"[jobclock] JOB_REPORT: {error!r}", file=sys.stderr)
 
 
 def _print_traceback(error: BaseException) -> None:
@@ -158,6 +172,7 @@ def main() -> int:
     descriptor = int(os.environ.pop("JOBCLOCK_CALL_SOCKET"))
     os.set_inheritable(descriptor, False)
     setup = os.environ.pop("JOBCLOCK_SETUP", "")
+    report = os.environ.pop("JOBCLOCK_REPORT", "")
     ourselves, workdir = os.getpid(), os.getcwd()  # noqa: PTH109
     shared = dict(os.environ)
     variables: dict[str, str] = {}
@@ -171,7 +186,7 @@ def main() -> int:
                 adopt_orphans()
             _change_environment(variables, env, shared)
             variables = env
-            exit_code, started_at, details = _make_call(function, arguments, setup, ours)
+            exit_code, started_at, details = _make_call(function, arguments, setup, ours, report)
             if os.getpid() != ourselves:  # The function forked, and the copy has returned too.
                 return exit_code
             reusable = warm and not _has_children()

@@ -10,10 +10,12 @@ from jobs.rules.unreadable import Unreadable, readable_part
 from jobs.service.duties.heartbeat import Heartbeat
 from jobs.service.executor import Executor
 from jobs.service.held_attempts import HeldAttempt, HeldAttempts
+from jobs.service.lease_terms import can_survive, lease_end
 from jobs.service.reserved_slots import ReservedSlots
 from jobs.settings import Settings
 from jobs.store.catalog import nodes, secrets, versions
 from jobs.store.db.transaction import Transaction
+from jobs.store.queue import leases
 from jobs.store.queue.claim import (
     ClaimedAttempt,
     Queue,
@@ -41,7 +43,7 @@ class Dispatcher:
     ) -> None:
         self._store, self._heartbeat = store, heartbeat
         self._held, self._executor = held, executor
-        self._slots = settings.slots
+        self._slots, self._survival = settings.slots, settings.survival
         self._poll = settings.poll_interval.total_seconds()
         self._reserved = ReservedSlots(held, settings.address)
         self._queue = Queue(heartbeat.node)
@@ -79,11 +81,13 @@ class Dispatcher:
     def _claim(self, free: int) -> float:
         # A commit can go through although it seems to fail. The next step then reconciles at once.
         reconcile_at, self._reconcile_at = self._reconcile_at, 0
+        ends_at = lease_end(self._survival)
         with self._store.write() as tx:
             if not self._heartbeat.may_claim_as(self._queue.node):
                 return _QUICK_POLL_SECONDS
             claimed = self._queue.claim(tx, free, except_jobs=self._jobs_left_to_others)
             alone, together = self._hold(tx, claimed)
+            self._grant_leases(tx, alone + together, ends_at)
             self._reserved.reserve(tx, together)
             retry_at = None if claimed else next_retry_time(tx)
         self._held.add(alone)
@@ -114,6 +118,12 @@ class Dispatcher:
             attempt = HeldAttempt(each, self._queue.node.id, job, sealed, refusal)
             (together if job.together and not refusal else alone).append(attempt)
         return alone, together
+
+    def _grant_leases(self, tx: Transaction, held: list[HeldAttempt], ends_at: float) -> None:
+        surviving = [each for each in held if each.job.survive_restart and can_survive()]
+        leases.grant(tx, [each.claimed.attempt_id for each in surviving], self._survival)
+        for attempt in surviving:
+            attempt.lease_end = ends_at
 
     def _keep_unless_others_can(
         self, tx: Transaction, claimed: list[ClaimedAttempt]

@@ -11,10 +11,12 @@ from jobs.errors import UnavailableError
 from jobs.log import log
 from jobs.processes.protocol import Printed
 from jobs.processes.supervisor.capture import CappedOutput
+from jobs.rules.expectations import Expectations
 from jobs.service.held_attempts import HeldAttempt, HeldAttempts
 from jobs.store.queue import output
 from jobs.store.queue.output import Chunk
 from jobs.store.queue.record import AttemptStart, Outcome, record_results
+from jobs.store.queue.reported import AttemptReport
 from jobs.store.store import Store
 
 _BATCH_SECONDS = 0.04
@@ -30,7 +32,12 @@ class _Update:
     output: CappedOutput | None = None
     chunks: list[Chunk] = field(default_factory=list)
     """The output moves here for the first try at writing it, and stays for any further try."""
+    report: AttemptReport | None = None
     outcome: Outcome | None = None
+
+    def add_report(self, report: AttemptReport) -> None:
+        earlier = self.report.state if self.report else {}
+        self.report = report._replace(state={**earlier, **report.state})
 
 
 class Recorder:
@@ -56,10 +63,17 @@ class Recorder:
             update.output = update.output or CappedOutput(self._output_cap)
             update.output.add(report.data, end_offset=report.end_offset)
 
-    def ended(self, attempt: HeldAttempt, outcome: Outcome) -> None:
+    def reported(self, attempt: HeldAttempt, report: AttemptReport) -> None:
+        with self._lock:
+            self._update_of(attempt).add_report(report)
+
+    def ended(self, attempt: HeldAttempt, outcome: Outcome, report: AttemptReport | None) -> None:
         with self._lock:
             self._held.end(attempt)
-            self._update_of(attempt).outcome = outcome
+            update = self._update_of(attempt)
+            update.outcome = outcome
+            if report:
+                update.add_report(report)
 
     def step(self) -> float | None:
         if (early := self._next_write - time.monotonic()) > 0:
@@ -93,7 +107,14 @@ class Recorder:
                 for node_id, group in by_node_id.items():
                     output.append(tx, node_id, _chunks(group), cap=self._output_cap)
                     outcomes = [update.outcome for update in group if update.outcome]
-                    record_results(tx, node_id, starts=_starts(group), outcomes=outcomes)
+                    record_results(
+                        tx,
+                        node_id,
+                        starts=_starts(group),
+                        outcomes=outcomes,
+                        reports=_reports(group),
+                        expectations=_expectations(group),
+                    )
         except UnavailableError:
             raise
         except Exception as error:
@@ -126,6 +147,15 @@ def _starts(updates: Sequence[_Update]) -> list[AttemptStart]:
         for each in updates
         if each.started_at and not each.outcome
     ]
+
+
+def _reports(updates: Sequence[_Update]) -> list[AttemptReport]:
+    return [each.report for each in updates if each.report]
+
+
+def _expectations(updates: Sequence[_Update]) -> dict[int, Expectations]:
+    ended = (each.attempt for each in updates if each.outcome)
+    return {each.claimed.run_id: each.job.expect for each in ended if each.job.expect}
 
 
 def _chunks(updates: Sequence[_Update]) -> list[Chunk]:

@@ -17,7 +17,7 @@ class Rescuer:
             rescue.end_stalled_transactions(tx, idle_limit=self._heartbeat.timeout)
             rescue.limit_lock_waits(tx, self._heartbeat.interval)
             lost = rescue.give_up_nodes(tx, silent_since=cutoff) if cutoff else []
-            rescue.lose_orphaned_attempts(tx)
+            rescue.lose_orphaned_attempts(tx, with_ended_leases=cutoff is not None)
         for name in lost:
             log.error("node.lost", node=name)
         with self._store.write() as tx:

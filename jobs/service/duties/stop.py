@@ -16,7 +16,7 @@ class Stopper:
         self._poll = poll.total_seconds()
 
     def step(self) -> float:
-        if self._executor.running:
+        if self._executor.running or self._executor.kept:
             with self._store.read() as tx:
                 asked = attempts_to_stop(tx, self._heartbeat.node.id)
             self._executor.stop(set(asked))

@@ -11,6 +11,7 @@ from jobs.model.run import Status
 from jobs.rules.alert_routing import recipients_for_cluster, recipients_for_job
 from jobs.rules.alert_state import AlertState, NewAlert, database_lost_commits, node_lost
 from jobs.rules.events import CommitsLost, JobUnreadable, NodeLost, RunEnded
+from jobs.rules.expectations import is_unexpected
 from jobs.store.alerts import alert_states, outbox
 from jobs.store.alerts import channels as channel_store
 from jobs.store.db.batch import among
@@ -54,7 +55,11 @@ class Lateness(NamedTuple):
 
 
 def alert_on_ended_runs(tx: Transaction, ended: Sequence[RunEnded]) -> None:
-    troubled = {run.job_id for run in ended if run.status is not Status.SUCCEEDED}
+    troubled = {
+        run.job_id
+        for run in ended
+        if run.status is not Status.SUCCEEDED or is_unexpected(run.reason)
+    }
     wanted = {"job_ids": {run.job_id for run in ended}, "troubled": troubled}
     job_ids = tx.execute(_JOBS_TO_CONSIDER, wanted).scalars().all()
     if not job_ids:

@@ -17,7 +17,7 @@ from jobs.rules.links import FOLLOWING
 from jobs.rules.stored_job import StoredJob
 from jobs.rules.unreadable import Unreadable
 from jobs.store.alerts import alert_states
-from jobs.store.catalog import links, search_text, versions
+from jobs.store.catalog import job_reports, links, search_text, versions
 from jobs.store.catalog.job_filters import conditions_of
 from jobs.store.db.batch import Inserter, among
 from jobs.store.db.paging import Cursors, fetch_page
@@ -154,6 +154,7 @@ def remove(tx: Transaction, job_ids: Collection[str]) -> None:
     if job_ids:
         tx.execute(delete(jobs).where(among(jobs.c.id, job_ids)))
         tx.execute(delete(job_health).where(among(job_health.c.job_id, job_ids)))
+        job_reports.remove(tx, job_ids)
         alert_states.remove(tx, job_ids)
 
 

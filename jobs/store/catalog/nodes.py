@@ -7,10 +7,15 @@ from sqlalchemy import Row, delete, func, select, update
 from jobs.model.node import Node, NodeState
 from jobs.rules.events import Signal
 from jobs.rules.unreadable import Unreadable
-from jobs.store.db.schema import attempt_is_claimed, attempts, node_is_present, nodes
+from jobs.store.db.schema import (
+    attempt_holder,
+    attempt_is_claimed,
+    node_is_present,
+    nodes,
+)
 from jobs.store.db.transaction import Transaction
 
-_busy = select(func.count()).where(attempt_is_claimed, attempts.c.claim == nodes.c.id)
+_busy = select(func.count()).where(attempt_is_claimed, attempt_holder == nodes.c.id)
 _NODES = select(nodes, _busy.scalar_subquery().label("busy")).order_by(
     nodes.c.name, nodes.c.started_at
 )

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    func,
 )
 
 from jobs.model.access import Role
@@ -103,6 +104,17 @@ job_health = Table(
     Column("last_success_at", UtcTime),
     Column("failures", Number, nullable=False),
     Column("usual_seconds", Seconds),
+    Column("unexpected_run_id", BigNumber),  # The last run, if its values were unexpected.
+)
+
+# This has no foreign key either, which would wait for the job's lock.
+job_reports = Table(
+    "job_reports",
+    metadata,
+    Column("job_id", Text, primary_key=True),
+    Column("state", JsonText(dict[str, str])),
+    Column("state_saved_at", UtcTime),
+    Column("numbers", JsonText(dict[str, float])),
 )
 
 # The jobs, calendars and channels that each job's definition names.
@@ -215,6 +227,9 @@ attempts = Table(
     # The id of the node that took it, which is new each time that node starts.
     Column("claim", Text),
     Column("node", Text),
+    # With `survive_restart`, the claim outlasts that node until the lease ends.
+    Column("lease_until", UtcTime),
+    Column("adopted_by", Text),
     Column("address", Text),
     Column("stop_reason", StoredMessage),
     Column("started_at", UtcTime),
@@ -223,12 +238,16 @@ attempts = Table(
     Column("error", StoredMessage),
     Column("cpu_seconds", Seconds),
     Column("max_rss_bytes", BigNumber),
+    Column("progress", JsonText(dict[str, Any])),
+    Column("reported_values", JsonText(dict[str, Any])),
     UniqueConstraint("run_id", "task", "number"),
     sqlite_autoincrement=True,
 )
 attempt_is_active = attempts.c.finished_at.is_(None)
 attempt_is_waiting = attempt_is_active & attempts.c.claim.is_(None)
 attempt_is_claimed = attempt_is_active & attempts.c.claim.is_not(None)
+attempt_holder = func.coalesce(attempts.c.adopted_by, attempts.c.claim)
+"""The id of the node that looks after a claimed attempt."""
 attempt_waits_for_earlier_runs = attempts.c.in_turn.is_not(None)
 # The tasks of a run that start together are first held back. Once the run is allowed to reserve
 # slots, nodes claim its tasks, and start them when all have been claimed.

@@ -31,6 +31,7 @@ from jobs.store.db.schema import (
     attempt_starts_alone,
     attempt_waits_for_earlier_runs,
     attempts,
+    job_reports,
     job_versions,
     nodes,
     runs,
@@ -54,12 +55,14 @@ class ClaimedAttempt(NamedTuple):
     pinned_node: str | None
     params: dict[str, str] | None
     definition: str | None
+    state: dict[str, str] | None
 
     @property
     def damaged_column(self) -> str | None:
         """Name a column from which the script would get a wrong value, if there is one."""
         damaged = {
             "params": self.params is not None and not isinstance(self.params, dict),
+            "state": self.state is not None and not isinstance(self.state, dict),
             "due_at": self.due_at == UNREADABLE_TIME,
             "task": not 0 <= self.task < self.task_count,
             "number": self.number < 1,
@@ -99,12 +102,17 @@ _its_run = select(runs).where(runs.c.id == attempts.c.run_id).correlate(attempts
 _its_version = _its_run.where(
     job_versions.c.job_id == runs.c.job_id, job_versions.c.version == runs.c.job_version
 )
-_CLAIMED = columns_for(
+CLAIMED_COLUMNS = columns_for(
     ClaimedAttempt,
     attempts,
     attempt_id=attempts.c.id,
     params=Lookup(_its_run.with_only_columns(runs.c.params)),
     definition=Lookup(_its_version.with_only_columns(job_versions.c.definition)),
+    state=Lookup(
+        select(job_reports.c.state)
+        .where(job_reports.c.job_id == attempts.c.job_id)
+        .correlate(attempts)
+    ),
 )
 _NEXT_RETRY = select(func.min(attempts.c.ready_at)).where(
     attempt_is_waiting, attempts.c.ready_at > bindparam("now")
@@ -144,7 +152,7 @@ class Queue:
             update(attempts)
             .where(among(attempts.c.id, bindparam("attempt_ids")))
             .values(claim=node.id, node=node.name, status=constant(Status.QUEUED))
-            .returning(*_CLAIMED)
+            .returning(*CLAIMED_COLUMNS)
         )
 
     def claim(
@@ -211,7 +219,7 @@ def next_retry_time(tx: Transaction) -> datetime | None:
     return tx.execute(_NEXT_RETRY, {"now": tx.now}).scalar()
 
 
-def attempts_claimed_by(tx: Transaction, node_id: str) -> dict[int, int]:
+def _attempts_claimed_by(tx: Transaction, node_id: str) -> dict[int, int]:
     """Return the run's id for each attempt that the database says this node has."""
     query = select(attempts.c.id, attempts.c.run_id).where(
         attempt_is_claimed, attempts.c.claim == node_id
@@ -222,7 +230,7 @@ def attempts_claimed_by(tx: Transaction, node_id: str) -> dict[int, int]:
 def put_back_unknown_attempts(tx: Transaction, node_id: str, known: Collection[int]) -> None:
     """Put back the attempts of a claim that committed although its node saw it fail."""
     unknown = {
-        id_: run_id for id_, run_id in attempts_claimed_by(tx, node_id).items() if id_ not in known
+        id_: run_id for id_, run_id in _attempts_claimed_by(tx, node_id).items() if id_ not in known
     }
     if unknown:
         lock_runs(tx, set(unknown.values()))
@@ -232,5 +240,6 @@ def put_back_unknown_attempts(tx: Transaction, node_id: str, known: Collection[i
 def put_back_attempts(tx: Transaction, node_id: str, attempt_ids: Collection[int]) -> None:
     """Return attempts to the queue. The node has claimed them, and must not have started them."""
     ours = among(attempts.c.id, attempt_ids) & attempt_is_claimed & (attempts.c.claim == node_id)
-    tx.execute(update(attempts).where(ours).values(claim=None, node=None, address=None))
+    unclaimed = dict.fromkeys(["claim", "node", "address", "lease_until", "adopted_by"])
+    tx.execute(update(attempts).where(ours).values(unclaimed))
     tx.events.append(Signal.QUEUE)

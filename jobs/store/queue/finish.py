@@ -3,7 +3,7 @@
 Whatever changes an attempt's status locks its run first, and calls `update_runs` afterwards.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from functools import cache, partial
 from itertools import groupby
@@ -17,6 +17,7 @@ from jobs.model.definition import JobDefinition
 from jobs.model.run import ACTIVE, FAILURES, Status
 from jobs.rules import reasons
 from jobs.rules.events import RetryPlanned, RunEnded, Signal
+from jobs.rules.expectations import Expectations
 from jobs.rules.retries import next_tries
 from jobs.rules.run_state import AttemptState, RunState, latest_per_task, run_state
 from jobs.store.catalog import versions
@@ -31,6 +32,7 @@ from jobs.store.db.schema import (
 )
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue import job_health
+from jobs.store.queue.reported import check_values
 
 
 class LockedRun(NamedTuple):
@@ -81,11 +83,16 @@ def lock_runs(tx: Transaction, run_ids: Collection[int]) -> list[LockedRun]:
 
 
 def update_runs(
-    tx: Transaction, locked: Sequence[LockedRun], *, just_changed: Sequence[AttemptState] = ()
+    tx: Transaction,
+    locked: Sequence[LockedRun],
+    *,
+    just_changed: Sequence[AttemptState] = (),
+    expectations: Mapping[int, Expectations] | None = None,
 ) -> None:
     """Queue the retries that are due, and store each run's state.
 
     `just_changed` are attempts that were active until now. They save reading some runs' attempts.
+    `expectations` says, by run, what its values should be like if it succeeds now.
     """
     history = {each.run_id: [each] for each in just_changed if each.task_count == each.number == 1}
     if unknown := [run.id for run in locked if run.id not in history]:
@@ -98,7 +105,11 @@ def update_runs(
             job = definition_of(run.job_id, run.job_version)
             if isinstance(job, JobDefinition):  # A job that cannot be read gets no retry.
                 tried = _answer_failure(tx, run, job, tried)
-        states.append(state := run_state(tried, run.stop_reason))
+        state = run_state(tried, run.stop_reason)
+        if expectations and run.id in expectations and state.status is Status.SUCCEEDED:
+            miss = check_values(tx, run.job_id, run.id, expectations[run.id])
+            state = state._replace(reason=miss or state.reason)
+        states.append(state)
         if state.finished_at:
             event = RunEnded(
                 run_id=run.id,

@@ -11,6 +11,7 @@ from sqlalchemy import Executable, case, func, literal_column, select
 
 from jobs.model.run import FAILURES, NOT_RUN, Status
 from jobs.rules.events import RunEnded
+from jobs.rules.expectations import is_unexpected
 from jobs.store.db.batch import Batch, among
 from jobs.store.db.schema import job_health
 from jobs.store.db.transaction import Transaction
@@ -34,6 +35,7 @@ class _Result(NamedTuple):
     last_success_at: datetime | None
     failures: int
     usual_seconds: float | None
+    unexpected_run_id: int | None
 
 
 def note_results(tx: Transaction, ended: Sequence[RunEnded]) -> None:
@@ -57,6 +59,7 @@ def _result(run: RunEnded) -> _Result:
         last_success_at=run.finished_at if succeeded else None,
         failures=int(run.status in FAILURES),
         usual_seconds=None if took is None else took.total_seconds(),
+        unexpected_run_id=run.run_id if is_unexpected(run.reason) else None,
     )
 
 
@@ -67,6 +70,7 @@ def _note(on_postgres: bool) -> Executable:
     changes = {
         "last_status": new.last_status,
         "last_run_id": new.last_run_id,
+        "unexpected_run_id": new.unexpected_run_id,
         "last_success_at": func.coalesce(new.last_success_at, old.last_success_at),
         # This is a moving average, in which the latest success counts for a quarter.
         "usual_seconds": func.coalesce(

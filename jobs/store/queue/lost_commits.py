@@ -12,19 +12,25 @@ from jobs.rules.events import CommitsLost
 from jobs.store.access import audit
 from jobs.store.alerts.raising import alert_on_lost_commits
 from jobs.store.catalog import nodes
+from jobs.store.db.schema import attempt_is_claimed, attempts
 from jobs.store.db.schema import audit as audit_table
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue.claim import attempts_claimed_by
 from jobs.store.queue.record import Outcome, record_results
 
 AUDIT_ACTION = "database.commits_lost"
 
 
 def leave(tx: Transaction, node: Node) -> None:
-    """End the node's old claim. An attempt under it may have ended, with its result now lost."""
+    """End the node's old claim. An attempt under it may have ended, with its result now lost.
+
+    One with a lease goes on, since its retry must not start before its script has ended.
+    """
+    ending = select(attempts.c.id, attempts.c.run_id).where(
+        attempt_is_claimed, attempts.c.claim == node.id, attempts.c.lease_until.is_(None)
+    )
     outcomes = [
         Outcome(attempt_id, run_id, Status.LOST, tx.now, reasons.COMMITS_LOST)
-        for attempt_id, run_id in attempts_claimed_by(tx, node.id).items()
+        for attempt_id, run_id in tx.execute(ending)
     ]
     nodes.set_state(tx, node.id, NodeState.STOPPED)
     record_results(tx, node.id, outcomes=outcomes)

@@ -27,11 +27,13 @@ class Source(NamedTuple):
     size: int
 
 
-_size = select(func.coalesce(func.max(output_chunks.c.end_offset), 0)).where(
+output_size = select(func.coalesce(func.max(output_chunks.c.end_offset), 0)).where(
     output_chunks.c.attempt_id == attempts.c.id
 )
 _SOURCES = (
-    select(*columns_for(Source, attempts, attempt_id=attempts.c.id, size=_size.scalar_subquery()))
+    select(
+        *columns_for(Source, attempts, attempt_id=attempts.c.id, size=output_size.scalar_subquery())
+    )
     .where(attempts.c.run_id == bindparam("run_id"), attempts.c.claim.is_not(None))
     .order_by(attempts.c.id)
 )

@@ -1,6 +1,6 @@
 """Records that attempts started and ended. A report counts only while its node has the claim."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,12 +9,14 @@ from sqlalchemy import Update, bindparam, case, func
 from jobs.messages import Message
 from jobs.model.run import ACTIVE, Status
 from jobs.rules.events import Signal
+from jobs.rules.expectations import Expectations
 from jobs.rules.run_state import AttemptState
 from jobs.store.db.batch import Batch, columns_for
 from jobs.store.db.schema import attempts
 from jobs.store.db.transaction import Transaction
 from jobs.store.db.types import constant
 from jobs.store.queue.finish import lock_runs, update_runs
+from jobs.store.queue.reported import AttemptReport, save_on_attempts, save_on_jobs
 
 
 class AttemptStart(NamedTuple):
@@ -71,12 +73,15 @@ def record_results(
     *,
     starts: Sequence[AttemptStart] = (),
     outcomes: Sequence[Outcome] = (),
+    reports: Sequence[AttemptReport] = (),
+    expectations: Mapping[int, Expectations] | None = None,
 ) -> None:
     """A node repeats this when it cannot tell whether its commit went through, which is safe."""
-    run_ids = {each.run_id for group in (starts, outcomes) for each in group}
+    run_ids = {each.run_id for group in (starts, outcomes, reports) for each in group}
     if not run_ids:
         return
     locked = lock_runs(tx, run_ids)
+    accepted = save_on_attempts(tx, node_id, reports)
     changed: list[AttemptState] = []
     for statement, rows in ((_START, starts), (_END, outcomes)):
         if rows:
@@ -84,4 +89,7 @@ def record_results(
             changed += map(AttemptState._make, result.all())
     if outcomes:
         tx.events.append(Signal.QUEUE)  # A place in a pool, or a job's turn, may be free now.
-    update_runs(tx, locked, just_changed=changed)
+    moved = {each.run_id for group in (starts, outcomes) for each in group}
+    to_update = [run for run in locked if run.id in moved]
+    update_runs(tx, to_update, just_changed=changed, expectations=expectations)
+    save_on_jobs(tx, accepted)

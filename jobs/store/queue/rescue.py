@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy import Row, func, literal, select, text, update
+from sqlalchemy import Row, false, func, literal, select, text, update
 
 from jobs.model.definition import EVERY_NODE
 from jobs.model.node import NodeState
@@ -16,6 +16,7 @@ from jobs.rules.job_rules import JobRules, read_rules
 from jobs.store.catalog import nodes as node_store
 from jobs.store.db.batch import among
 from jobs.store.db.schema import (
+    attempt_holder,
     attempt_is_claimed,
     attempt_is_waiting,
     attempts,
@@ -65,16 +66,24 @@ def give_up_all_nodes(tx: Transaction) -> None:
     tx.execute(update(nodes).where(node_is_present).values(state=NodeState.LOST))
 
 
-def lose_orphaned_attempts(tx: Transaction) -> None:
+def lose_orphaned_attempts(tx: Transaction, *, with_ended_leases: bool = False) -> None:
+    """After an outage, a lease may only look ended: its node needs time to renew it."""
     present = select(nodes.c.id).where(node_is_present)
+    lease = attempts.c.lease_until
+    has_no_lease = lease.is_(None) | (lease < tx.now if with_ended_leases else false())
     orphans = (
         select(*attempts.c["id", "run_id", "claim", "node", "due_at", "ready_at", "started_at"])
         .add_columns(nodes.c.heartbeat_at)
-        .outerjoin_from(attempts, nodes, nodes.c.id == attempts.c.claim)
-        .where(attempt_is_claimed, attempts.c.claim.not_in(present))
+        .outerjoin_from(attempts, nodes, nodes.c.id == attempt_holder)
+        .where(attempt_is_claimed, attempts.c.claim.not_in(present), has_no_lease)
+        .order_by(attempts.c.claim)
     )
-    found = tx.execute(orphans.order_by(attempts.c.claim)).all()
-    lock_runs(tx, {orphan.run_id for orphan in found})
+    run_ids = {orphan.run_id for orphan in tx.execute(orphans)}
+    if not run_ids:
+        return
+    lock_runs(tx, run_ids)
+    # A node may have adopted some of them before the lock was taken.
+    found = tx.execute(orphans.where(among(attempts.c.run_id, run_ids))).all()
     for node_id, group in groupby(found, lambda orphan: orphan.claim):
         outcomes = [
             Outcome(

@@ -8,6 +8,7 @@ from jobs.messages import Message
 from jobs.model.run import Status
 from jobs.store.db.batch import among
 from jobs.store.db.schema import (
+    attempt_holder,
     attempt_is_claimed,
     attempts,
     run_is_active,
@@ -56,6 +57,6 @@ def skip_unstarted_runs(
 def attempts_to_stop(tx: Transaction, node_id: str) -> list[int]:
     """Return the attempts of this node that someone has asked to stop."""
     query = select(attempts.c.id).where(
-        attempt_is_claimed, attempts.c.claim == node_id, attempts.c.stop_reason.is_not(None)
+        attempt_is_claimed, attempt_holder == node_id, attempts.c.stop_reason.is_not(None)
     )
     return list(tx.execute(query).scalars())

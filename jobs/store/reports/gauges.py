@@ -1,6 +1,7 @@
 """The state of the whole cluster, in numbers."""
 
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 from sqlalchemy import func, select
@@ -13,6 +14,7 @@ from jobs.store.db.schema import (
     attempt_is_waiting,
     attempts,
     job_health,
+    job_reports,
     jobs,
     runs,
 )
@@ -61,6 +63,19 @@ def of_jobs(tx: Transaction, *, limit: int) -> list[JobGauges]:
         .order_by(job_health.c.failures == 0, jobs.c.sort_order, jobs.c.name)
     )
     return [JobGauges(*row) for row in tx.execute(query.limit(limit))]
+
+
+def latest_numbers(tx: Transaction, *, limit: int) -> list[tuple[str, str, float]]:
+    """Return the job's name, the value's name and the number, for enabled jobs."""
+    query = (
+        select(jobs.c.name, job_reports.c.numbers)
+        .join_from(job_reports, jobs, jobs.c.id == job_reports.c.job_id)
+        .where(jobs.c.enabled, job_reports.c.numbers.is_not(None))
+        .order_by(jobs.c.sort_order, jobs.c.name)
+    )
+    rows = tx.execute(query.limit(limit)).all()
+    found = ((job, *value) for job, numbers in rows for value in (numbers or {}).items())
+    return list(islice(found, limit))
 
 
 def pending_alerts(tx: Transaction) -> dict[str, int]:

@@ -9,12 +9,15 @@ from sqlalchemy import ColumnElement, Row, func, select
 
 from jobs.model.base import Notice, Page
 from jobs.model.queries import RunQuery
+from jobs.model.reports import Progress
 from jobs.model.run import Attempt, Run, Status
+from jobs.rules.run_reports import progress_of_tasks, values_of_run
 from jobs.store.db.batch import among
 from jobs.store.db.paging import fetch_page
 from jobs.store.db.schema import attempts, run_is_scheduled, runs
 from jobs.store.db.transaction import Transaction
-from jobs.store.reports import stopping, waiting
+from jobs.store.reports import stopping, unattended, waiting
+from jobs.store.reports.progress import read_progress
 from jobs.store.reports.run_filters import conditions_of
 
 # An attempt that was cancelled in the queue is not shown, unless it was meant for one node.
@@ -62,11 +65,18 @@ def _with_attempts(tx: Transaction, rows: Sequence[Row[*tuple[Any, ...]]]) -> li
         among(attempts.c.run_id, (row.id for row in rows)), _worth_showing
     )
     for each in tx.execute(query.order_by(attempts.c.id)):
-        shown = {"node": each.node or each.pinned_node, "error": Notice.maybe(each.error)}
+        shown = {
+            "node": each.node or each.pinned_node,
+            "error": Notice.maybe(each.error),
+            "progress": read_progress(each.progress),
+            "values": each.reported_values or {},
+        }
         tried[each.run_id].append(Attempt(**{**each._mapping, **shown}))
     waits = waiting.reasons_of(tx, [row.id for row in rows if row.status is Status.QUEUED])
     stops = stopping.reasons_of(tx, [row.id for row in rows if row.status is Status.RUNNING])
-    present = waits | stops
+    present = (
+        waits | stops | unattended.reasons_of(tx, [row.id for row in rows if not row.finished_at])
+    )
     return [
         Run(
             **{
@@ -77,7 +87,15 @@ def _with_attempts(tx: Transaction, rows: Sequence[Row[*tuple[Any, ...]]]) -> li
                 "reason": Notice.maybe(row.reason or row.stop_reason or present.get(row.id)),
                 "params": row.params or {},
                 "attempts": tried[row.id],
+                "progress": _progress(tried[row.id]),
+                "values": values_of_run((each.task, each.values) for each in tried[row.id]),
             }
         )
         for row in rows
     ]
+
+
+def _progress(tried: Sequence[Attempt]) -> Progress | None:
+    return progress_of_tasks(
+        [each.progress for each in tried if each.progress and not each.finished_at]
+    )

@@ -1,5 +1,6 @@
 """Short forms of times and sizes, for dense tables."""
 
+import json
 from datetime import date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 from typing import get_args
@@ -90,6 +91,11 @@ def brief_duration(duration: timedelta | float) -> str:
         if amount or amounts:
             amounts.append((amount, unit))
     return " ".join(_amount(amount, f"duration-{unit}") for amount, unit in amounts[:2] if amount)
+
+
+def reported_value(value: object) -> str:
+    """A number stays as it was reported, since it may be an id or a year."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def megabytes(size: int) -> str:

@@ -48,6 +48,7 @@ templates.filters.update(
     weekday=short_forms.weekday,
     relative_time=short_forms.relative_time,
     brief=short_forms.brief_duration,
+    reported=short_forms.reported_value,
     megabytes=short_forms.megabytes,
     changed_lines=changed_lines,
     yaml=write_yaml,

@@ -37,6 +37,7 @@ def test_each_route_of_a_job_refuses_a_stale_tag_and_changes_nothing(api, world)
     before = api.get("/audit").json()
     bodies = {
         "snooze": {"duration": "1h"},
+        "state": {"values": {}},
         "rollback": {"version": 1},
         "backfill": {"since": "2020-01-01", "until": "2020-01-02"},
     }

@@ -20,6 +20,7 @@ def attention(tx: Transaction, query: AttentionQuery, *, node_timeout: timedelta
     finders: dict[ConcernKind, Callable[[int], Sample[Concern]]] = {
         ConcernKind.UNREADABLE: partial(of_jobs.unreadable, tx),
         ConcernKind.FAILING: partial(of_jobs.failing, tx),
+        ConcernKind.UNEXPECTED: partial(of_jobs.unexpected, tx),
         ConcernKind.MISSED: partial(of_jobs.missed, tx),
         ConcernKind.STUCK: partial(of_runs.stuck, tx, cluster),
         ConcernKind.UNDELIVERED: partial(of_cluster.undelivered, tx),

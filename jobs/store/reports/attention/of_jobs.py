@@ -62,6 +62,26 @@ def failing(tx: Transaction, limit: int) -> Sample[Concern]:
     return found.map(concern)
 
 
+def unexpected(tx: Transaction, limit: int) -> Sample[Concern]:
+    """Find the enabled jobs whose last run succeeded with values that were not as expected."""
+    query = (
+        select(jobs.c.name, *runs.c["id", "job_id", "finished_at", "reason"])
+        .join_from(job_health, runs, runs.c.id == job_health.c.unexpected_run_id)
+        .join(jobs, jobs.c.id == job_health.c.job_id)
+        .where(job_health.c.unexpected_run_id == job_health.c.last_run_id, jobs.c.enabled)
+        .order_by(job_health.c.unexpected_run_id.desc())
+    )
+    return sample(tx, query, limit).map(
+        lambda run: Concern(
+            subject=run.name,
+            job_id=run.job_id,
+            run_id=run.id,
+            at=run.finished_at,
+            reason=Notice.of(run.reason or _RECORD_GONE),
+        )
+    )
+
+
 def missed(tx: Transaction, limit: int) -> Sample[Concern]:
     """Find the enabled jobs that have not run since they missed a due time."""
     last_missed = (

@@ -104,12 +104,12 @@ def _with_one_schedule(fields: Fields) -> Fields:
 
 YAML = _Yaml()
 INPUTS = _Inputs(
-    *map(Line, ("name", "at", "timezone", "pool", "workdir", "user")),
+    *map(Line, ("name", "at", "timezone", "pool", "workdir", "user", "memory_limit")),
     *(Line(name, str(getattr(_JOB, name))) for name in ("script_type", "target", "overlap")),
     Line("catch_up", _JOB.catch_up.value),
     *map(Text, ("description", "script")),
-    *(Number(name, getattr(_JOB, name)) for name in ("sort_order", "tasks")),
-    *(Flag(name, getattr(_JOB, name)) for name in ("enabled", "keep_output")),
+    *(Number(name, getattr(_JOB, name)) for name in ("sort_order", "tasks", "nice")),
+    *(Flag(name, getattr(_JOB, name)) for name in ("enabled", "keep_output", "survive_restart")),
     *map(Duration, ("every", "timeout", "alerts.no_success_for", "alerts.longer_than")),
     *map(Items, ("after", "after_failure", "expect_response.contains")),
     *map(Checks, ("blackouts", "secrets")),

@@ -12,7 +12,7 @@ from jobs.model.history import PauseSpan
 from jobs.model.queries import RunQuery, WhyQuery
 from jobs.model.run import Run
 from jobs.model.validation import validated
-from jobs.web.console.charts import duration_chart
+from jobs.web.console.charts import duration_chart, value_charts
 from jobs.web.console.forms.inputs import Duration
 from jobs.web.console.guards import AsAdmin, SignedIn, WithParams
 from jobs.web.console.listing import list_query, times_asked
@@ -31,7 +31,14 @@ def job_page(request: SignedIn, job: PathName) -> Response:
     query = list_query(request, RunQuery, job=found.id)
     runs = request.admin.runs.page(request.actor, query)
     rows = _with_pauses(request, query, runs)
-    return request.render("job", job=found, runs=runs, rows=rows, chart=duration_chart(runs.items))
+    return request.render(
+        "job",
+        job=found,
+        runs=runs,
+        rows=rows,
+        chart=duration_chart(runs.items),
+        value_charts=value_charts(runs.items),
+    )
 
 
 @router.page("/jobs/{job}/why")

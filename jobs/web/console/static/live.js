@@ -40,7 +40,8 @@ document.addEventListener("htmx:error", ({ detail }) => detail.ctx && showContac
 // A page that is costly to make is asked for less often, and one that has just changed more often.
 document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   const took = ctx.status === "swapped" ? performance.now() - began : 0;
-  if (ctx.sourceElement === refresher) refreshIn(Math.min(Math.max(SHORTEST_PAUSE, 10 * took), LONGEST_PAUSE));
+  const shortest = document.querySelector(".progress") ? SHORTEST_PAUSE / 2 : SHORTEST_PAUSE;
+  if (ctx.sourceElement === refresher) refreshIn(Math.min(Math.max(shortest, 10 * took), LONGEST_PAUSE));
   else if (ctx.sourceElement.matches("form")) refreshIn(SHORTEST_PAUSE / 4);
 });
 document.addEventListener("visibilitychange", () => refreshIn(0));
