@@ -19,7 +19,9 @@ def rounded(figures: Any) -> Any:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("parts", nargs="*", help="burst, big-burst, lone, scale, console, soak")
+    parser.add_argument(
+        "parts", nargs="*", help="burst, big-burst, lone, reports, keepers, scale, console, soak"
+    )
     parser.add_argument("--repeats", type=int, default=3, help="of each burst")
     parser.add_argument("--chart", type=Path, help="draw the part `burst` into this PNG file")
     options = parser.parse_args()
@@ -37,6 +39,8 @@ def main() -> None:
             "burst": lambda: burst(1000),
             "big-burst": lambda: burst(10_000),
             "lone": lambda: steady.lone(sqlite(), seconds=100),
+            "reports": lambda: steady.beside_reports(sqlite, seconds=40),
+            "keepers": lambda: steady.keepers(sqlite, seconds=40),
             "scale": lambda: scale.measure(sqlite),
             "console": lambda: console.measure(sqlite, server.new_database),
             "soak": lambda: steady.soak(sqlite(), minutes=10),

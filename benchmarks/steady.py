@@ -7,6 +7,7 @@ from typing import Any
 
 import psutil
 
+from benchmarks.bursts import NewDatabase
 from benchmarks.figures import due_in, percentile
 from benchmarks.ours import WORK, cluster
 from jobs.store.db.schema import runs
@@ -14,11 +15,51 @@ from jobs.store.db.schema import runs
 EVERY_SECOND = "* * * * * *"
 
 
-def lone(url: str, *, seconds: int) -> dict[str, float]:
-    with cluster(url) as running:
+REPORTER = """
+import itertools, os, time
+with open(os.environ["JOB_REPORT"], "a") as report:
+    began = time.monotonic()
+    for done in itertools.count(100, 100):
+        report.write(f"progress={done}/1000000000 Fetching\\npages={done}\\n" * 50)
+        report.flush()
+        time.sleep(max(began + done / 10_000 - time.monotonic(), 0))
+"""
+
+
+def beside_reports(sqlite: NewDatabase, *, seconds: int) -> dict[str, Any]:
+    """A lone job's lateness, without and with a script that reports 10,000 lines a second."""
+    return {
+        "alone": lone(sqlite(), seconds=seconds),
+        "beside it": lone(sqlite(), seconds=seconds, beside=REPORTER),
+    }
+
+
+def keepers(sqlite: NewDatabase, *, seconds: int) -> dict[str, Any]:
+    """The memory of a keeper whose script has reported for a while, and what it adds to a start."""
+    with cluster(sqlite()) as running:
+        job = running.api.add(REPORTER, script_type="python", survive_restart=True, timeout=12)
+        run_id = running.api.start(job["id"])
+        time.sleep(10)
+        children = psutil.Process(running.api.process.pid).children()
+        [keeper] = [each for each in children if "keeper" in " ".join(each.cmdline())]
+        [watchdog] = [each for each in keeper.children() if each.name() == "sh"]
+        memory = {
+            f"{name}_{kind}_mb": getattr(process.memory_full_info(), kind) / 1e6
+            for name, process in {"keeper": keeper, "watchdog": watchdog}.items()
+            for kind in ("rss", "uss")
+        }
+        running.api.finished(run_id)
+    return memory | lone(sqlite(), seconds=seconds, survive_restart=True)
+
+
+def lone(url: str, *, seconds: int, beside: str | None = None, **fields: Any) -> dict[str, float]:
+    with cluster(url, shutdown_grace="0s") as running:
+        if beside:
+            running.api.start(running.api.add(beside, "beside", script_type="python")["id"])
         start = due_in(2)
         end = start + timedelta(seconds=seconds - 1)
-        running.api.add("/bin/true", cron=EVERY_SECOND, not_before=str(start), not_after=str(end))
+        times = {"cron": EVERY_SECOND, "not_before": str(start), "not_after": str(end)}
+        running.api.add("/bin/true", **times, **fields)
         time.sleep(seconds + 2)
         lateness = running.lateness(seconds, runs.c.due_at >= start)
     return {"median_ms": median(lateness) * 1000, "p99_ms": percentile(lateness, 99) * 1000}
