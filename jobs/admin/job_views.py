@@ -62,11 +62,16 @@ def views(tx: Transaction, stored: Sequence[StoredJob]) -> list[Job]:
             active_runs=activity.get(job.id, Activity()).runs,
             progress=under_way.get(job.id),
             last_status=results[job.id].last_status if job.id in results else None,
+            unexpected=_is_unexpected(results.get(job.id)),
             schedule_description=_in_words(job),
             unreadable=Notice.of(job.unreadable.cause) if job.unreadable else None,
         )
         for job in stored
     ]
+
+
+def _is_unexpected(health: job_health.Health | None) -> bool:
+    return health is not None and health.unexpected_run_id == health.last_run_id
 
 
 def _in_words(job: StoredJob) -> str:

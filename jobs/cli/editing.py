@@ -103,13 +103,22 @@ def _assigned(assignments: list[str], current: Mapping[str, Any]) -> dict[str, A
         value = _from_json(text, target[:-1]) if target.endswith(":") else text
         field, dot, key = target.removesuffix(":").partition(".")
         if dot:
-            before = fields.get(field, current.get(field))
-            mapping = {**(before if isinstance(before, dict) else {}), key: value}
-            if value is None:
-                del mapping[key]
-            value = mapping
+            # A variable's name may hold dots. Only under `expect` does one lead further down.
+            keys = (
+                key.rsplit(".", 1) if field == "expect" and not isinstance(value, dict) else [key]
+            )
+            value = _with_value(fields.get(field, current.get(field)), keys, value)
         fields[field] = value
     return fields
+
+
+def _with_value(before: object, keys: list[str], value: object) -> dict[str, Any]:
+    mapping = dict(before) if isinstance(before, dict) else {}
+    key, *rest = keys
+    mapping[key] = _with_value(mapping.get(key), rest, value) if rest else value
+    if mapping[key] is None:
+        del mapping[key]
+    return mapping
 
 
 def _from_json(text: str, field: str) -> Any:

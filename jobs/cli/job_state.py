@@ -7,7 +7,7 @@ import typer
 from jobs.cli.options import JsonOption, split_assignment
 from jobs.cli.remote import JobArgument, connect
 from jobs.cli.tables import print_rows
-from jobs.cli.terminal import note, print_json
+from jobs.cli.terminal import note, print_json, warn
 from jobs.i18n import _
 
 commands = typer.Typer()
@@ -27,6 +27,8 @@ def state(
             found = client.set_state(job, values)
         elif values:
             found = client.set_state(job, found.values | values, expected_version=found.version)
+        if (clear or values) and client.job(job).active_runs:
+            warn(_("The job is active, so its script may change the state again."))
     if as_json:
         print_json(found)
     elif found.values:

@@ -148,13 +148,19 @@ def _print_jobs(jobs: list["Job"], *, as_json: bool) -> None:
         {
             _("Job"): lambda job: job.name,
             _("State"): lambda job: _state(job),
-            _("Last result"): lambda job: coloured(job.last_status, terms.status),
+            _("Last result"): _last_result,
             _("Next run"): lambda job: next_start(job),
             _("Schedule"): lambda job: job.schedule_description,
             **({_("Progress"): _progress} if any(job.progress for job in jobs) else {}),
         },
         as_json=as_json,
     )
+
+
+def _last_result(job: "Job") -> object:
+    if job.unexpected:
+        return coloured("unexpected", terms.concern)
+    return coloured(job.last_status, terms.status)
 
 
 def _progress(job: "Job") -> str | None:

@@ -7,7 +7,7 @@ import typer
 from jobs.cli.options import JsonOption, split_assignment
 from jobs.cli.remote import OptionalJobArgument, TagsOption, chosen_jobs, connect, leave_out_paused
 from jobs.cli.runs import print_runs
-from jobs.cli.terminal import note, print_error, print_json, print_output, progress
+from jobs.cli.terminal import note, print_error, print_json, print_output, progress, warn
 from jobs.errors import ConflictError, InvalidInputError
 from jobs.i18n import _, terms
 from jobs.messages import message
@@ -112,6 +112,8 @@ def _wait_for(client: "Client", run_id: int, *, as_json: bool) -> None:
         status = terms.status(ended.status)
         note(f"{status}: {ended.reason.detail}" if ended.reason else status, "red")
         raise typer.Exit(code)
+    if ended.reason:  # It succeeded, but its values were not as expected, for example.
+        warn(ended.reason.detail)
 
 
 def _exit_code(run: "Run") -> int:

@@ -18,7 +18,7 @@ Model = TypeVar("Model", bound="BaseModel")
 
 _COLOURS = {
     **dict.fromkeys(("succeeded", "live"), "green"),
-    **dict.fromkeys(("failed", "timed_out", "lost", "missed", "unreadable"), "red"),
+    **dict.fromkeys(("failed", "timed_out", "lost", "missed", "unreadable", "unexpected"), "red"),
     **dict.fromkeys(("paused", "stopped", "skipped", "draining"), "yellow"),
     **dict.fromkeys(("queued", "running"), "cyan"),
 }

@@ -17,7 +17,8 @@ def format_number(number: float) -> str:
 
 @lru_cache(maxsize=1024)  # A page may show the same few counts a thousand times.
 def _format_number(number: float, language: str) -> str:
-    return format_decimal(number, locale=language)
+    # Babel keeps three decimals, which would turn 0.0004 into 0.
+    return format_decimal(number, "@##" if 0 < abs(number) < 1 else None, locale=language)
 
 
 def format_moment(moment: datetime) -> str:

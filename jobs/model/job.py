@@ -56,6 +56,8 @@ class Job(JobDefinition, Output):
     """The progress of its running attempts, added up."""
     last_status: Status | None = None
     """The result of its last run that executed."""
+    unexpected: bool = False
+    """That run succeeded, with values that were not as expected."""
     schedule_description: str = Field("", examples=["At 02:30"])
     warnings: list[Notice] = Field(default_factory=list)
     """Warnings about the job's schedule and channels. Lists of jobs leave them out."""

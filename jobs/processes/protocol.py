@@ -26,9 +26,11 @@ class Launch(NamedTuple):
 
 class ReportFault(Enum):
     UNREADABLE = auto()
+    BAD_STATE_NAME = auto()
     TOO_MUCH = auto()
     TOO_FAST = auto()
     OVERWRITTEN = auto()
+    MORE_OF_A_KIND = auto()
 
 
 class StartOrder(NamedTuple):

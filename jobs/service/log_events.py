@@ -10,6 +10,7 @@ from jobs.rules.events import (
     RetryPlanned,
     RunEnded,
 )
+from jobs.rules.expectations import is_unexpected
 from jobs.rules.reasons import BLACKOUT_CODE, span_may_repeat
 
 _TROUBLE = FAILURES | NOT_RUN
@@ -19,7 +20,8 @@ def log_event(event: Event) -> None:
     match event:
         case RunEnded(run_id, _, job, status, reason, due_at, started_at, finished_at):
             as_planned = reason is not None and reason.code == BLACKOUT_CODE
-            write = log.warning if status in _TROUBLE and not as_planned else log.info
+            is_trouble = (status in _TROUBLE and not as_planned) or is_unexpected(reason)
+            write = log.warning if is_trouble else log.info
             took = round((finished_at - started_at).total_seconds(), 3) if started_at else None
             due = due_at if status in NOT_RUN else None
             write(f"run.{status}", job=job, run=run_id, due=due, seconds=took, detail=reason)

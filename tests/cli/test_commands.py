@@ -386,3 +386,13 @@ def test_runs_and_alerts_are_searched(jobclock):
     assert [run["job"] for run in jobclock.json("runs", "--search", "ched-f")] == ["Searched-For"]
     assert jobclock.json("runs", "--node", "none") == []
     assert jobclock.json("alerts", "--search", "ched-f", "--since", "2020-01-01") == []
+
+
+def test_set_reaches_a_rule_of_expect_and_a_miss_is_said(jobclock):
+    jobclock(
+        "add", "counted", 'echo db.rows=4 >> "$JOB_REPORT"', "--set", "expect.db.rows.drop=50%"
+    )
+    job = jobclock.json("edit", "counted", "--set", "expect.db.rows.at_least:=5")
+    assert job["expect"] == {"db.rows": {"at_least": 5, "at_most": None, "drop": "50%"}}
+    assert "should be at least 5" in jobclock("run", "counted", "--wait").err
+    assert "Unexpected values" in jobclock("list", "counted").out

@@ -38,7 +38,10 @@ def test_bad_lines_leave_a_few_masked_notes_and_fail_nothing(service):
     script = saying(*["no open sesame"] * 9, "key=open sesame")
     run = service.execute(script, secrets=["KEY"])
     assert (run["status"], run["values"]) == ("succeeded", {"key": "***"})
-    assert run["output"] == "[jobclock] This line of JOB_REPORT could not be read: no ***\n" * 3
+    assert run["output"].splitlines() == [
+        *["[jobclock] This line of JOB_REPORT could not be read: no ***"] * 3,
+        "[jobclock] More such lines are left out, with no further note.",
+    ]
 
 
 @pytest.mark.parametrize("warm", [False, True])
@@ -94,6 +97,9 @@ def test_the_memory_of_all_the_groups_processes_counts(service):
         f"trap '' TERM; {eater} & {eater}; wait", memory_limit="100MB", stop_grace="1h"
     )
     assert (run["status"], run["reason"]["code"]) == ("failed", "out_of_memory")
+    (attempt,) = run["attempts"]
+    assert attempt["max_rss_bytes"] > 50_000_000
+    assert attempt["cpu_seconds"] is None
 
 
 def test_memory_that_forked_processes_share_counts_once(service):

@@ -21,7 +21,7 @@ SERVICE_OPTIONS = {"node": "tester", "PRIVATE": "hidden", "SHARED": "visible", "
 def test_a_script_sees_a_clean_environment(service):
     run = service.execute("env", "environment", inherit_env=["SHAR*"], env={"OWN": "$(date)"})
     env = dict(line.split("=", 1) for line in run["output"].splitlines())
-    assert "jobclock-report-" in env.pop("JOB_REPORT")
+    assert "jobclock-reports-" in env.pop("JOB_REPORT")
     assert {name: value for name, value in env.items() if name.startswith("JOB")} == {
         "JOB_NAME": "environment",
         "JOB_RUN_ID": str(run["id"]),

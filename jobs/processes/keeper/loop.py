@@ -70,8 +70,8 @@ class Keeper:
                 self._files.write()
             if (limit := self._order.memory_limit) and now >= sample_at:
                 sample_at = now + MEMORY_SAMPLE_SECONDS
-                if groups_past({child.pid: limit}):
-                    child.end_for_its_memory()
+                for used in groups_past({child.pid: limit}).values():
+                    child.end_for_its_memory(used)
             self._wait(0 if child.gone else TICK_SECONDS)
         self._selector.unregister(self._orders)
 

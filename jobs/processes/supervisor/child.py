@@ -51,6 +51,7 @@ class _Attempt:
         """It is made when the script first prints, since many scripts never do."""
         self.reporting: Reporting | None = None
         self.out_of_memory = False
+        self.sampled_bytes = 0
 
 
 class Child:
@@ -104,10 +105,11 @@ class Child:
             self._signal(signal.SIGTERM)
             self._signal(signal.SIGCONT)  # A suspended process would never see the TERM.
 
-    def end_for_its_memory(self) -> None:
+    def end_for_its_memory(self, used: int) -> None:
         """It gets no grace, in which it could only grow."""
         if self.attempt:
             self.attempt.out_of_memory |= self._kill_at is None
+            self.attempt.sampled_bytes = max(self.attempt.sampled_bytes, used)
             self.stop(at_once=True)
 
     def exited(self, status: int, usage: resource.struct_rusage) -> None:
@@ -238,10 +240,12 @@ class Child:
             ended = ended._replace(last_report=reporting.last_report())
         if self._exit:
             exit_code, usage = self._exit
+            # The kernel counts only the children that the script waited for, and a kill leaves it
+            # no time for that.
             ended = ended._replace(
                 exit_code=exit_code,
-                cpu_seconds=usage.ru_utime + usage.ru_stime,
-                max_rss_bytes=usage.ru_maxrss * _RSS_UNIT,
+                cpu_seconds=None if attempt.out_of_memory else usage.ru_utime + usage.ru_stime,
+                max_rss_bytes=max(usage.ru_maxrss * _RSS_UNIT, attempt.sampled_bytes),
                 ended_children=attempt.ended_children,
                 out_of_memory=attempt.out_of_memory,
             )

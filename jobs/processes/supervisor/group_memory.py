@@ -17,8 +17,8 @@ def can_measure_memory() -> bool:
     return Path("/proc/self/stat").exists()
 
 
-def groups_past(limits: Mapping[int, int]) -> list[int]:
-    """Return the groups that use more bytes than their limit."""
+def groups_past(limits: Mapping[int, int]) -> dict[int, int]:
+    """Return the groups that use more bytes than their limit, each with its use."""
     resident: dict[int, dict[str, int]] = defaultdict(dict)
     for pid in filter(str.isdecimal, os.listdir("/proc")):  # noqa: PTH208
         with suppress(OSError):
@@ -26,11 +26,12 @@ def groups_past(limits: Mapping[int, int]) -> list[int]:
                 fields = Path("/proc", pid, "stat").read_bytes().rpartition(b")")[2].split()
                 resident[group][pid] = int(fields[_PAGES_FIELD]) * os.sysconf("SC_PAGE_SIZE")
     # Resident sizes count a shared page once for each process. The true share is slower to read.
-    return [
-        group
+    return {
+        group: used
         for group, sizes in resident.items()
-        if sum(sizes.values()) > limits[group] and sum(map(_share, sizes.items())) > limits[group]
-    ]
+        if sum(sizes.values()) > limits[group]
+        and (used := sum(map(_share, sizes.items()))) > limits[group]
+    }
 
 
 def _share(process: tuple[str, int]) -> int:

@@ -79,8 +79,8 @@ class Supervisor:
             for group, child in self._children.items()
             if child.attempt and (limit := child.attempt.order.memory_limit)
         }
-        for group in groups_past(limits) if limits else ():
-            self._children[group].end_for_its_memory()
+        for group, used in groups_past(limits).items() if limits else ():
+            self._children[group].end_for_its_memory(used)
 
     def _longest_wait(self) -> float:
         if self._cold_queue:

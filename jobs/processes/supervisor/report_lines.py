@@ -75,6 +75,9 @@ class ReportLines:
             self._set_progress(_as_text(value), now)
         elif name.startswith(_STATE):
             self._set_state(self.masked(name.removeprefix(_STATE)), self.masked(_as_text(value)))
+        elif f"{name}." == _STATE and isinstance(value, dict):
+            for key, text in value.items():
+                self._add(_STATE + key, text, now)
         elif 0 < len(name) <= LONGEST_NAME and name.isprintable():
             self._set_value(self.masked(name), value)
         else:
@@ -91,7 +94,9 @@ class ReportLines:
         self.values.put(name, value, encoded)
 
     def _set_state(self, name: str, text: str) -> None:
-        if not is_state_name(name) or "\0" in text:
+        if not is_state_name(name):
+            raise RefusedError(ReportFault.BAD_STATE_NAME)
+        if "\0" in text:
             raise RefusedError(ReportFault.UNREADABLE)
         if text:
             self.state.put(name, text, json.dumps(text))

@@ -51,6 +51,9 @@ class Reporting:
                     # The line is masked before it is cut, since half a secret would not be found.
                     quoted = self._lines.masked(line.decode(errors="replace"))[:_QUOTED_LENGTH]
                     yield self._note(error.fault, quoted.strip())
+                elif self._faults[error.fault] == _NOTES_OF_A_KIND:
+                    self._faults[error.fault] += 1
+                    yield self._note(ReportFault.MORE_OF_A_KIND, "")
 
     def _note(self, fault: ReportFault, line: str) -> str:
         self._faults[fault] += 1

@@ -15,6 +15,7 @@ from jobs.rules.expectations import is_unexpected
 from jobs.store.db.batch import Batch, among
 from jobs.store.db.schema import job_health
 from jobs.store.db.transaction import Transaction
+from jobs.store.db.types import constant
 
 
 class Health(NamedTuple):
@@ -24,6 +25,7 @@ class Health(NamedTuple):
     last_success_at: datetime | None
     failures: int
     """How many runs have failed since the last success."""
+    unexpected_run_id: int | None
 
 
 class _Result(NamedTuple):
@@ -70,7 +72,11 @@ def _note(on_postgres: bool) -> Executable:
     changes = {
         "last_status": new.last_status,
         "last_run_id": new.last_run_id,
-        "unexpected_run_id": new.unexpected_run_id,
+        # A stopped run is no result.
+        "unexpected_run_id": case(
+            (new.last_status == constant(Status.STOPPED), old.unexpected_run_id),
+            else_=new.unexpected_run_id,
+        ),
         "last_success_at": func.coalesce(new.last_success_at, old.last_success_at),
         # This is a moving average, in which the latest success counts for a quarter.
         "usual_seconds": func.coalesce(

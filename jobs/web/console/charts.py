@@ -1,6 +1,6 @@
 """The geometry of the console's charts, in percent, for templates to draw as SVG."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 from statistics import median
 from typing import NamedTuple
@@ -50,10 +50,7 @@ class ValueBar(NamedTuple):
     x: float
     y: float
     height: float
-
-    @property
-    def is_unexpected(self) -> bool:
-        return self.run.reason is not None and self.run.reason.code == UNEXPECTED_CODE
+    is_unexpected: bool
 
 
 class ValueChart(NamedTuple):
@@ -65,22 +62,29 @@ class ValueChart(NamedTuple):
     median: float
 
 
-def value_charts(newest_first: Sequence[Run]) -> list[ValueChart]:
+def value_charts(newest_first: Sequence[Run], expected: Collection[str]) -> list[ValueChart]:
     """Return a chart for each number that the runs reported, those of the newest run first."""
-    series: dict[str, list[tuple[Run, float]]] = {}
-    for run in newest_first:
-        for name, value in numbers_in(run.values).items():
-            series.setdefault(name, []).append((run, value))
-    return [_value_chart(name, points[::-1]) for name, points in series.items()]
+    numbers = [(run, numbers_in(run.values)) for run in newest_first if run.started_at]
+    names = dict.fromkeys(name for _, of_run in numbers for name in of_run)
+    return [
+        _value_chart(name, [(run, of_run.get(name)) for run, of_run in numbers[::-1]], expected)
+        for name in names
+    ]
 
 
-def _value_chart(name: str, points: Sequence[tuple[Run, float]]) -> ValueChart:
-    values = [value for _, value in points]
+def _value_chart(
+    name: str, points: Sequence[tuple[Run, float | None]], expected: Collection[str]
+) -> ValueChart:
+    """A run with no such number leaves a gap, so that it has one place in all the charts."""
+    values = [value for _, value in points if value is not None]
     top, bottom = max(*values, 0), min(*values, 0)
     span, column = (top - bottom) or 1, 100 / max(len(points), _FEWEST_COLUMNS)
     zero = 100 + 100 * (bottom / span)
     bars = []
     for nth, (run, value) in enumerate(points):
-        height = max(100 * (abs(value) / span), _LOWEST_BAR)
-        bars.append(ValueBar(run, value, nth * column, zero - height * (value >= 0), height))
+        if value is not None:
+            height = max(100 * (abs(value) / span), _LOWEST_BAR)
+            missed = name in expected and bool(run.reason and run.reason.code == UNEXPECTED_CODE)
+            y = zero - height * (value >= 0)
+            bars.append(ValueBar(run, value, nth * column, y, height, missed))
     return ValueChart(name, bars, column, zero, median(values))

@@ -68,7 +68,7 @@ def test_the_time_left_counts_only_the_work_of_this_attempt_and_phase():
     ],
 )
 def test_unreadable_lines(line):
-    assert fault_of(line) is ReportFault.UNREADABLE
+    assert fault_of(line) in (ReportFault.UNREADABLE, ReportFault.BAD_STATE_NAME)
 
 
 def test_the_limits_count_what_is_kept_and_the_state_that_was_there():
@@ -100,3 +100,8 @@ def test_any_line_is_refused_or_can_be_stored(start, rest):
         return
     kept = [found.values.changed, found.state.changed, found.progress]
     assert json.dumps(kept, allow_nan=False, ensure_ascii=False).encode()
+
+
+def test_state_may_be_an_object_and_a_bad_name_gets_its_own_note():
+    assert read('{"state": {"CURSOR": 5}}').state.changed == {"CURSOR": "5"}
+    assert fault_of("state.my-cursor=5") is ReportFault.BAD_STATE_NAME

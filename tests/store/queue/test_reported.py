@@ -154,3 +154,13 @@ def test_state_that_a_script_could_not_save_is_refused(world, values):
     world.add()
     with pytest.raises(InvalidInputError):
         world.admin.state.put(ADMIN, "job", {"values": values})
+
+
+def test_a_stopped_run_does_not_end_the_concern_about_a_miss(world):
+    world.add(expect={"pages": {"at_least": 100}})
+    run_with(world, {"pages": 1})
+    assert world.job().unexpected
+    world.admin.runs.stop(ADMIN, world.start().id)
+    assert concerns(world) == ["unexpected"]
+    run_with(world, {"pages": 100})
+    assert (concerns(world), world.job().unexpected) == ([], False)

@@ -68,7 +68,11 @@ def unexpected(tx: Transaction, limit: int) -> Sample[Concern]:
         select(jobs.c.name, *runs.c["id", "job_id", "finished_at", "reason"])
         .join_from(job_health, runs, runs.c.id == job_health.c.unexpected_run_id)
         .join(jobs, jobs.c.id == job_health.c.job_id)
-        .where(job_health.c.unexpected_run_id == job_health.c.last_run_id, jobs.c.enabled)
+        .where(jobs.c.enabled)
+        .where(
+            (job_health.c.unexpected_run_id == job_health.c.last_run_id)
+            | (job_health.c.last_status == Status.STOPPED)
+        )
         .order_by(job_health.c.unexpected_run_id.desc())
     )
     return sample(tx, query, limit).map(

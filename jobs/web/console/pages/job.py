@@ -37,7 +37,7 @@ def job_page(request: SignedIn, job: PathName) -> Response:
         runs=runs,
         rows=rows,
         chart=duration_chart(runs.items),
-        value_charts=value_charts(runs.items),
+        value_charts=value_charts(runs.items, found.expect),
     )
 
 
