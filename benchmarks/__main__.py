@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks import bursts, chart, console, scale, steady
+from benchmarks import bursts, chart, console, scale, steady, workflows
 from tests.support.postgres import PostgresServer
 
 
@@ -20,7 +20,7 @@ def rounded(figures: Any) -> Any:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", help="burst, big-burst, lone, reports, keepers, scale, console, soak"
+        "parts", nargs="*", help="such as burst or lone; docs/performance.md names them all"
     )
     parser.add_argument("--repeats", type=int, default=3, help="of each burst")
     parser.add_argument("--chart", type=Path, help="draw the part `burst` into this PNG file")
@@ -41,6 +41,9 @@ def main() -> None:
             "lone": lambda: steady.lone(sqlite(), seconds=100),
             "reports": lambda: steady.beside_reports(sqlite, seconds=40),
             "keepers": lambda: steady.keepers(sqlite, seconds=40),
+            "workflows": lambda: workflows.measure(
+                sqlite, server.new_database, repeats=options.repeats
+            ),
             "scale": lambda: scale.measure(sqlite),
             "console": lambda: console.measure(sqlite, server.new_database),
             "soak": lambda: steady.soak(sqlite(), minutes=10),

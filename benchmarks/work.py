@@ -3,3 +3,7 @@
 
 def nothing() -> None:
     pass
+
+
+def items(count: int) -> dict[str, list[str]]:
+    return {"items": [f"item-{number}" for number in range(count)]}

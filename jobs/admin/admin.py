@@ -2,6 +2,7 @@
 
 from jobs.admin.alerts import AlertAdmin
 from jobs.admin.apply import Applier
+from jobs.admin.approvals import ApprovalAdmin
 from jobs.admin.backfills import BackfillAdmin
 from jobs.admin.calendars import CalendarAdmin
 from jobs.admin.channels import ChannelAdmin
@@ -34,6 +35,7 @@ class Admin:
         self.history = HistoryAdmin(store, self.jobs)
         self.state = StateAdmin(store, settings)
         self.runs = RunAdmin(store)
+        self.approvals = ApprovalAdmin(store)
         self.selection = SelectionAdmin(self.jobs, self.runs)
         self.cluster = ClusterAdmin(store)
         self.tokens = TokenAdmin(store, settings)

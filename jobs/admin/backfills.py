@@ -28,7 +28,12 @@ class BackfillAdmin:
         times = request.times(schedule, now)
         first, last = (times[end].astimezone(schedule.zone) if times else None for end in (0, -1))
         plan = Backfill(
-            job=stored.name, count=len(times), first=first, last=last, dry_run=request.dry_run
+            job=stored.name,
+            count=len(times),
+            first=first,
+            last=last,
+            dry_run=request.dry_run,
+            approvals=[step.name for step in stored.rules.steps if step.approval],
         )
         if request.dry_run or not times:
             return plan

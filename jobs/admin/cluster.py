@@ -63,7 +63,7 @@ class ClusterAdmin:
             pool = pools.by_name(tx).get(name)
             if pool is None:
                 raise NotFoundError(pool_not_found(name))
-            if pool.running or pool.queued or jobs.find_all(tx, "pool", [name]):
+            if pool.running or pool.queued or pools.is_named(tx, name):
                 raise ConflictError(
                     message(
                         "pool_in_use", "Jobs or their runs still use the pool “{name}”.", name=name

@@ -17,8 +17,10 @@ from jobs.errors import JobclockError
 from jobs.home import SECRET_KEY
 from jobs.messages import Message, message, plural
 from jobs.model import limits
+from jobs.model.definition import JobDefinition
 from jobs.model.node import Node
 from jobs.model.queries import JobQuery
+from jobs.model.script_fields import required_labels
 from jobs.processes.launcher import Launcher
 from jobs.rules import reasons
 from jobs.rules.blackouts import UnreadableCalendar
@@ -215,26 +217,29 @@ class _JobInspector:
         )
 
     def obstacle(self, job: StoredJob) -> Message | None:
-        labels = job.rules.labels
         try:
             find_zone(job.rules.schedule.timezone)
             job.rules.schedule.next_after(self._now)
-            for name in job.definition.secrets:
-                self._vault.unseal(name, self._sealed.get(name))
-            if not labels or not self._known_as.isdisjoint(labels):
-                return self._obstacle_here(job)
+            return next(filter(None, map(self._obstacle_to, job.definition.scripts())), None)
         except JobclockError as error:
             return error.message
+
+    def _obstacle_to(self, script: JobDefinition) -> Message | None:
+        for name in script.secrets:
+            self._vault.unseal(name, self._sealed.get(name))
+        labels = required_labels(script.target)
+        if not labels or not self._known_as.isdisjoint(labels):
+            return self._obstacle_here(script)
         if not any(node.takes(labels) for node in self._cluster):
             return message(
                 "doctor_no_node",
                 "No running node matches “{target}”. Start one with that --node or --label.",
-                target=job.definition.target,
+                target=script.target,
             )
         return None
 
-    def _obstacle_here(self, job: StoredJob) -> Message | None:
-        launch = self._launcher.order(0, job.definition, variables={}, secrets={}, state={}).launch
+    def _obstacle_here(self, script: JobDefinition) -> Message | None:
+        launch = self._launcher.order(0, script, variables={}, secrets={}, state={}).launch
         if launch.workdir and not os.path.isdir(launch.workdir):  # noqa: PTH112
             return message(
                 "doctor_no_workdir",

@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from jobs.errors import BadValueError
 from jobs.messages import Message, excerpt, message
+from jobs.model import refusals
+from jobs.model.definition import JobDefinition
+from jobs.model.script_fields import EVERY_NODE, required_labels
 from jobs.rules.stored_job import StoredJob
 from jobs.schedule.triggers import Schedule
 from jobs.schedule.warnings import schedule_warnings
@@ -26,6 +29,9 @@ _SET_THE_SECRET = message("set_the_secret", "The job fails until it is set.")
 _NAME_AN_INTERPRETER = message(
     "name_an_interpreter",
     "Install what it needs, or name a program for it in the interpreters setting.",
+)
+_SCRIPT_IS_UNUSED = message(
+    "script_is_unused", "The job's own script never runs, since each step has its own."
 )
 _START_A_NODE = message("start_a_node", "Start one with that --node or --label.")
 
@@ -45,9 +51,13 @@ class JobWarnings:
         self, tx: Transaction, jobs: Sequence[StoredJob], settings: Settings | None = None
     ) -> None:
         """With `settings`, the node that they describe counts although it has not joined yet."""
-        names_secrets = any(job.definition.secrets for job in jobs)
-        self._secrets = frozenset(secrets.names(tx) if names_secrets else ())
-        needs_nodes = any(job.rules.labels or job.definition.script_type != "shell" for job in jobs)
+        scripts = [script for job in jobs for script in job.definition.scripts()]
+        self._secrets = frozenset(
+            secrets.names(tx) if any(each.secrets for each in scripts) else ()
+        )
+        needs_nodes = any(
+            each.target != EVERY_NODE or each.script_type != "shell" for each in scripts
+        )
         self._runners = list(_runners(tx, settings)) if needs_nodes else []
         self._labels = frozenset(word for runner in self._runners for word in runner.known_as)
         self._now = tx.now
@@ -65,6 +75,14 @@ class JobWarnings:
     def of_running(self, job: StoredJob) -> Iterator[Message]:
         """Yield the warnings about what the job runs, and where."""
         definition = job.definition
+        found: list[Message] = []
+        for script in definition.scripts():
+            found += [each for each in self._of_script(script) if each not in found]
+        yield from found
+        if definition.steps and definition.script and all(step.script for step in definition.steps):
+            yield _SCRIPT_IS_UNUSED
+
+    def _of_script(self, definition: JobDefinition) -> Iterator[Message]:
         if built_in := BUILT_IN.get(definition.script_type):
             yield from built_in.warnings(definition)
         if definition.workdir and definition.workdir.partition("/")[0] not in ("", "~"):
@@ -82,7 +100,7 @@ class JobWarnings:
                     name=excerpt(name),
                     advice=self._nearest(name, self._secrets) or _SET_THE_SECRET,
                 )
-        yield from self._of_placement(tuple(job.rules.labels or ()), definition.script_type)
+        yield from self._of_placement(required_labels(definition.target), definition.script_type)
 
     def _find_placement_warnings(self, labels: tuple[str, ...], script_type: str) -> list[Message]:
         found = [
@@ -118,7 +136,7 @@ class JobWarnings:
         self._comparisons_left -= len(known)
         by_folded = {each.casefold(): each for each in sorted(known)}
         for nearest in get_close_matches(name.casefold(), by_folded, n=1):
-            return message("nearest_name", "Did you mean “{name}”?", name=by_folded[nearest])
+            return refusals.did_you_mean(by_folded[nearest])
         return None
 
 

@@ -8,7 +8,8 @@ from jobs.errors import ConflictError, NotFoundError
 from jobs.messages import excerpt, message
 from jobs.model import refusals
 from jobs.model.fields import normal_name
-from jobs.model.run import Run
+from jobs.model.run import Run, RunStep
+from jobs.model.step_graph import step_not_found
 from jobs.rules.stored_job import StoredJob
 from jobs.store.catalog import jobs, versions
 from jobs.store.db.transaction import Transaction
@@ -68,3 +69,10 @@ def find_run(tx: Transaction, run_id: int) -> Run:
     if run is None:
         raise NotFoundError(message("run_not_found", "There is no run {run}.", run=excerpt(run_id)))
     return run
+
+
+def find_step(run: Run, name: str) -> RunStep:
+    by_name = {step.name: step for step in run.steps}
+    if step := by_name.get(normal_name(name)):
+        return step
+    raise NotFoundError(step_not_found(name, by_name))

@@ -1,16 +1,20 @@
 """A run's output as one text, which can be read again for what has been added."""
 
+from collections.abc import Sequence
+from functools import cache
+
 from jobs.i18n import _, format_number, ngettext
 from jobs.model.output import OutputPiece, OutputPosition, PieceRequest
 from jobs.store.queue import output
 from jobs.store.queue.output import Source
+from jobs.store.reports.run_steps import view_of
 from jobs.store.store import Store
 
 _BYTES_PER_READ = 4 * 1024 * 1024
 
 
 class OutputReader:
-    """Where there are several tasks or attempts, a line says whose output follows."""
+    """Where there are several steps, tasks or attempts, a line says whose output follows."""
 
     def __init__(self, store: Store, run_id: int, request: PieceRequest) -> None:
         self.caught_up = False
@@ -36,14 +40,16 @@ class OutputReader:
         with self._store.read() as tx:
             sources, active = output.sources(tx, self._run_id)
             wanted = [source for source in sources if self._wants(source)]
+            workflow = cache(lambda: view_of(tx, self._run_id))
             for source in wanted:
                 if len(text) >= _BYTES_PER_READ:
                     self.caught_up = False
                     return bytes(text)
                 offset = self._offsets.get(source.attempt_id, 0)
                 if source.size > offset:
-                    if len(wanted) > 1 and source.attempt_id != self._last_attempt:
-                        text += self._line(_heading(source))
+                    if self._has_headings(wanted) and source.attempt_id != self._last_attempt:
+                        item = source.step and workflow().item(source.step, source.step_task)
+                        text += self._line(_heading(source, item))
                     self._last_attempt = source.attempt_id
                     for _id, end_offset, data in output.read(tx, source.attempt_id, after=offset):
                         start = end_offset - len(data)
@@ -56,8 +62,15 @@ class OutputReader:
         return bytes(text)
 
     def _wants(self, source: Source) -> bool:
-        task, attempt = self._request.task, self._request.attempt
-        return task in (None, source.task) and attempt in (None, source.number)
+        step, task, attempt = self._request.step, self._request.task, self._request.attempt
+        return (
+            step in (None, source.step)
+            and task in (None, source.step_task if step else source.task)
+            and attempt in (None, source.number)
+        )
+
+    def _has_headings(self, wanted: Sequence[Source]) -> bool:
+        return len(wanted) > 1 or (self._request.step is None and wanted[0].step is not None)
 
     def _line(self, text: str) -> bytes:
         line = f"{text}\n" if self._at_line_start else f"\n{text}\n"
@@ -65,9 +78,13 @@ class OutputReader:
         return line.encode()
 
 
-def _heading(source: Source) -> str:
+def _heading(source: Source, item: str | None) -> str:
     words = _("task {task}, attempt {number}") if source.task_count > 1 else _("attempt {number}")
-    return f"--- {words.format(task=source.task, number=source.number)} ---"
+    words = words.format(
+        task=source.step_task if source.step else source.task, number=source.number
+    )
+    step = f"{source.step} ({item})" if item else source.step
+    return f"--- {step}: {words} ---" if step else f"--- {words} ---"
 
 
 def _cut_mark(size: int) -> str:

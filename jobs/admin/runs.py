@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from jobs.admin.lookup import find_job, find_job_id, find_run
+from jobs.admin.lookup import find_job, find_job_id, find_run, find_step
 from jobs.admin.output import OutputReader
 from jobs.admin.saving import job_active
 from jobs.errors import ConflictError, InvalidInputError, Problem
@@ -11,16 +11,19 @@ from jobs.model.access import Actor, Role
 from jobs.model.base import Page
 from jobs.model.output import OutputPiece, PieceRequest
 from jobs.model.queries import OutputQuery, RunQuery
-from jobs.model.requests import IdempotencyKey, StartRequest
+from jobs.model.requests import IdempotencyKey, RerunRequest, StartRequest
 from jobs.model.run import Run, Status, Trigger
+from jobs.model.step import When
 from jobs.model.validation import validated
 from jobs.rules import reasons
+from jobs.rules.advance import steps_to_keep
 from jobs.rules.new_runs import JobRef, Origin, RunRequest
+from jobs.rules.step_state import Steps
 from jobs.rules.stored_job import StoredJob
 from jobs.store.access import audit
 from jobs.store.catalog import versions
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue import prune
+from jobs.store.queue import prune, steps
 from jobs.store.queue.enqueue import enqueue
 from jobs.store.queue.stop import stop_runs, stop_runs_of
 from jobs.store.reports import runs
@@ -47,13 +50,18 @@ class RunAdmin:
             return find_run(tx, run_id)
 
     def output(self, actor: Actor, run_id: int, query: OutputQuery) -> OutputReader:
-        self.get(actor, run_id)
-        from_the_start = PieceRequest(task=query.task, attempt=query.attempt)
-        return OutputReader(self._store, run_id, from_the_start)
+        from_the_start = PieceRequest(step=query.step, task=query.task, attempt=query.attempt)
+        return self._reader(self.get(actor, run_id), from_the_start)
 
     def next_output(self, actor: Actor, run_id: int, data: object) -> OutputPiece:
-        self.get(actor, run_id)
-        return OutputReader(self._store, run_id, validated(PieceRequest, data)).piece()
+        return self._reader(self.get(actor, run_id), validated(PieceRequest, data)).piece()
+
+    def _reader(self, run: Run, request: PieceRequest) -> OutputReader:
+        if request.step is None:
+            return OutputReader(self._store, run.id, request)
+        step = find_step(run, request.step)
+        request = request.model_copy(update={"step": step.name})
+        return OutputReader(self._store, step.kept_from or run.id, request)
 
     def start(
         self, actor: Actor, job: str, data: object, *, idempotency_key: str | None = None
@@ -71,12 +79,15 @@ class RunAdmin:
             origin = Origin(Trigger.MANUAL, actor.name, params=params, idempotency_key=key)
             return _start(tx, actor, stored, tx.now, origin)
 
-    def rerun(self, actor: Actor, run_id: int, *, idempotency_key: str | None = None) -> Run:
+    def rerun(
+        self, actor: Actor, run_id: int, data: object = None, *, idempotency_key: str | None = None
+    ) -> Run:
         """Run the job, as it is now, with a past run's due time and parameters.
 
         A key that was used before gives that first run.
         """
         actor.require(Role.OPERATOR)
+        request = RerunRequest() if data is None else validated(RerunRequest, data)
         key = validated(IdempotencyKey, {"Idempotency-Key": idempotency_key}).key
         with self._store.write() as tx:
             past = find_run(tx, run_id)
@@ -93,6 +104,8 @@ class RunAdmin:
                 parent_id=past.id,
                 params=params or None,
                 idempotency_key=key,
+                inputs=runs.inputs_of(tx, past.id),
+                kept_steps=_kept_steps(tx, past, job) if request.from_failure else None,
             )
             return _start(tx, actor, job, past.due_at, origin)
 
@@ -127,6 +140,21 @@ class RunAdmin:
                 raise ConflictError(job_active(run.job))
             prune.remove_runs(tx, [run.id])
             audit.note(tx, actor, "run.deleted", run.job, run=run.id)
+
+
+def _kept_steps(tx: Transaction, past: Run, job: StoredJob) -> Steps:
+    if past.active:
+        raise ConflictError(
+            message("run_not_finished", "Run {run} has not finished yet.", run=past.id)
+        )
+    rules = job.rules.steps
+    kept = steps_to_keep(rules, steps.of_run(tx, past.id), past.id)
+    to_run = [each for each in rules if each.name not in kept and each.when is not When.FAILURE]
+    if past.status is Status.SUCCEEDED or (rules and not to_run):
+        raise ConflictError(
+            message("nothing_to_rerun", "Run {run} has no failure to go on from.", run=past.id)
+        )
+    return kept
 
 
 def _check_same_request(tx: Transaction, first: Run, given: dict[str, str]) -> None:

@@ -119,8 +119,10 @@ class Changes:
 def unknown_pools(
     job: JobDefinition, known: Collection[str], prefix: str = ""
 ) -> Iterator[Problem]:
-    if job.pool and job.pool not in known:
-        yield Problem(pool_not_found(job.pool), f"{prefix}pool")
+    places = {f"steps.{index}.pool": step.pool for index, step in enumerate(job.steps)}
+    for place, pool in {"pool": job.pool, **places}.items():
+        if pool and pool not in known:
+            yield Problem(pool_not_found(pool), prefix + place)
 
 
 def pool_not_found(name: str) -> Message:

@@ -1,15 +1,17 @@
 """Says in a sentence why a job did, did not or has not yet run at some time."""
 
+from collections.abc import Iterator
 from datetime import datetime
+from functools import reduce
 
 from jobs.admin.lookup import find_job
 from jobs.errors import BadValueError
-from jobs.messages import Message, Param, message, verbatim
+from jobs.messages import Message, Param, joined, message, verbatim
 from jobs.model.access import Actor, Role
 from jobs.model.queries import RunQuery, WhyQuery
-from jobs.model.run import NOT_RUN, Explanation, Run, Status
+from jobs.model.run import NOT_RUN, Explanation, Run, Status, StepStatus
 from jobs.model.timing import in_zone
-from jobs.rules import reasons
+from jobs.rules import reasons, step_reasons
 from jobs.rules.blackouts import JobBlackouts
 from jobs.rules.expectations import UNEXPECTED_CODE
 from jobs.rules.stored_job import Pause, StoredJob, StoredVersion
@@ -104,6 +106,13 @@ def _about_run(run: Run, job: StoredJob) -> Message:
         return message(
             "why_not_run", "The job did not run at {time}. {reason}", **facts, reason=reason
         )
+    if run.reason and run.reason.code == step_reasons.AWAITING_APPROVAL_CODE:
+        return message(
+            "why_awaiting_approval",
+            "Run {run}, due at {time}, has begun. {reason}",
+            **facts,
+            reason=reason,
+        )
     if run.status is Status.QUEUED:
         return message(
             "why_queued", "Run {run}, due at {time}, is queued. {reason}", **facts, reason=reason
@@ -123,7 +132,8 @@ def _about_run(run: Run, job: StoredJob) -> Message:
             reason=reason,
         )
     if run.status is Status.RUNNING:
-        return message("why_running", "Run {run}, due at {time}, is still running.", **facts)
+        running = message("why_running", "Run {run}, due at {time}, is still running.", **facts)
+        return reduce(joined, _about_steps(run), running)
     if run.status is Status.SUCCEEDED and run.reason and run.reason.code == UNEXPECTED_CODE:
         return message(
             "why_unexpected",
@@ -139,6 +149,14 @@ def _about_run(run: Run, job: StoredJob) -> Message:
         **facts,
         reason=reason,
     )
+
+
+def _about_steps(run: Run) -> Iterator[Message]:
+    if names := [step.name for step in run.steps if step.status is StepStatus.RUNNING]:
+        yield message("why_steps", "Steps that are running: {steps}.", steps=", ".join(names))
+    for step in run.steps:
+        if step.status is StepStatus.AWAITING_APPROVAL:
+            yield step_reasons.awaiting_approval(step.name)
 
 
 def _paused(job: StoredVersion, pause: Pause) -> Message:

@@ -37,6 +37,8 @@ def backfill(
     with connect() as client:
         plan = client.backfill(job, since, until, dry_run=True)
         (note if as_json else say)(_in_words(plan))
+        for step in plan.approvals:
+            note(_("Each run will wait until someone approves “{step}”.").format(step=step))
         if plan.first and plan.last and not dry_run:
             if not yes:
                 _confirm()

@@ -37,6 +37,13 @@ def print_saved(job: "Job", *, as_json: bool) -> None:
 def print_changes(changes: Iterable["FieldChange"]) -> None:
     for change in changes:
         sides = change.before, change.after
+        if change.field == "steps":
+            from jobs.formats.yaml.writer import write_yaml
+
+            sides = (
+                write_yaml(change.before or []).rstrip(),
+                write_yaml(change.after or []).rstrip(),
+            )
         if any(isinstance(side, str) and "\n" in side for side in sides):
             say(f"    {change.field}:")
             before, after = (str(side or "").split("\n") for side in sides)

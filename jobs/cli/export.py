@@ -29,7 +29,7 @@ def export(
     with connect() as client:
         stored = list(client.jobs(source=source))
         jobs = [job for job in stored if not job.unreadable]
-        used = {job.pool for job in jobs}
+        used = {job.pool for job in jobs} | {step.pool for job in jobs for step in job.steps}
         pools = {
             pool.name: pool.limit for pool in client.pools() if not source or pool.name in used
         }

@@ -18,6 +18,7 @@ from jobs.cli.remote import (
     leave_out_paused,
     look_up,
 )
+from jobs.cli.step_tree import tree_of
 from jobs.cli.tables import coloured, print_list
 from jobs.cli.terminal import print_json, say, say_removed, warn
 from jobs.i18n import _, terms
@@ -56,6 +57,10 @@ def show(job: JobArgument, as_json: JsonOption = False) -> None:
         _print_jobs([found], as_json=False)
         say("")
         say(client.why(found.id).detail)
+    if found.steps:
+        say("")
+    for line, *_rest in tree_of(found.steps):
+        say(line)
     say("")
     facts = found.model_dump(include={"id", "version", "source"}, exclude_none=True)
     for line in write_yaml(found.to_data() | facts).splitlines():

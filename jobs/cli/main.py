@@ -29,6 +29,7 @@ from jobs.cli import (
     serve,
     starting,
     status,
+    steps,
     users,
 )
 from jobs.cli.help import GroupedCommands
@@ -66,6 +67,7 @@ for module in (
     job_state,
     starting,
     status,
+    steps,
     users,
 ):
     app.add_typer(module.commands)

@@ -1,13 +1,14 @@
 """Commands that stop and read runs."""
 
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from jobs.cli.options import JsonOption, LimitOption, TimeOption, local_moment
 from jobs.cli.progress_bar import progress_bar
 from jobs.cli.remote import OptionalJobArgument, connect, job_names
+from jobs.cli.step_tree import values_in_brief
 from jobs.cli.tables import coloured, print_list
 from jobs.cli.terminal import note, print_output
 from jobs.errors import NotFoundError
@@ -70,6 +71,7 @@ def logs(
         int | None,
         typer.Option("--tail", "-n", min=0, metavar="N", help=_("Begin with the last N lines.")),
     ] = None,
+    step: Annotated[str | None, typer.Option(metavar="NAME", help=_("Only this step."))] = None,
     task: Annotated[
         int | None, typer.Option(metavar="N", help=_("Only this task, counted from 0."))
     ] = None,
@@ -79,10 +81,13 @@ def logs(
     is_job: IsJobOption = False,
 ) -> None:
     with connect() as client:
-        run_id = int(target) if target.isdecimal() and not is_job else _latest(client, target).id
-        print_output(
-            client.stream_output(run_id, follow=follow, tail=tail, task=task, attempt=attempt)
-        )
+        run_id = chosen_run(client, target, is_job=is_job).id
+        which: dict[str, Any] = {"step": step, "task": task, "attempt": attempt}
+        print_output(client.stream_output(run_id, follow=follow, tail=tail, **which))
+
+
+def chosen_run(client: "Client", target: str, *, is_job: bool) -> "Run":
+    return client.run(int(target)) if target.isdecimal() and not is_job else _latest(client, target)
 
 
 def _latest(client: "Client", job: str) -> "Run":
@@ -114,12 +119,14 @@ def print_runs(runs: list["Run"], *, as_json: bool) -> None:
 def _report(run: "Run") -> str:
     if run.progress:
         return progress_bar(run.progress)
-    return excerpt(" ".join(f"{name}={value}" for name, value in run.values.items()))
+    return values_in_brief(run.values)
 
 
 def _status(run: "Run") -> object:
     if run.status == "running" and run.reason:
         return coloured("stopped", lambda status: _("Stopping"))
+    if run.reason and run.reason.code == "awaiting_approval":
+        return coloured(run.reason.code, terms.step_status)
     return coloured(run.status, terms.status)
 
 

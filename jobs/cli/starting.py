@@ -1,5 +1,9 @@
 """Commands that start runs, and can wait for their end."""
 
+import shlex
+import threading
+import time
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -7,8 +11,9 @@ import typer
 from jobs.cli.options import JsonOption, split_assignment
 from jobs.cli.remote import OptionalJobArgument, TagsOption, chosen_jobs, connect, leave_out_paused
 from jobs.cli.runs import print_runs
-from jobs.cli.terminal import note, print_error, print_json, print_output, progress, warn
-from jobs.errors import ConflictError, InvalidInputError
+from jobs.cli.step_tree import print_steps
+from jobs.cli.terminal import note, print_error, print_json, print_output, progress, say, warn
+from jobs.errors import ConflictError, InvalidInputError, JobclockError
 from jobs.i18n import _, terms
 from jobs.messages import message
 
@@ -63,11 +68,14 @@ def run(
 @commands.command(help=_("Repeat a run, with its due time and parameters."))
 def rerun(
     run_id: Annotated[int, typer.Argument(metavar="RUN")],
+    from_failure: Annotated[
+        bool, typer.Option("--from-failure", help=_("Keep the steps that succeeded."))
+    ] = False,
     wait: WaitOption = False,
     as_json: JsonOption = False,
 ) -> None:
     with connect() as client:
-        _report(client, client.rerun(run_id), wait=wait, as_json=as_json)
+        _report(client, client.rerun(run_id, from_failure=from_failure), wait=wait, as_json=as_json)
 
 
 def _start_each(
@@ -94,26 +102,44 @@ def _start_each(
 
 def _report(client: "Client", started: "Run", *, wait: bool, as_json: bool) -> None:
     if wait:
-        _wait_for(client, started.id, as_json=as_json)
+        _wait_for(client, started, as_json=as_json)
     elif as_json:
         print_json(started)
     else:
         print_runs([started], as_json=False)
 
 
-def _wait_for(client: "Client", run_id: int, *, as_json: bool) -> None:
-    note(_("Waiting for run {run}. Ctrl-C leaves it running.").format(run=run_id), "dim")
+def _wait_for(client: "Client", run: "Run", *, as_json: bool) -> None:
+    note(_("Waiting for run {run}. Ctrl-C leaves it running.").format(run=run.id), "dim")
+    if run.steps:
+        threading.Thread(target=_tell_of_approvals, args=[run.id], daemon=True).start()
     if not as_json:
-        print_output(client.stream_output(run_id))
-    ended = client.wait(run_id)
+        print_output(client.stream_output(run.id))
+    ended = client.wait(run.id)
     if as_json:
         print_json(ended)
+    elif ended.steps:
+        say("")
+        print_steps(ended)
     if code := _exit_code(ended):
         status = terms.status(ended.status)
         note(f"{status}: {ended.reason.detail}" if ended.reason else status, "red")
         raise typer.Exit(code)
     if ended.reason:  # It succeeded, but its values were not as expected, for example.
         warn(ended.reason.detail)
+
+
+def _tell_of_approvals(run_id: int) -> None:
+    """The output says nothing while a step waits, and the wait would look like a hang."""
+    told = set()
+    with suppress(JobclockError), connect() as client:
+        while (run := client.run(run_id)).active:
+            for step in run.steps:
+                if step.status == "awaiting_approval" and step.name not in told:
+                    told.add(step.name)
+                    command = shlex.join(["jobclock", "approve", str(run_id), step.name])
+                    note(f"{terms.step_status(step.status)}: {command}", "yellow")
+            time.sleep(1)
 
 
 def _exit_code(run: "Run") -> int:

@@ -19,7 +19,7 @@ Model = TypeVar("Model", bound="BaseModel")
 _COLOURS = {
     **dict.fromkeys(("succeeded", "live"), "green"),
     **dict.fromkeys(("failed", "timed_out", "lost", "missed", "unreadable", "unexpected"), "red"),
-    **dict.fromkeys(("paused", "stopped", "skipped", "draining"), "yellow"),
+    **dict.fromkeys(("paused", "stopped", "skipped", "draining", "awaiting_approval"), "yellow"),
     **dict.fromkeys(("queued", "running"), "cyan"),
 }
 
@@ -30,9 +30,12 @@ def print_list(
     if as_json:
         print_json(list(items))
         return
-    rows = [[Segment(heading, Style(bold=True)) for heading in columns]]
-    rows += [[_cell(value_of(item)) for value_of in columns.values()] for item in items]
-    print_segments(_aligned(rows))
+    print_table(columns, ([value_of(item) for value_of in columns.values()] for item in items))
+
+
+def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    first = [Segment(heading, Style(bold=True)) for heading in headings]
+    print_segments(_aligned([first, *([_cell(value) for value in row] for row in rows)]))
 
 
 def print_rows(rows: Iterable[Iterable[object]]) -> None:

@@ -86,7 +86,8 @@ class Client:
     def job(self, job: str) -> Job:
         return self._api.ask(Job, "GET", path("jobs", job))
 
-    def create_job(self, name: str, script: str, **fields: Any) -> Job:
+    def create_job(self, name: str, script: str = "", **fields: Any) -> Job:
+        """A job with `steps` needs no script."""
         return self._api.ask(Job, "POST", "/jobs", body={"name": name, "script": script, **fields})
 
     def update_job(self, job: str, /, *, version: int | None = None, **fields: Any) -> Job:
@@ -206,10 +207,19 @@ class Client:
         body = {"params": dict(params or {})}
         return self._api.ask(Run, "POST", path("jobs", job, "runs"), body=body, headers=headers)
 
-    def rerun(self, run_id: int, *, idempotency_key: str | None = None) -> Run:
-        return self._api.ask(
-            Run, "POST", path("runs", run_id, "rerun"), headers=_once(idempotency_key)
-        )
+    def rerun(
+        self, run_id: int, *, from_failure: bool = False, idempotency_key: str | None = None
+    ) -> Run:
+        """With `from_failure`, the steps of a workflow that succeeded are not run again."""
+        address, body = path("runs", run_id, "rerun"), {"from_failure": from_failure}
+        return self._api.ask(Run, "POST", address, body=body, headers=_once(idempotency_key))
+
+    def approve(self, run_id: int, step: str) -> Run:
+        return self._api.ask(Run, "POST", path("runs", run_id, "steps", step, "approve"))
+
+    def reject(self, run_id: int, step: str, *, reason: str | None = None) -> Run:
+        address = path("runs", run_id, "steps", step, "reject")
+        return self._api.ask(Run, "POST", address, body={"reason": reason})
 
     def stop(self, run_id: int) -> Run:
         return self._api.ask(Run, "POST", path("runs", run_id, "stop"))
@@ -240,9 +250,16 @@ class Client:
         """Return the run once it has ended. Raise TimeoutError after `timeout` seconds."""
         return self._poller.wait(run_id, timeout=timeout)
 
-    def output(self, run_id: int, *, task: int | None = None, attempt: int | None = None) -> str:
+    def output(
+        self,
+        run_id: int,
+        *,
+        step: str | None = None,
+        task: int | None = None,
+        attempt: int | None = None,
+    ) -> str:
         """Return what the run has written so far."""
-        pieces = self.stream_output(run_id, follow=False, task=task, attempt=attempt)
+        pieces = self.stream_output(run_id, follow=False, step=step, task=task, attempt=attempt)
         return b"".join(pieces).decode(errors="replace")
 
     def stream_output(
@@ -251,6 +268,7 @@ class Client:
         *,
         follow: bool = True,
         tail: int | None = None,
+        step: str | None = None,
         task: int | None = None,
         attempt: int | None = None,
     ) -> Iterator[bytes]:
@@ -258,12 +276,11 @@ class Client:
 
         With `tail`, begin with that many of the last lines that it has written so far.
         """
+        # A node of release 0.1.0 refuses `step`, even if it is null.
+        query = {"task": task, "attempt": attempt, **({} if step is None else {"step": step})}
         if follow or tail is not None:
-            yield from self._poller.output(
-                run_id, follow=follow, tail=tail, task=task, attempt=attempt
-            )
+            yield from self._poller.output(run_id, query, follow=follow, tail=tail)
             return
-        query = {"task": task, "attempt": attempt}
         with self._api.open("GET", path("runs", run_id, "output"), query=query) as response:
             yield from response.iter_bytes()
 

@@ -1,7 +1,7 @@
 """Polls a run and its output to the end, through restarts of the service and lost connections."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from math import inf
 from typing import Any
 
@@ -34,9 +34,9 @@ class RunPoller:
         return run
 
     def output(
-        self, run_id: int, *, follow: bool, tail: int | None, task: int | None, attempt: int | None
+        self, run_id: int, which: Mapping[str, object], *, follow: bool, tail: int | None
     ) -> Iterator[bytes]:
-        pieces = self._pieces(run_id, {"task": task, "attempt": attempt})
+        pieces = self._pieces(run_id, dict(which))
         if tail is not None:
             kept = b""
             for piece in pieces:

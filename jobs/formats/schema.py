@@ -4,14 +4,18 @@ from typing import Any
 
 from jobs.model.fields import as_list
 from jobs.model.job_set import JobEntry, JobSet
+from jobs.model.step import Step
+
+_HAS_SOMETHING_TO_RUN = {"anyOf": [{"required": ["script"]}, {"required": ["steps"]}]}
 
 
 def job_file_schema() -> dict[str, Any]:
     schema = JobSet.model_json_schema()
     job = schema["$defs"]["JobEntry"]
-    for name, field in JobEntry.model_fields.items():
-        if any(getattr(rule, "func", None) is as_list for rule in field.metadata):
-            job["properties"][name]["type"] = ["array", "string"]
+    for model in (JobEntry, Step):
+        for name, field in model.model_fields.items():
+            if any(getattr(rule, "func", None) is as_list for rule in field.metadata):
+                schema["$defs"][model.__name__]["properties"][name]["type"] = ["array", "string"]
 
     del job["properties"]["from_crontab"]  # Only the reader of crontabs sets it.
 
@@ -30,5 +34,5 @@ def job_file_schema() -> dict[str, Any]:
         "title": "jobclock job file",
         "patternProperties": {"^x-": {"description": "Ignored: a place for YAML anchors."}},
         "if": {"required": ["defaults"], "properties": {"defaults": {"required": ["script"]}}},
-        "else": {"properties": {"jobs": {"items": {"required": ["script"]}}}},
+        "else": {"properties": {"jobs": {"items": _HAS_SOMETHING_TO_RUN}}},
     }

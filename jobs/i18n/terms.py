@@ -38,6 +38,16 @@ def status() -> dict[str, str]:
 
 
 @Terms
+def step_status() -> dict[str, str]:
+    return {
+        # Translators: a step that waits for the steps before it.
+        "waiting": _("Waiting"),
+        "awaiting_approval": _("Waiting for approval"),
+        **dict(status.choices()),
+    }
+
+
+@Terms
 def job_state() -> dict[str, str]:
     return {
         "enabled": _("Enabled"),
@@ -72,6 +82,7 @@ def concern() -> dict[str, str]:
         "stuck": _("Stuck"),
         "undelivered": _("Undelivered alerts"),
         "lost_node": _("Lost nodes"),
+        "approval": _("Waiting for approval"),
         "late": _("Late"),
         "slow": _("Slower than usual"),
         "retrying": _("Waiting to retry"),
@@ -153,6 +164,8 @@ def audit_action() -> dict[str, str]:
         "run.started": _("Run started"),
         "run.stopped": _("Run stopped"),
         "run.deleted": _("Run deleted"),
+        "step.approved": _("Step approved"),
+        "step.rejected": _("Step rejected"),
         "backfill.started": _("Backfill started"),
         "backfill.stopped": _("Backfill stopped"),
         "node.drained": _("Node set to drain"),
@@ -181,6 +194,7 @@ def audit_detail() -> dict[str, str]:
     return {
         "version": _("Version"),
         "fields": _("Fields"),
+        "step": _("Step"),
         "reason": _("Reason"),
         "since": pgettext("of a span of time", "From"),
         "until": _("Until"),

@@ -75,6 +75,7 @@ class AlertKind(StrEnum):
     MISSED = "missed"
     SLOW = "slow"
     OUTPUT = "output"
+    APPROVAL = "approval"
     RECOVERED = "recovered"
     NODE_LOST = "node_lost"
     TEST = "test"

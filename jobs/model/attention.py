@@ -28,13 +28,14 @@ class ConcernKind(StrEnum):
     STUCK = "stuck"
     UNDELIVERED = "undelivered"
     LOST_NODE = "lost_node"
+    APPROVAL = "approval"
     LATE = "late"
     SLOW = "slow"
     RETRYING = "retrying"
 
     @property
     def severity(self) -> Severity:
-        may_pass = (self.LOST_NODE, self.LATE, self.SLOW, self.RETRYING)
+        may_pass = (self.LOST_NODE, self.APPROVAL, self.LATE, self.SLOW, self.RETRYING)
         return Severity.WARNING if self in may_pass else Severity.PROBLEM
 
 

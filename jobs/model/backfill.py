@@ -52,3 +52,5 @@ class Backfill(Output):
     first: Timestamp | None
     last: Timestamp | None
     dry_run: bool
+    approvals: list[str] = Field(default_factory=list)
+    """The steps at which each of its runs will wait for a person."""

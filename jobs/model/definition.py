@@ -5,9 +5,11 @@ from datetime import timedelta
 from typing import Annotated, Any
 
 from pydantic import (
+    ConfigDict,
     Field,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
 
 from jobs.errors import BadValueError, Problem
@@ -18,7 +20,6 @@ from jobs.model.base import Input
 from jobs.model.expected_response import ExpectedResponse
 from jobs.model.fields import (
     NEW_INPUT,
-    WHOLE,
     Duration,
     Integer,
     Key,
@@ -32,31 +33,27 @@ from jobs.model.fields import (
     Value,
     VariableName,
     Variables,
-    still_short,
-    when_new,
 )
 from jobs.model.policies import CatchUp, OnShutdown, Overlap, Retry, RunOn
 from jobs.model.reports import ExpectedValue
+from jobs.model.script_fields import (
+    EVERY_NODE,
+    ExitCodes,
+    FunctionName,
+    Niceness,
+    ScriptTypeName,
+    Target,
+    TaskCount,
+)
 from jobs.model.sizes import Size
+from jobs.model.step import Step
+from jobs.model.step_graph import graph_problems
 from jobs.model.timing import Timing
 from jobs.scripts.built_in import BUILT_IN
-from jobs.scripts.callable import parse_function
-
-EVERY_NODE = "all"
 
 _FIELDS_OF_SOME_TYPES = dict.fromkeys(
     name for each in BUILT_IN.values() for name in each.own_fields
 )
-
-
-def _names_nodes(target: str) -> str:
-    if not target_labels(target):
-        raise BadValueError(refusals.EMPTY)
-    return target
-
-
-def target_labels(target: str) -> list[str]:
-    return [label for part in target.split(",") if (label := part.strip().lower())]
 
 
 class _Identity(Input):
@@ -68,7 +65,13 @@ class _Identity(Input):
     """A job with a lower number is listed first and starts first."""
 
 
+def _script_is_optional(schema: dict[str, Any]) -> None:
+    schema["required"].remove("script")
+
+
 class JobDefinition(Timing, _Identity):
+    model_config = ConfigDict(json_schema_extra=_script_is_optional)
+
     enabled: bool = True
     """A paused job has no due times."""
     after: Several[Name] = Field(default_factory=list)
@@ -78,12 +81,15 @@ class JobDefinition(Timing, _Identity):
     blackouts: Several[Key] = Field(default_factory=list)
     """Names of calendars. A due time inside one is skipped."""
 
-    script_type: Annotated[Name, when_new(str.lower), when_new(still_short)] = "shell"
+    steps: list[Step] = Field(default_factory=list, max_length=limits.STEPS)
+    """They make the job a workflow. The job's own fields are then the defaults of its steps."""
+    script_type: ScriptTypeName = "shell"
     """The name of a built-in type, such as shell or python, of an interpreter, or of a plug-in."""
     script: Script = Field(examples=["pg_dump shop > /backups/shop.sql"])
+    """A job needs one, unless it has steps."""
     python: Line | None = None
     """The interpreter of a python or callable job. The default is the service's."""
-    setup: Annotated[Line, when_new(parse_function)] | None = None
+    setup: FunctionName | None = None
     """A function to call once before a callable, such as django:setup."""
     args: PlainJson[list[Any]] = Field(default_factory=list)
     kwargs: PlainJson[dict[str, Any]] = Field(default_factory=dict)
@@ -107,14 +113,14 @@ class JobDefinition(Timing, _Identity):
 
     timeout: PositiveDuration | None = None
     """How long an attempt may run. Its processes then get TERM, and KILL after `stop_grace`."""
+    run_timeout: PositiveDuration | None = None
+    """How long a whole run may take from its start, with all its steps, retries and waits."""
     stop_grace: Duration = timedelta(seconds=10)
     memory_limit: Size | None = None
     """An attempt whose processes use more memory than this is killed, and fails."""
-    nice: Annotated[int, Field(ge=0, le=19), WHOLE] = 0
+    nice: Niceness = 0
     """How far the script gives way to other processes, as with nice(1)."""
-    success_codes: Annotated[
-        list[Annotated[int, Field(ge=0, le=255), WHOLE]], Field(min_length=1, max_length=256)
-    ] = Field(default_factory=lambda: [0])
+    success_codes: ExitCodes = Field(default_factory=lambda: [0])
     retry: Retry = Retry()
     overlap: Overlap = Overlap.SKIP
     """What happens to a due time while the job is still active."""
@@ -125,10 +131,10 @@ class JobDefinition(Timing, _Identity):
     survive_restart: bool = False
     """The script goes on while the service restarts, and the next service takes it over."""
 
-    target: Annotated[Line, when_new(_names_nodes)] = EVERY_NODE
+    target: Target = EVERY_NODE
     """Node names or labels, comma-separated."""
     run_on: RunOn = RunOn.ONE
-    tasks: Annotated[int, Field(ge=1, le=limits.TASKS), WHOLE] = 1
+    tasks: TaskCount = 1
     """How many indexed tasks a run has."""
     together: bool = False
     """The tasks start, stop and retry as one, and learn each other's addresses."""
@@ -147,19 +153,75 @@ class JobDefinition(Timing, _Identity):
     )
     """Notes for other programs. The service stores them and does not read them."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _workflow_needs_no_script(cls, data: object) -> object:
+        if isinstance(data, dict) and data.get("steps") and data.get("script") is None:
+            return data | {"script": ""}
+        return data
+
     @field_validator("script")
     @classmethod
     def _script_fits_its_type(cls, script: str, info: ValidationInfo) -> str:
-        if info.context is NEW_INPUT and (
-            built_in := BUILT_IN.get(info.data.get("script_type", ""))
-        ):
-            if not script.strip():
-                raise BadValueError(refusals.EMPTY)
-            built_in.check_script(script)
+        # Steps that are not valid are missing from the data, and have their own errors.
+        if info.context is NEW_INPUT and info.data.get("steps") == []:
+            _check_script(script, info.data.get("script_type", ""))
         return script
+
+    def for_step(self, name: str | None) -> "JobDefinition | None":
+        """Return the job as one of its steps runs it, or None if it has no such step."""
+        if name is None:
+            return None if self.steps else self
+        return next((self.as_step(step) for step in self.steps if step.name == name), None)
+
+    def scripts(self) -> "list[JobDefinition]":
+        """Return a definition without steps for each script that the job can run."""
+        if not self.steps:
+            return [self]
+        return [job for job in map(self.as_step, self.steps) if job.script]
+
+    def as_step(self, step: Step) -> "JobDefinition":
+        """Return the job with the step's fields laid over its own."""
+        fields = step.overrides()
+        if built_in := BUILT_IN.get(step.script_type or self.script_type):
+            # A default such as `python` is meant only for the steps whose type has that field.
+            fields = {
+                name: JobDefinition.model_fields[name].get_default(call_default_factory=True)
+                for name in _FIELDS_OF_SOME_TYPES
+                if name not in built_in.own_fields
+            } | fields
+        return self.model_copy(update=fields | {"steps": [], "env": self.env | (step.env or {})})
 
     def contradictions(self) -> Iterator[Problem]:
         yield from super().contradictions()
+        yield from self._workflow_contradictions() if self.steps else self._script_contradictions()
+        if self.alerts and self.alerts.on_output and not self.keep_output:
+            yield Problem(
+                message("output_not_kept", "An alert on output needs keep_output."),
+                "alerts.on_output",
+            )
+
+    def _workflow_contradictions(self) -> Iterator[Problem]:
+        if self.together or self.run_on is RunOn.EACH:
+            yield Problem(
+                message("not_with_steps", "A job with steps cannot have together or run_on: each."),
+                "together" if self.together else "run_on",
+            )
+            return
+        yield from graph_problems(self.steps)
+        for index, step in enumerate(self.steps):
+            job, place = self.as_step(step), f"steps.{index}"
+            try:
+                if job.script:
+                    _check_script(job.script, job.script_type)
+                elif step.for_each or not step.approval:
+                    raise BadValueError(refusals.REQUIRED)
+            except BadValueError as error:
+                yield Problem(error.message, f"{place}.script")
+            for problem in job._script_contradictions():
+                yield Problem(problem.message, f"{place}.{problem.field}")
+
+    def _script_contradictions(self) -> Iterator[Problem]:
         if self.run_on is RunOn.EACH and (self.tasks > 1 or self.together):
             yield Problem(
                 message(
@@ -196,11 +258,6 @@ class JobDefinition(Timing, _Identity):
                     ),
                     field,
                 )
-        if self.alerts and self.alerts.on_output and not self.keep_output:
-            yield Problem(
-                message("output_not_kept", "An alert on output needs keep_output."),
-                "alerts.on_output",
-            )
         for name in self.params.keys() & self.secrets:
             yield Problem(
                 message(
@@ -217,7 +274,19 @@ class JobDefinition(Timing, _Identity):
 
     def to_data(self) -> dict[str, Any]:
         """Return the fields that differ from their defaults, as JSON data."""
-        return self.model_dump(mode="json", include=DEFINITION_FIELDS, exclude_defaults=True)
+        data = self.model_dump(mode="json", include=DEFINITION_FIELDS, exclude_defaults=True)
+        if self.steps:  # They come last, since the other fields are their defaults.
+            data["steps"] = data.pop("steps")
+            if not self.script:
+                del data["script"]
+        return data
+
+
+def _check_script(script: str, script_type: str) -> None:
+    if built_in := BUILT_IN.get(script_type):
+        if not script.strip():
+            raise BadValueError(refusals.EMPTY)
+        built_in.check_script(script)
 
 
 DEFINITION_FIELDS = set(JobDefinition.model_fields)

@@ -52,9 +52,15 @@ class Difference(Output):
 
 
 def differences(before: JobDefinition, after: JobDefinition) -> list[FieldChange]:
-    old, new = before.model_dump(mode="json"), after.model_dump(mode="json")
+    old, new = map(_compared, (before, after))
     return [
         FieldChange(field=name, before=old[name], after=new[name])
         for name in JobDefinition.model_fields
         if old[name] != new[name]
     ]
+
+
+def _compared(job: JobDefinition) -> dict[str, Any]:
+    """Steps are shown as a person would write them, since their defaults would bury a change."""
+    steps = [step.model_dump(mode="json", exclude_defaults=True) for step in job.steps]
+    return job.model_dump(mode="json") | {"steps": steps}

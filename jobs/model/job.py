@@ -35,7 +35,7 @@ class PauseInfo(Output):
 class Job(JobDefinition, Output):
     """A job's definition, and what the service has recorded about it."""
 
-    model_config = ConfigDict(extra="ignore")
+    model_config = ConfigDict(extra="ignore", json_schema_extra=None)
 
     id: str
     version: int

@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field
 
 from jobs.model import limits
 from jobs.model.base import Input, Output
+from jobs.model.fields import SearchText
 
 Offset = Annotated[int, Field(ge=0, lt=2**63)]
 
@@ -27,6 +28,7 @@ class OutputPosition(Input):
 
 
 class PieceRequest(Input):
+    step: SearchText | None = None
     task: int | None = Field(None, ge=0, le=limits.INTEGER)
     attempt: int | None = Field(None, ge=1, le=limits.INTEGER)
     position: OutputPosition = OutputPosition()

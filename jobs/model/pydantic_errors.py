@@ -28,6 +28,9 @@ _SYNONYMS = {
     "cwd": "workdir",
     "environment": "env",
     "type": "script_type",
+    "depends": "needs",
+    "depends_on": "needs",
+    "foreach": "for_each",
 }
 
 

@@ -77,7 +77,9 @@ class AuditQuery(PageQuery):
 class OutputQuery(Input):
     follow: bool = False
     """Go on sending until the run has ended."""
+    step: SearchText | None = None
     task: int | None = Field(None, ge=0, le=limits.INTEGER)
+    """With `step`, it counts within that step."""
     attempt: int | None = Field(None, ge=1, le=limits.INTEGER)
     """The attempt's number. The default is all of them."""
 

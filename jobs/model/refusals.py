@@ -23,3 +23,7 @@ def job_not_found(name: str) -> Message:
 
 def too_many_bytes(limit: int) -> Message:
     return message("too_many_bytes", "This can be {limit} bytes at most.", limit=limit)
+
+
+def did_you_mean(name: str) -> Message:
+    return message("nearest_name", "Did you mean “{name}”?", name=name)

@@ -49,6 +49,15 @@ class StartRequest(Input):
     """Values for parameters that the job declares."""
 
 
+class RerunRequest(Input):
+    from_failure: bool = False
+    """Keep the values of the steps that succeeded, and run only the others."""
+
+
+class RejectRequest(Input):
+    reason: Prose | None = Field(None, examples=["The totals are too low."])
+
+
 class PauseRequest(_Ending):
     reason: Prose | None = Field(None, examples=["The warehouse is being migrated."])
     until: Instant | None = None

@@ -27,6 +27,27 @@ FAILURES = frozenset({Status.FAILED, Status.TIMED_OUT, Status.LOST})
 NOT_RUN = frozenset({Status.SKIPPED, Status.MISSED})
 
 
+class StepStatus(StrEnum):
+    """The two states of a step that has no attempts yet, and then those of `Status`."""
+
+    WAITING = "waiting"
+    AWAITING_APPROVAL = "awaiting_approval"
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    TIMED_OUT = "timed_out"
+    STOPPED = "stopped"
+    LOST = "lost"
+    SKIPPED = "skipped"
+    MISSED = "missed"
+
+
+STEP_FAILURES = frozenset(
+    {StepStatus.FAILED, StepStatus.TIMED_OUT, StepStatus.LOST, StepStatus.MISSED}
+)
+
+
 class Trigger(StrEnum):
     SCHEDULE = "schedule"
     MANUAL = "manual"
@@ -43,7 +64,12 @@ AFTER_THE_FACT = (Trigger.BACKFILL.value, Trigger.RERUN.value)
 
 class Attempt(Output):
     task: int
-    """The index of the attempt's task, counted from 0."""
+    """The index of the attempt's task, counted from 0 through the whole run."""
+    step: str | None = None
+    step_task: int | None = None
+    """The index of the task within its step."""
+    item: str | None = None
+    """What `for_each` gave the task, cut to 80 characters."""
     number: int
     """The number of the attempt within its task, counted from 1."""
     node: str | None
@@ -59,6 +85,31 @@ class Attempt(Output):
     """The last progress that the script reported."""
     values: dict[str, Any] = Field(default_factory=dict)
     """The values that it reported. They appear when the attempt ends."""
+
+
+class Approval(Output):
+    approved: bool
+    by: str
+    at: Timestamp
+
+
+class RunStep(Output):
+    name: str
+    status: StepStatus
+    values: dict[str, Any] = Field(default_factory=dict)
+    """What the step reported. With several tasks, each name has a list with an item for each."""
+    needs: list[str] = Field(default_factory=list)
+    reason: Notice | None = None
+    """Why it did not run or did not succeed."""
+    ready_at: Timestamp | None = None
+    """When the steps that it needs had ended."""
+    started_at: Timestamp | None = None
+    finished_at: Timestamp | None = None
+    approval: Approval | None = None
+    description: str | None = None
+    """That of a step with `approval`, for the person who must answer."""
+    kept_from: int | None = None
+    """The earlier run in which it succeeded, if this rerun only kept its values."""
 
 
 class Run(Output):
@@ -93,6 +144,8 @@ class Run(Output):
     """The progress of its running attempts, added up."""
     values: dict[str, Any] = Field(default_factory=dict)
     """The values of each task's last attempt. Where names repeat, the highest task counts."""
+    steps: list[RunStep] = Field(default_factory=list)
+    """The steps of a workflow, each after those that it needs."""
 
     @property
     def active(self) -> bool:

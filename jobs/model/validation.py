@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from jobs.errors import InvalidInputError, Problem
@@ -66,10 +67,10 @@ def _trimmed(model: type[BaseModel], data: object) -> object:
 
 def _with_valid_items(model: type[BaseModel], data: object) -> object:
     """Validate lists of models item by item, since Pydantic cannot stop after MOST_PROBLEMS."""
-    for name, item_model in _lists_of_models(model).items():
+    for name, (item_model, most) in _lists_of_models(model).items():
         if not isinstance(data, dict) or not isinstance(data.get(name), list):
             continue
-        items, errors = data[name][: limits.JOBS_PER_APPLY + 1], list[ErrorDetails]()
+        items, errors = data[name][: most + 1], list[ErrorDetails]()
         for index, item in enumerate(items):
             items[index] = _trimmed(item_model, item)
             try:
@@ -84,9 +85,15 @@ def _with_valid_items(model: type[BaseModel], data: object) -> object:
 
 
 @cache
-def _lists_of_models(model: type[BaseModel]) -> dict[str, type[BaseModel]]:
+def _lists_of_models(model: type[BaseModel]) -> dict[str, tuple[type[BaseModel], int]]:
+    """Return, for each such field, the model of its items and how many it may have."""
     return {
-        name: item_model
+        name: (item_model, _most_items(field))
         for name, field in model.model_fields.items()
         if get_origin(field.annotation) is list and (item_model := model_in(field.annotation))
     }
+
+
+def _most_items(field: FieldInfo) -> int:
+    lengths = (getattr(rule, "max_length", None) for rule in field.metadata)
+    return next(filter(None, lengths), limits.JOBS_PER_APPLY)

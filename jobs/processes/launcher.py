@@ -46,10 +46,12 @@ class Launcher:
         variables: dict[str, str],
         secrets: Mapping[str, str],
         state: Mapping[str, str],
+        inputs: Mapping[str, str] | None = None,
     ) -> StartOrder:
         """Build the order that starts one attempt.
 
         `variables` are the environment variables that differ from one attempt to the next.
+        `inputs` has the text of each file that a variable should name.
         """
         if job.memory_limit and not can_measure_memory():
             raise JobclockError(
@@ -70,7 +72,14 @@ class Launcher:
         workdir = _workdir(job, env["HOME"])
         source = (program.source.name, program.source.text) if program.source else None
         launch = Launch(
-            tuple(program.argv), tuple(env.items()), workdir, account, source, job.stdin, job.nice
+            tuple(program.argv),
+            tuple(env.items()),
+            workdir,
+            account,
+            source,
+            job.stdin,
+            job.nice,
+            tuple(inputs or ()),
         )
         return StartOrder(
             order_id,
@@ -85,6 +94,7 @@ class Launcher:
             memory_limit=bytes_in(job.memory_limit) if job.memory_limit else None,
             state=state,
             notes=self._notes,
+            inputs=inputs or {},
         )
 
 

@@ -22,6 +22,8 @@ class Launch(NamedTuple):
     """The name and the text of a file, whose path becomes the last argument."""
     stdin: str | None
     nice: int
+    input_variables: tuple[str, ...] = ()
+    """Each of these names a file, which has one of the order's `inputs`."""
 
 
 class ReportFault(Enum):
@@ -49,6 +51,9 @@ class StartOrder(NamedTuple):
     state: Mapping[str, str]
     """The job's state at the start, which counts towards its limit."""
     notes: Mapping[ReportFault, str]
+    inputs: Mapping[str, str] = {}
+    first_note: str = ""
+    """It begins the output."""
 
 
 class StopOrder(NamedTuple):

@@ -10,8 +10,9 @@ from jobs.model.alerts import AlertKind, Alerts
 from jobs.model.job import UNREADABLE_JOB_CODE
 from jobs.model.run import FAILURES, NOT_RUN, Status
 from jobs.rules import reasons
-from jobs.rules.events import CommitsLost, RunEnded
+from jobs.rules.events import ApprovalWanted, CommitsLost, RunEnded
 from jobs.rules.expectations import UNEXPECTED_CODE, is_unexpected
+from jobs.rules.step_reasons import STEP_FAILED_CODE
 
 SKIPS_WORTH_AN_ALERT = 3
 _SKIPS_BY_A_FAULT = (reasons.BROKEN_SCHEDULE_CODE, reasons.UNREADABLE_CALENDAR_CODE)
@@ -65,6 +66,15 @@ class AlertState:
         )
         return [NewAlert(AlertKind.SLOW, headline, run_id)]
 
+    def approval_wanted(self, wanted: ApprovalWanted, now: datetime) -> list[NewAlert]:
+        headline = message(
+            "alert_approval",
+            "“{name}” waits for approval of the step “{step}”.",
+            name=self.job,
+            step=wanted.step,
+        )
+        return [] if self._snoozed(now) else [NewAlert(AlertKind.APPROVAL, headline, wanted.run_id)]
+
     def time_passed(self, now: datetime) -> list[NewAlert]:
         if not self.success_due_at or self.success_due_at > now:
             return []
@@ -104,7 +114,7 @@ class AlertState:
         elif run.status in FAILURES:
             self.failures += 1
             if self.failures >= self.alerts.after_failures:
-                raised = NewAlert(AlertKind.FAILING, self._failed(), run.run_id, run.reason)
+                raised = NewAlert(AlertKind.FAILING, self._failed(run), run.run_id, run.reason)
                 yield from self._once(raised, now)
 
     def _well(self, run: RunEnded) -> Iterator[NewAlert]:
@@ -141,7 +151,14 @@ class AlertState:
             # A fault lasts until somebody mends it, so an earlier miss must not keep it quiet.
             yield from self._once(raised, now, trouble=code if code in _SKIPS_BY_A_FAULT else None)
 
-    def _failed(self) -> Message:
+    def _failed(self, run: RunEnded) -> Message:
+        if run.reason and run.reason.code == STEP_FAILED_CODE:
+            return message(
+                "alert_step_failed",
+                "“{name}” failed at the step “{step}”.",
+                name=self.job,
+                step=run.reason.params.get("step", "?"),
+            )
         if self.failures == 1:
             return message("alert_failed", "“{name}” failed.", name=self.job)
         return plural(

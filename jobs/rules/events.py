@@ -18,6 +18,7 @@ class Signal(StrEnum):
     TOGETHER = "gangs"  # Nodes of release 0.1.0 send and listen for this word.
     ALERTS = "alerts"
     BACKFILLS = "backfills"
+    RUN_TIMEOUTS = "run_timeouts"
 
 
 class RunEnded(NamedTuple):
@@ -35,6 +36,13 @@ class RetryPlanned(NamedTuple):
     job: str
     failed: AttemptState
     ready_at: datetime
+
+
+class ApprovalWanted(NamedTuple):
+    run_id: int
+    job_id: str
+    job: str
+    step: str
 
 
 class JobPausedByFault(NamedTuple):
@@ -60,4 +68,13 @@ class NodeLost(NamedTuple):
     name: str
 
 
-Event = Signal | RunEnded | RetryPlanned | JobPausedByFault | JobUnreadable | CommitsLost | NodeLost
+Event = (
+    Signal
+    | RunEnded
+    | RetryPlanned
+    | ApprovalWanted
+    | JobPausedByFault
+    | JobUnreadable
+    | CommitsLost
+    | NodeLost
+)

@@ -8,9 +8,11 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, TypeAdapter, with_config
 
 from jobs.model import limits
-from jobs.model.definition import EVERY_NODE, JobDefinition, target_labels
+from jobs.model.definition import JobDefinition
 from jobs.model.policies import CatchUp, CronDays, Overlap, RunOn
+from jobs.model.script_fields import EVERY_NODE, required_labels
 from jobs.model.timing import at_least_a_second, with_offset
+from jobs.rules.workflow import OrderedSteps, StepRules
 from jobs.schedule.triggers import Schedule
 
 
@@ -39,13 +41,15 @@ class JobRules:
     together: bool = False
     pool: str | None = None
     blackouts: tuple[str, ...] = ()
+    steps: OrderedSteps = ()
+    run_timeout: timedelta | None = None
 
     @staticmethod
     def of(job: JobDefinition, anchor: datetime | None) -> "JobRules":
-        labels = target_labels(job.target)
         return _shared_rules(
             schedule=job.schedule(anchor=anchor),
-            labels=() if EVERY_NODE in labels else tuple(labels),
+            labels=required_labels(job.target),
+            steps=StepRules.of(job) if job.steps else (),
             blackouts=tuple(job.blackouts),
             **{name: getattr(job, name) for name in _COPIED},
         )
@@ -65,9 +69,8 @@ class JobRules:
 
 
 # Each of the other rules is the job's field of the same name.
-_COPIED = [
-    each.name for each in fields(JobRules) if each.name not in ("schedule", "labels", "blackouts")
-]
+_DERIVED = ("schedule", "labels", "blackouts", "steps")
+_COPIED = [each.name for each in fields(JobRules) if each.name not in _DERIVED]
 _shared_rules = lru_cache(maxsize=4096)(JobRules)
 _JSON = TypeAdapter(JobRules)
 

@@ -11,6 +11,8 @@ from jobs.model.run import Status, Trigger
 from jobs.rules import overlap
 from jobs.rules.job_rules import JobRules
 from jobs.rules.overlap import Activity, TaskNodes
+from jobs.rules.run_inputs import RunInputs
+from jobs.rules.step_state import Steps
 from jobs.rules.stored_job import StoredJob
 from jobs.rules.stretch import NotRun, Stretch
 
@@ -36,6 +38,9 @@ class Origin(NamedTuple):
     parent_id: int | None = None
     params: Mapping[str, str] | None = None
     idempotency_key: str | None = None
+    inputs: RunInputs | None = None
+    kept_steps: Steps | None = None
+    """What a rerun from the failure takes over."""
 
 
 @dataclass(frozen=True)

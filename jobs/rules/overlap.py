@@ -16,7 +16,8 @@ TaskNodes = Sequence[str | None]
 
 class ActiveTask(NamedTuple):
     run_id: int
-    status: Status
+    status: Status | None
+    """It is None for a run that has no active attempt."""
     node: str | None
     """The node that has it, or that it is tied to."""
 

@@ -42,6 +42,7 @@ WAITING_FOR_SLOT = message("waiting_for_slot", "Waiting for a free slot.")
 
 OVERLAP_CODES = frozenset({"still_waiting", "still_running", QUEUE_FULL.code})
 BROKEN_SCHEDULE_CODE = "broken_schedule"
+RUN_TIMED_OUT_CODE = "run_timed_out"
 SERVICE_AWAY_CODE = "service_away"
 BLACKOUT_CODE = "blackout"
 UNREADABLE_CALENDAR_CODE = "unreadable_calendar"
@@ -67,6 +68,12 @@ def paused(by: str) -> Message:
 
 def stopped(by: str) -> Message:
     return message("stopped", "Stopped by {name}.", name=by)
+
+
+def run_timed_out(timeout: timedelta) -> Message:
+    return message(
+        "run_timed_out", "The run took longer than its run_timeout of {timeout}.", timeout=timeout
+    )
 
 
 def node_lost(node: str) -> Message:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from jobs.messages import Message
 from jobs.model.run import Status
+from jobs.rules.reasons import RUN_TIMED_OUT_CODE
 
 # A run takes the first of these that any of its tasks has. A task is skipped only on a node
 # where the job is still running, which says nothing against the other tasks.
@@ -47,8 +48,13 @@ def run_state(attempts: Sequence[AttemptState], stop_reason: Message | None) -> 
     if decisive.finished_at is None:
         return RunState(decisive.run_id, decisive.status, None, started_at, None)
     if stop_reason:
-        return RunState(decisive.run_id, Status.STOPPED, stop_reason, started_at, finished_at)
+        status = stopped_status(stop_reason)
+        return RunState(decisive.run_id, status, stop_reason, started_at, finished_at)
     return RunState(decisive.run_id, decisive.status, decisive.error, started_at, finished_at)
+
+
+def stopped_status(stop_reason: Message) -> Status:
+    return Status.TIMED_OUT if stop_reason.code == RUN_TIMED_OUT_CODE else Status.STOPPED
 
 
 def latest_per_task(attempts: Sequence[AttemptState]) -> list[AttemptState]:

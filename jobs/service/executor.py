@@ -12,9 +12,9 @@ from jobs.processes.protocol import (
     StopOrder,
 )
 from jobs.processes.supervisor_process import SupervisorProcess
-from jobs.processes.zone_variables import zone_variables
 from jobs.rules import reasons
 from jobs.scripts.registry import ScriptTypes
+from jobs.service.attempt_variables import note_on_unset_variables, variables_of
 from jobs.service.duties.follow_keepers import KeeperFollower
 from jobs.service.held_attempts import HeldAttempt, HeldAttempts, State
 from jobs.service.report_taker import ReportTaker
@@ -121,10 +121,16 @@ class Executor:
                 name: self._vault.unseal(name, attempt.sealed_secrets.get(name))
                 for name in job.secrets
             }
-            variables = self._variables(attempt)
             order = self._launcher.order(
-                attempt.key, job, variables=variables, secrets=secrets, state=claimed.state or {}
+                attempt.key,
+                job,
+                variables=variables_of(attempt, node=self._settings.node, run_url=self._run_url),
+                secrets=secrets,
+                state=claimed.state or {},
+                inputs=attempt.passed.files,
             )
+            if note := note_on_unset_variables(attempt):
+                order = order._replace(first_note=note)
             attempt.secrets = order.secrets
             return order
         except JobclockError as error:
@@ -133,30 +139,6 @@ class Executor:
             log.error("attempt.broken", job=job.name, run=claimed.run_id, error=error)
             self._reports.end_without_process(attempt, Status.FAILED, INTERNAL_ERROR)
         return None
-
-    def _variables(self, attempt: HeldAttempt) -> dict[str, str]:
-        claimed, job = attempt.claimed, attempt.job
-        variables = {
-            **zone_variables(job, claimed.due_at),
-            **{
-                name: text
-                for name, text in (claimed.state or {}).items()
-                if name not in job.secrets
-            },
-            **job.params,
-            **(claimed.params or {}),
-            **attempt.variables,
-            "JOB_NAME": job.name,
-            "JOB_RUN_ID": str(claimed.run_id),
-            "JOB_DUE_AT": claimed.due_at.isoformat(),
-            "JOB_ATTEMPT": str(claimed.number),
-            "JOB_TASK_INDEX": str(claimed.task),
-            "JOB_TASK_COUNT": str(claimed.task_count),
-            "JOB_NODE": self._settings.node,
-        }
-        if self._run_url:
-            variables["JOB_RUN_URL"] = f"{self._run_url}{claimed.run_id}"
-        return variables
 
     def _supervisor_died(self) -> None:
         with self._lock:

@@ -9,6 +9,7 @@ from itertools import count
 
 from jobs.messages import Message
 from jobs.model.definition import JobDefinition
+from jobs.rules.passed_values import NOTHING, Passed
 from jobs.store.queue.claim import ClaimedAttempt
 
 _keys = count(1)
@@ -33,9 +34,11 @@ class HeldAttempt:
     node_id: str
     """The id that this node had when it claimed the attempt, or that of the node which did."""
     job: JobDefinition
+    """In a workflow, it is the job as the attempt's step runs it."""
     sealed_secrets: Mapping[str, str]
     refusal: Message | None = None
     """If this is set, the attempt fails with it and no script starts."""
+    passed: Passed = NOTHING
     key: int = field(default_factory=_keys.__next__)
     """The attempt's own id cannot be the key, since a database that lost commits uses it again."""
     state: State = State.CLAIMED
@@ -45,6 +48,11 @@ class HeldAttempt:
     lost_because: Message | None = None
     lease_end: float | None = None
     """If it has a lease, the time of the monotonic clock until which that is sure to last."""
+
+    @property
+    def holds_up_others(self) -> bool:
+        """Other work probably starts as soon as its result is on disk."""
+        return self.claimed.step is not None and self.claimed.task_count == 1
 
 
 class HeldAttempts:

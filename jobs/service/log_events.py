@@ -3,6 +3,7 @@
 from jobs.log import log
 from jobs.model.run import FAILURES, NOT_RUN
 from jobs.rules.events import (
+    ApprovalWanted,
     CommitsLost,
     Event,
     JobPausedByFault,
@@ -34,6 +35,8 @@ def log_event(event: Event) -> None:
                 at=ready_at.replace(microsecond=0),
                 detail=failed.error,
             )
+        case ApprovalWanted(run_id, _, job, step):
+            log.info("run.awaiting_approval", job=job, run=run_id, step=step)
         case JobPausedByFault(job, reason):
             log.error("job.paused", job=job, detail=reason)
         case JobUnreadable(job, cause):

@@ -31,6 +31,7 @@ _TONES = {
     AlertKind.SLOW: "warning",
     AlertKind.RECOVERED: "success",
     AlertKind.OUTPUT: "info",
+    AlertKind.APPROVAL: "info",
     AlertKind.TEST: "info",
 }
 # These services find mentions even in plain text, so output with @everyone would page everyone.

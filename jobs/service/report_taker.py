@@ -72,7 +72,8 @@ class ReportTaker:
             job=attempt.job.name,
             run=claimed.run_id,
             due=claimed.due_at,
-            task=claimed.task if claimed.task_count > 1 else None,
+            step=claimed.step,
+            task=claimed.task_index if claimed.task_count > 1 else None,
             attempt=claimed.number if claimed.number > 1 else None,
         )
 
@@ -84,7 +85,12 @@ class ReportTaker:
                 done=said.done, total=said.total, message=said.message, ends_at=ends_at
             )
         return AttemptReport(
-            claimed.attempt_id, claimed.run_id, progress, report.values, report.state
+            claimed.attempt_id,
+            claimed.run_id,
+            progress,
+            report.values,
+            report.state,
+            bool(claimed.step),
         )
 
     def _end(

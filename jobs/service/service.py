@@ -28,6 +28,7 @@ from jobs.service.duties.record import Recorder
 from jobs.service.duties.rescue import Rescuer
 from jobs.service.duties.send_alerts import AlertSender
 from jobs.service.duties.stop import Stopper
+from jobs.service.duties.time_out_runs import RunTimer
 from jobs.service.executor import Executor
 from jobs.service.held_attempts import HeldAttempts, State
 from jobs.service.log_events import log_event
@@ -154,6 +155,7 @@ class Service:
             Loop("follow_keepers", self._keepers, runs_while_draining=True),
             Loop("adopt", self._adopter, runs_while_draining=True),
             Loop("allow_together", TogetherAllower(store, poll=poll), [Signal.TOGETHER]),
+            Loop("time_out_runs", RunTimer(store, poll=poll), [Signal.RUN_TIMEOUTS]),
             Loop("rescue", Rescuer(store, heartbeat)),
             Loop("prune", Pruner(store, retention=settings.retention), woken_every=_HOURLY),
             Loop("backfill", Backfiller(store, poll=poll), [Signal.BACKFILLS]),

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from jobs.rules.events import NodeLost, RunEnded
-from jobs.store.alerts.raising import alert_on_ended_runs, alert_on_lost_nodes
+from jobs.rules.events import ApprovalWanted, NodeLost, RunEnded
+from jobs.store.alerts.raising import alert_on_approvals, alert_on_ended_runs, alert_on_lost_nodes
 from jobs.store.db.database import Database
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue.follow_ups import start_follow_ups
@@ -24,5 +24,7 @@ class Store(Database):
                 start_follow_ups(tx, ended)
                 # A follow-up that was skipped has ended too, so the events are read again.
                 alert_on_ended_runs(tx, tx.events_of(RunEnded))
+            if wanted := tx.events_of(ApprovalWanted):
+                alert_on_approvals(tx, wanted)
             if lost := tx.events_of(NodeLost):
                 alert_on_lost_nodes(tx, lost)

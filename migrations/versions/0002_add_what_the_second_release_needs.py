@@ -7,6 +7,7 @@ revision = "0002"
 down_revision = "0001"
 
 TIME = sa.DateTime(timezone=True).with_variant(sa.BigInteger(), "sqlite")
+SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
@@ -37,3 +38,47 @@ def upgrade() -> None:
     op.add_column("attempts", sa.Column("reported_values", sa.Text()))
     op.add_column("attempts", sa.Column("lease_until", TIME))
     op.add_column("attempts", sa.Column("adopted_by", sa.Text()))
+    _add_workflows()
+
+
+def _add_workflows() -> None:
+    op.add_column("runs", sa.Column("inputs", sa.Text()))
+    op.add_column("runs", sa.Column("workflow", sa.Text()))
+    op.add_column("runs", sa.Column("timeout_seconds", sa.Double()))
+    op.add_column("attempts", sa.Column("step", sa.Text()))
+    op.add_column("attempts", sa.Column("step_task", sa.Integer()))
+    op.create_table(
+        "run_steps",
+        sa.Column("run_id", SERIAL, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("reported_values", sa.Text()),
+        sa.Column("first_task", sa.Integer(), nullable=False),
+        sa.Column("task_count", sa.Integer(), nullable=False),
+        sa.Column("ready_at", TIME),
+        sa.Column("started_at", TIME),
+        sa.Column("finished_at", TIME),
+        sa.Column("decided_by", sa.Text()),
+        sa.Column("decided_at", TIME),
+        sa.Column("kept_from", sa.BigInteger()),
+        sa.PrimaryKeyConstraint("run_id", "name", name="run_steps_pkey"),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="run_steps_run_id_fkey", ondelete="CASCADE"
+        ),
+    )
+    _partial_index(
+        "runs_with_timeout",
+        "runs",
+        ["started_at"],
+        "finished_at IS NULL AND timeout_seconds IS NOT NULL",
+    )
+    _partial_index(
+        "steps_awaiting_approval", "run_steps", ["run_id"], "status = 'awaiting_approval'"
+    )
+
+
+def _partial_index(name: str, table: str, columns: list[str], where: str) -> None:
+    op.create_index(
+        name, table, columns, sqlite_where=sa.text(where), postgresql_where=sa.text(where)
+    )

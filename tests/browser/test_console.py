@@ -99,7 +99,11 @@ def test_under_a_sub_path_that_is_also_one_of_our_own(serve, tab, tmp_path, requ
     port = free_port()
     public_url = f"http://127.0.0.1:{port}/jobs"
     service = serve(public_url=public_url)
-    location = f"location /jobs/ {{ proxy_pass {service.url}{ending}; proxy_read_timeout 3s; }}"
+    stream = f"proxy_pass {service.url}{ending and '/runs/1/output'}; proxy_read_timeout 3s;"
+    location = f"""
+        location /jobs/ {{ proxy_pass {service.url}{ending}; }}
+        location = /jobs/runs/1/output {{ {stream} }}
+    """
     request.addfinalizer(start_nginx(tmp_path, port, location).close)
 
     set_up(tab, service)

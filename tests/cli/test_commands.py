@@ -396,3 +396,36 @@ def test_set_reaches_a_rule_of_expect_and_a_miss_is_said(jobclock):
     assert job["expect"] == {"db.rows": {"at_least": 5, "at_most": None, "drop": "50%"}}
     assert "should be at least 5" in jobclock("run", "counted", "--wait").err
     assert "Unexpected values" in jobclock("list", "counted").out
+
+
+def test_a_workflow_as_a_tree_and_in_an_export(jobclock, tmp_path):
+    steps = [
+        {"name": "a", "script": """echo '{"n": [0, 3]}' >> $JOB_REPORT"""},
+        {"name": "b", "script": "true"},
+        {"name": "each", "needs": ["b", "a"], "for_each": "a.n", "script": "exit $JOB_ITEM"},
+    ]
+    (tmp_path / "flow.json").write_text(json.dumps({"jobs": [{"name": "flow", "steps": steps}]}))
+    jobclock("apply", tmp_path / "flow.json")
+    lines = jobclock("run", "flow", "--wait", code=3).out.splitlines()
+    assert [re.split(r"(?<=\S)  +", line)[:2] for line in lines[-4:]] == [
+        ["a", "Succeeded"],
+        ["└─ each (+ b)", "Failed"],
+        ["      [1] 3", "Failed"],
+        ["b", "Succeeded"],
+    ]
+    source = jobclock.json("show", "flow")["source"]
+    assert yaml.safe_load(jobclock("export", "--source", source).out)["jobs"][0]["steps"] == steps
+    assert "steps" in jobclock("export", "--source", source, "--format", "crontab", code=None).err
+
+
+def test_an_approval_by_the_name_of_the_job(jobclock, tmp_path):
+    steps = [{"name": "gate", "approval": True, "description": "Are the totals right?"}]
+    job = {"name": "gated", "overlap": "allow", "steps": steps}
+    (tmp_path / "gated.json").write_text(json.dumps({"jobs": [job]}))
+    jobclock("apply", tmp_path / "gated.json")
+    first, second = (jobclock.json("run", "gated")["id"] for _ in range(2))
+    assert "Are the totals right?" in jobclock("steps", "gated").out
+    assert f"{first}, {second}" in jobclock("approve", "gated", "gate", code=None).err
+    jobclock("reject", second, "gate")
+    approved = jobclock.json("approve", "gated", "gate")
+    assert (approved["id"], approved["status"]) == (first, "succeeded")

@@ -45,6 +45,7 @@ class Evidence:
     runs: list
     attempts: dict
     """By their keys, each with its output."""
+    steps: list
     rewrites: list
     journal: list[Line]
     journal_path: Path
@@ -202,6 +203,39 @@ def no_surviving_attempt_overlapped_its_retry(evidence):
                 yield f"{start} came while {earlier} ran"
 
 
+def no_step_started_before_its_needs_had_ended(evidence):
+    """The journal's order shows it for a need that succeeded, and the records for any other."""
+    places = {line: place for place, line in enumerate(evidence.journal)}
+    of_steps = defaultdict(list)
+    for key, record in evidence.attempts.items():
+        of_steps[record.run_id, record.step].append((evidence.recorded_starts.get(key), record))
+    for key, start in evidence.recorded_starts.items():
+        record = evidence.attempts[key]
+        for need in _steps_before(evidence.jobs[key.job], record.step):
+            for earlier, of_need in of_steps[record.run_id, need]:
+                is_late = of_need.status == "succeeded" and (
+                    places.get(("end", earlier), -1) > places["start", start]
+                )
+                if is_late or not of_need.finished_at or of_need.id > record.id:
+                    yield f"{start} came before the end of {need}"
+
+
+def every_step_ran_as_its_condition_says_with_its_own_values(evidence):
+    yield from (
+        f"{start} had other values" for event, start in evidence.journal if event == "misled"
+    )
+    statuses = {(step.run_id, step.name): step.status for step in evidence.steps}
+    for run in evidence.runs:
+        job = evidence.jobs[run.job_name]
+        for step in job["steps"] if run.workflow and not run.stop_reason else ():
+            before = {statuses.get((run.id, name)) for name in _steps_before(job, step["name"])}
+            is_well = before <= {"succeeded", "skipped"}
+            wanted = {"success": is_well, "failure": not is_well, "always": True}
+            status = statuses.get((run.id, step["name"]), "skipped")
+            if (status != "skipped") != wanted[step.get("when", "success")]:
+                yield f"{step['name']} of run {run.id} is {status} after {before}"
+
+
 def no_process_is_left(evidence):
     table = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,args="], text=True)
     yield from (row for row in table.splitlines() if str(evidence.journal_path.parent) in row)
@@ -224,9 +258,16 @@ CHECKS = (
     no_pool_limit_was_passed,
     no_overlap_rule_was_broken,
     no_surviving_attempt_overlapped_its_retry,
+    no_step_started_before_its_needs_had_ended,
+    every_step_ran_as_its_condition_says_with_its_own_values,
     no_process_is_left,
     no_duty_failed,
 )
+
+
+def _steps_before(job, name):
+    needs = next((step["needs"] for step in job.get("steps", ()) if step["name"] == name), ())
+    return set(needs).union(*(_steps_before(job, need) for need in needs))
 
 
 def _seconds(first, last):

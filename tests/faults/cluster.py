@@ -80,6 +80,13 @@ class Cluster:
         self._nodes[name].kill()
         self._start(name)
 
+    def kill_until_one_is_adopted(self, name):
+        """A kill may come between two surviving attempts, or the next start may be too slow."""
+        for _ in range(5):
+            self.wait_until_ready()
+            if not self.events("run.adopted"):
+                self.kill(name)
+
     def restart(self, name):
         self.supervisors |= children_of(self._nodes[name].process.pid).keys()
         assert self._nodes[name].terminate() == 0

@@ -143,14 +143,15 @@ def test_as_pid_1_a_shutdown_ends_even_an_attempt_that_asks_to_survive(serve):
 @on_postgres
 def test_an_outage_longer_than_the_lease_kills_no_surviving_script(serve, surviving):
     with PostgresServer() as server:
-        settings = {"db": server.new_database(), "survival": 5, "node_timeout": 2}
+        settings = {"db": server.new_database(), "survival": 15, "node_timeout": 2}
         first = serve(**settings)
         script = surviving(first)
         first.kill()
         service = serve(**settings)
+        assert service.events("run.adopted")
         serve(node="other", **settings)
         server.stop()
-        time.sleep(8)  # This is the outage.
+        time.sleep(17)  # This is the outage.
         server.start()
         wait_for(lambda: httpx.get(f"{service.url}/readyz").is_success)
         assert is_alive(script.pid)

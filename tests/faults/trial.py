@@ -11,7 +11,7 @@ from jobs.store.db.database import Database
 from jobs.store.db.migrate import migrate
 from tests.faults.checks import SECOND, WITNESS, Evidence, Span
 from tests.faults.cluster import Cluster
-from tests.faults.workload import NODES, Key, read_journal, workload
+from tests.faults.workload import FIRST_TASKS, NODES, Key, read_journal, workload
 from tests.support.waiting import lines_of, wait_for
 
 _UNFINISHED = """
@@ -64,9 +64,8 @@ def run_trial(folder, faults, *, seed, quick_jobs, report=print):
             first_due=first_due,
             last_due=last_due,
             runs=runs,
-            attempts={
-                Key(row.job_name, row.run_due_at, row.task, row.number): row for row in attempts
-            },
+            attempts={_key_of(row): row for row in attempts},
+            steps=db.execute("SELECT * FROM run_steps").fetchall(),
             rewrites=db.execute("SELECT * FROM rewrites").fetchall(),
             journal=read_journal(journal),
             journal_path=journal,
@@ -80,6 +79,11 @@ def run_trial(folder, faults, *, seed, quick_jobs, report=print):
                 for event in cluster.events("database.commits_lost")
             ],
         )
+
+
+def _key_of(row):
+    task = FIRST_TASKS[row.step] + (row.step_task if row.step else row.task)
+    return Key(row.job_name, row.run_due_at, task, row.number)
 
 
 def _soon():

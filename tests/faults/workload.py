@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tests.support.waiting import lines_of
 
 NODES = ("a", "b", "c")
-SURVIVAL = 8
+SURVIVAL = 12
 POOL, POOL_LIMIT = "narrow", 2
 
 # Only these jobs have their rows damaged.
@@ -15,6 +15,7 @@ DAMAGED = {"rules": "damaged-rules", "definition": "damaged-definition"}
 
 _CODE = "1 + (NUMBER + 7 * (1$second - 100) + 13 * JOB_TASK_INDEX + 31 * JOB_ATTEMPT) % 100"
 _SCRIPT = """\
+JOB_TASK_INDEX=$((JOB_TASK_INDEX + ${{FIRST_TASK:-0}}))
 me="$JOB_NAME $JOB_DUE_AT $JOB_TASK_INDEX $JOB_ATTEMPT $JOB_RUN_ID $JOB_NODE $(date +%s.%N)"
 second=${{JOB_DUE_AT%+*}}; second=${{second##*:}}; code=$(({code}))
 echo start $me >> "$JOURNAL"
@@ -28,6 +29,11 @@ _ALONE = """\
 exec 9> "$JOURNAL.$JOB_NAME.$JOB_DUE_AT"; flock -n 9 || echo overlap $me >> "$JOURNAL"
 """
 _RETRY = {"attempts": 2, "delay": 1}
+# A run numbers its tasks as its steps happen to start, so the journal has numbers of its own.
+FIRST_TASKS = {None: 0, "list": 10, "beside": 20, "each": 30, "join": 40, "undo": 50, "last": 60}
+_LIST = """echo "{\\"items\\": [0, 1, 2], \\"due\\": \\"$JOB_DUE_AT\\"}" >> "$JOB_REPORT\""""
+_OWN_VALUES = """[ "$LIST_DUE $JOB_ITEM" = "$JOB_DUE_AT $((JOB_TASK_INDEX - FIRST_TASK))" ] \\
+    || echo misled $me >> "$JOURNAL\""""
 # Quick jobs take these in turn, so that every rule meets every fault.
 _VARIETIES = (
     {},
@@ -102,6 +108,19 @@ def workload(journal, quick_jobs):
             **fields,
         }
 
+    def step(name, work, *needs, **fields):
+        script, env = _SCRIPT.format(code=_CODE, work=work), {"FIRST_TASK": FIRST_TASKS[name]}
+        return {"name": name, "script": script, "env": env, "needs": list(needs), **fields}
+
+    steps = [
+        step("list", _LIST),
+        step("beside", "sleep 0.3", target="a, b"),
+        step("each", _OWN_VALUES, "list", for_each="list.items"),
+        step("join", "sleep 0.2", "each", "beside", target="b, c"),
+        step("undo", ":", "join", when="failure"),
+        step("last", ":", "undo", when="always"),
+    ]
+    gate = {"name": "gate", "needs": ["list"], "approval": True}
     # A grandchild that never ends by itself, and whose command line names the journal.
     hang = 'tail -f "$JOURNAL" > /dev/null & wait'
     surviving = {"survive_restart": True, "retry": _RETRY}
@@ -120,5 +139,10 @@ def workload(journal, quick_jobs):
         job("spread", "sleep 0.2", tasks=4, retry=_RETRY),
         job("together", "sleep 0.2", tasks=10, together=True, retry=_RETRY),
         job("everywhere", "sleep 0.2", run_on="each"),
+        job("flow", ":", steps=steps, overlap="allow"),
+        job("flow-retried", ":", steps=steps, retry=_RETRY),
+        job("flow-replaced", ":", steps=steps, overlap="replace"),
+        job("flow-kept", ":", steps=steps, **surviving),
+        job("flow-unapproved", ":", steps=[steps[0], gate], run_timeout=2),
         *(job(name, ":", overlap="allow") for name in DAMAGED.values()),
     ]

@@ -90,6 +90,19 @@ def a_job_that_survives_restarts(service):
         assert service.finished(service.start("survives"))["status"] == "succeeded"
 
 
+@addition
+def a_workflow_with_an_approval_and_a_rerun(service):
+    steps = [
+        {"name": "list", "script": """echo '{"n": [1, 2]}' >> $JOB_REPORT"""},
+        {"name": "each", "needs": "list", "for_each": "list.n", "script": "echo $JOB_ITEM"},
+        {"name": "gate", "needs": "each", "approval": True},
+    ]
+    if _is_accepted(service, "workflow", steps=steps, run_timeout="1h"):
+        run_id = service.start("workflow")
+        wait_for(lambda: service.api.post(f"/runs/{run_id}/steps/gate/reject").is_success)
+        service.call("POST", f"/runs/{run_id}/rerun", {"from_failure": True})
+
+
 def _is_accepted(service, name, **fields):
     """Add a job with a new field, which must be refused exactly while a released node runs."""
     nodes = service.call("GET", "/nodes")["items"]

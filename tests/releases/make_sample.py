@@ -57,10 +57,12 @@ def fill(world):
         {"name": "clean-up", "script": "true", "after_failure": [NIGHTLY["name"]]},
         {"name": "agent", "script": "true", "cron": "@reboot"},
         {"name": "poll", "script": "true", "every": "90m"},
+        {"name": "release", "steps": [{"name": "gate", "approval": True}]},
     ]
     admin.apply(ADMIN, {"jobs": jobs, "pools": {"database": 2}, "source": "jobs.yaml"})
     admin.jobs.pause(ADMIN, "poll", {"reason": "Moving house", "duration": "3000d"})
     admin.state.put(ADMIN, "poll", {"values": {"CURSOR": "p220"}})
+    world.start("release")
     world.plan(hours=3)
     for status in (Status.LOST, Status.FAILED):
         (claim,) = world.claim()

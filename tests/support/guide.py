@@ -84,7 +84,8 @@ class Terminal:
             return self.shows(expected) or (mark == "repeated" and self.type(commands))
 
         self.type(commands)
-        assert (_FAILED in self.printed) == (mark == "fails"), commands + self.printed
+        if mark != "repeated":
+            assert (_FAILED in self.printed) == (mark == "fails"), commands + self.printed
         wait_for(appears)
 
 

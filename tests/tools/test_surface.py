@@ -37,6 +37,7 @@ def test_the_page_survives_being_read_and_rewritten():
         ("go: --all", "go: --all, -a\nstop"),
         ("f(a, *, b=1)", "f(a, c=None, *, b=1, d=2, **more)"),
         ("f(a)", "f(a, *, b=1)\ng()"),
+        ("f(a, b)", "f(a, b=1)"),
     ],
 )
 def test_an_addition_breaks_nothing_and_reaches_the_page(before, after):

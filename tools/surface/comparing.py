@@ -22,7 +22,8 @@ def lacking(wanted: Surface, present: Surface) -> list[str]:
             if known is None:
                 lines.append(f"{heading}: {name or ', '.join(parts)}")
             else:
-                gone = (part for part in parts if part not in known)
+                kept = _as_before(parts, known) if name.endswith(CALL) else known
+                gone = (part for part in parts if part not in kept)
                 lines += [f"{heading}: {f'{name} {part}'.lstrip()}" for part in gone]
     return lines
 
@@ -46,7 +47,7 @@ def extended(listed: Surface, found: Surface) -> Surface:
             before = joined.get(name, parts)
             if not name.endswith(CALL):
                 joined[name] = sorted({*before, *parts}, key=_bases_first)
-            elif set(before) <= set(parts) and _calls_still_fit(before, parts):
+            elif set(before) <= set(_as_before(before, parts)) and _calls_still_fit(before, parts):
                 joined[name] = parts
     return surface
 
@@ -57,8 +58,14 @@ def _bases_first(part: str) -> tuple[bool, str]:
 
 def _calls_still_fit(before: list[str], after: list[str]) -> bool:
     """No positional argument has moved, and no new argument is required."""
+    after = _as_before(before, after)
     by_position = list(takewhile(lambda part: not part.startswith("*"), before))
     new = (part for part in after if part not in before)
     return after[: len(by_position)] == by_position and all(
         "=" in part or part.startswith("*") for part in new
     )
+
+
+def _as_before(before: list[str], after: list[str]) -> list[str]:
+    """`after`, without the defaults that required arguments have gained: those break no call."""
+    return [name if (name := part.partition("=")[0]) in before else part for part in after]

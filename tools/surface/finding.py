@@ -75,7 +75,7 @@ def _defaults(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
     defaults = model.model_construct().model_dump(mode="json")
     for name, field in model.model_fields.items():
         if not field.is_required() and not isinstance(field.default, BaseModel):
-            yield f"{prefix}{name}={json.dumps(defaults[name], separators=(',', ':'))}"
+            yield f"{prefix}{name}={json.dumps(defaults.get(name), separators=(',', ':'))}"
         for inner in python_names.models_in(field.annotation):
             yield from _defaults(inner, f"{prefix}{name}.")
 

@@ -11,7 +11,8 @@ from jobs.formats.crontab.command import command_of, shared_variables
 from jobs.formats.crontab.reader import AS_UNDER_CRON, mail_alerts
 from jobs.formats.crontab.syntax import LOGIN
 from jobs.messages import Message, message
-from jobs.model.definition import EVERY_NODE, JobDefinition
+from jobs.model.definition import JobDefinition
+from jobs.model.script_fields import EVERY_NODE
 from jobs.schedule.cron import REBOOT, event_of
 from jobs.schedule.zones import local_zone_name
 
@@ -61,6 +62,8 @@ def _other_zone(job: JobDefinition, cron_zone: str) -> str | None:
 
 
 def _lines(job: JobDefinition, shared: Mapping[str, str], *, system: bool) -> list[str]:
+    if job.steps:
+        raise _left_out("steps")
     if job.script_type != "shell":
         raise _left_out("script_type")
     schedules = list(_schedules(job))

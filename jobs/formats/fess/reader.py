@@ -19,10 +19,10 @@ from jobs.formats.parsed_file import Document, ParsedFile, locator_by_job
 from jobs.formats.sizes import check_job_count
 from jobs.messages import excerpt, message, plural
 from jobs.model import limits
-from jobs.model.definition import EVERY_NODE
 from jobs.model.fields import WHOLE, Name
 from jobs.model.policies import RunOn
 from jobs.model.pydantic_errors import MOST_PROBLEMS
+from jobs.model.script_fields import EVERY_NODE
 from jobs.model.validation import validated
 
 _TOKEN_SECRET = "FESS_TOKEN"

@@ -18,7 +18,7 @@ from jobs.model.timing import KINDS_OF_SCHEDULE
 
 _SECTIONS = ("jobs", "defaults", "pools")
 _MAPPINGS = frozenset({"env", "params", "annotations", "kwargs", "retry"})
-_LISTS = frozenset({"tags", "inherit_env", "secrets", "args"})
+_LISTS = frozenset({"tags", "inherit_env", "secrets", "args", "steps", "needs"})
 _JSON_TYPED = frozenset({"args", "kwargs"})
 
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
@@ -82,6 +82,8 @@ def _field(name: str, node: Node) -> Any:
     """Return a field's value. Text stays as typed, and validation decides what `no` or `08` is."""
     if name == "expect_response" and isinstance(node.value, dict):
         return {key: (_json if key == "json" else _text)(each) for key, each in node.value.items()}
+    if name == "steps" and isinstance(node.value, list):
+        return [job_fields(s) if isinstance(s.value, dict) else _text(s) for s in node.value]
     if not _is_null(node):
         return _json(node) if name in _JSON_TYPED else _text(node)
     if name in _MAPPINGS:

@@ -1,7 +1,7 @@
 """Writes data as YAML that people can read, and that any YAML reader reads back unchanged."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
 import yaml
@@ -42,8 +42,8 @@ class _Dumper(_SafeDumper):  # type: ignore[misc]
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
-def write_yaml(data: Mapping[str, Any]) -> str:
+def write_yaml(data: dict[str, Any] | Sequence[object]) -> str:
     text: str = yaml.dump(
-        dict(data), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=_UNLIMITED
+        data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=_UNLIMITED
     )
     return _PLACEHOLDER.sub(lambda found: chr(int(found[1], 16)), text)

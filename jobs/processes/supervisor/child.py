@@ -74,7 +74,7 @@ class Child:
         self._kill_at: float | None = None
         self._exit: tuple[int, resource.struct_rusage] | None = None
 
-        self._process = spawn(order.launch, report_paths, with_socket=order.call is not None)
+        self._process = spawn(order, report_paths)
         self.pid = self._process.pid
         self.output_open = True
         selector.register(self._process.output, selectors.EVENT_READ, self._read_output)
@@ -83,15 +83,23 @@ class Child:
             self._call_socket = BufferedSocket(
                 self._process.call_socket, selector, self._read_reply
             )
-        self.begin(order)
+        self._begin(order)
 
     @property
     def reusable(self) -> bool:
         return self._exit is None and self._kill_at is None
 
-    def begin(self, order: StartOrder) -> None:
+    def take_call(self, order: StartOrder) -> None:
+        """Give a warm process its next call. After an OSError, it has not been given it."""
+        if self._process.input_files:
+            self._process.input_files.write(order.inputs)
+        self._begin(order)
+
+    def _begin(self, order: StartOrder) -> None:
         self.attempt = _Attempt(order)
         self._report(Started(order.order_id, self.pid, self.attempt.began_at))
+        if order.first_note:
+            self._add_output(self.attempt, f"[jobclock] {order.first_note}\n".encode())
         if self._call_socket and order.call:
             self._call_socket.send(order.call)
 
@@ -263,5 +271,7 @@ class Child:
     def _remove_files(self) -> None:
         if self._process.report_file:
             self._process.report_file.close()
+        if self._process.input_files:
+            self._process.input_files.remove()
         if self._process.folder:
             shutil.rmtree(self._process.folder, ignore_errors=True)

@@ -111,8 +111,11 @@ class Supervisor:
 
     def _start(self, order: StartOrder) -> None:
         if order.warm and (child := self._take_idle(order.launch)):
-            child.begin(order)
-            return
+            try:
+                child.take_call(order)
+                return
+            except OSError:  # A new process gets new files, or says why it cannot.
+                child.stop()
         try:
             child = Child(
                 order,

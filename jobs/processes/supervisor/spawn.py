@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from jobs.processes.protocol import Launch, NotStarted, StartOrder
+from jobs.processes.supervisor.input_files import InputFiles
 from jobs.processes.supervisor.report_file import ReportFile
 from jobs.processes.supervisor.report_paths import ReportPaths
 
@@ -26,9 +27,11 @@ class Process(NamedTuple):
     call_socket: socket.socket | None
     folder: str | None
     report_file: ReportFile | None
+    input_files: InputFiles | None
 
 
-def spawn(launch: Launch, report_paths: ReportPaths, *, with_socket: bool) -> Process:
+def spawn(order: StartOrder, report_paths: ReportPaths) -> Process:
+    launch, with_socket = order.launch, order.call is not None
     argv, env, account = list(launch.argv), dict(launch.env), launch.account
     with ExitStack() as theirs, ExitStack() as on_failure:
         output, their_output = os.pipe()
@@ -50,6 +53,13 @@ def spawn(launch: Launch, report_paths: ReportPaths, *, with_socket: bool) -> Pr
             env.setdefault("JOB_REPORT", report_file.path)
             if with_socket:  # The job's own env may give JOB_REPORT another meaning.
                 env["JOBCLOCK_REPORT"] = report_file.path
+
+        input_files = None
+        if launch.input_variables:
+            input_files = InputFiles(account)
+            on_failure.callback(input_files.remove)
+            input_files.write(order.inputs)
+            env |= {name: str(input_files.path_for(name)) for name in launch.input_variables}
 
         folder = None
         if launch.source:
@@ -92,7 +102,7 @@ def spawn(launch: Launch, report_paths: ReportPaths, *, with_socket: bool) -> Pr
         process.returncode = 0
         on_failure.pop_all()
     os.set_blocking(output, False)
-    return Process(process.pid, output, call_socket, folder, report_file)
+    return Process(process.pid, output, call_socket, folder, report_file, input_files)
 
 
 def why_not_started(order: StartOrder, error: Exception) -> NotStarted:

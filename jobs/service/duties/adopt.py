@@ -86,7 +86,7 @@ class Adopter:
 
 
 def _held_attempt(adopted: AdoptedAttempt, claim: str, lease_end: float) -> HeldAttempt:
-    job, cause = versions.read_definition(adopted.claimed.definition), None
+    job, cause = versions.read_script(adopted.claimed.definition, adopted.claimed.step), None
     if isinstance(job, Unreadable):  # Without its `success_codes`, no exit can be called a success.
         cause = job.cause
         job = readable_part("", name=adopted.claimed.job_id, otherwise={})

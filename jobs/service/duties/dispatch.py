@@ -5,6 +5,7 @@ from functools import cache, partial
 
 from jobs.model.definition import JobDefinition
 from jobs.rules import reasons
+from jobs.rules.passed_values import NOTHING
 from jobs.rules.placement import able_to_run
 from jobs.rules.unreadable import Unreadable, readable_part
 from jobs.service.duties.heartbeat import Heartbeat
@@ -23,6 +24,7 @@ from jobs.store.queue.claim import (
     put_back_attempts,
     put_back_unknown_attempts,
 )
+from jobs.store.queue.passing import passed_to
 from jobs.store.store import Store
 
 _RECONCILE_SECONDS = 5
@@ -108,14 +110,19 @@ class Dispatcher:
         sealed = secrets.sealed(tx, names)
         alone: list[HeldAttempt] = []
         together: list[HeldAttempt] = []
-        for each, job in kept:
+        given = passed_to(tx, [each for each, _ in kept])
+        for (each, job), passed in zip(kept, given, strict=True):
             refusal = None
             if isinstance(job, Unreadable):
                 refusal = job.cause
                 job = readable_part("", name=each.job_id, otherwise={})
             elif column := each.damaged_column:
                 refusal = reasons.unreadable_run(column)
-            attempt = HeldAttempt(each, self._queue.node.id, job, sealed, refusal)
+            elif passed is None:
+                refusal = reasons.unreadable_run("run_steps")
+            attempt = HeldAttempt(
+                each, self._queue.node.id, job, sealed, refusal, passed or NOTHING
+            )
             (together if job.together and not refusal else alone).append(attempt)
         return alone, together
 
@@ -130,9 +137,10 @@ class Dispatcher:
     ) -> list[tuple[ClaimedAttempt, JobDefinition | Unreadable]]:
         """Put back what this node cannot read or run, if another node can."""
         cluster = cache(partial(nodes.current, tx))
+        read_script = cache(versions.read_script)
         kept, left = [], []
         for each in claimed:
-            job = versions.read_definition(each.definition)
+            job = read_script(each.definition, each.step)
             is_ours = isinstance(job, JobDefinition) and self._queue.node.may_run(job.script_type)
             if not is_ours and able_to_run(
                 (node for node in cluster() if node.takes(each.labels, each.pinned_node)), job

@@ -74,6 +74,10 @@ class Recorder:
             update.outcome = outcome
             if report:
                 update.add_report(report)
+            # In a burst, waiting lets many results share a commit. Here it would only delay work.
+            if attempt.holds_up_others and len(self._new) == 1:
+                self._next_write = 0
+                self._wake()
 
     def step(self) -> float | None:
         if (early := self._next_write - time.monotonic()) > 0:

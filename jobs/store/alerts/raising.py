@@ -10,7 +10,7 @@ from jobs.messages import Message
 from jobs.model.run import Status
 from jobs.rules.alert_routing import recipients_for_cluster, recipients_for_job
 from jobs.rules.alert_state import AlertState, NewAlert, database_lost_commits, node_lost
-from jobs.rules.events import CommitsLost, JobUnreadable, NodeLost, RunEnded
+from jobs.rules.events import ApprovalWanted, CommitsLost, JobUnreadable, NodeLost, RunEnded
 from jobs.rules.expectations import is_unexpected
 from jobs.store.alerts import alert_states, outbox
 from jobs.store.alerts import channels as channel_store
@@ -75,6 +75,17 @@ def alert_on_ended_runs(tx: Transaction, ended: Sequence[RunEnded]) -> None:
         for each in locked[run.job_id].run_ended(run, printed=run.run_id in printed, now=tx.now)
     ]
     alert_states.save(tx, locked.values())
+    _add_to_outbox(tx, raised)
+
+
+def alert_on_approvals(tx: Transaction, wanted: Sequence[ApprovalWanted]) -> None:
+    locked = alert_states.lock(tx, {each.job_id for each in wanted})
+    raised = [
+        (state, alert)
+        for each in wanted
+        if (state := locked.get(each.job_id))
+        for alert in state.approval_wanted(each, tx.now)
+    ]
     _add_to_outbox(tx, raised)
 
 

@@ -1,11 +1,13 @@
 """What a job keeps from its attempts' reports: its state, and its latest numbers."""
 
 from collections.abc import Collection, Mapping
+from itertools import islice
 
 from sqlalchemy import delete, select, update
 
 from jobs.model.reports import State
 from jobs.model.versioning import version_of
+from jobs.report_limits import MOST_NAMES
 from jobs.store.db.batch import among
 from jobs.store.db.schema import job_reports, jobs
 from jobs.store.db.transaction import Transaction
@@ -33,7 +35,14 @@ def set_state(tx: Transaction, job_id: str, values: Mapping[str, str | None]) ->
     tx.execute(update(job_reports).filter_by(job_id=job_id).values(saved))
 
 
-def set_numbers(tx: Transaction, job_id: str, numbers: Mapping[str, float]) -> None:
+def set_numbers(
+    tx: Transaction, job_id: str, numbers: Mapping[str, float], *, keep_others: bool
+) -> None:
+    """Each step of a workflow has numbers of its own, and must not remove those of the others."""
+    if keep_others:
+        earlier = tx.execute(select(job_reports.c.numbers).filter_by(job_id=job_id)).scalar() or {}
+        others = {name: number for name, number in earlier.items() if name not in numbers}
+        numbers = dict(islice({**numbers, **others}.items(), MOST_NAMES))
     tx.execute(update(job_reports).filter_by(job_id=job_id).values(numbers=numbers))
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 from sqlalchemy import ColumnElement, Row, bindparam, delete, func, select, update
 
 from jobs.model import refusals
@@ -100,6 +101,11 @@ def where(
             select(jobs.c.id).where(condition).order_by(jobs.c.id).with_for_update(key_share=True)
         )
     return [_from_row(row) for row in tx.execute(_JOBS.where(condition))]
+
+
+def mentioning(tx: Transaction, text: str) -> list[StoredJob]:
+    """Return the jobs in whose definition some value is this text."""
+    return where(tx, job_versions.c.definition.contains(to_json(text).decode(), autoescape=True))
 
 
 def page(tx: Transaction, query: JobQuery, *, skip: int = 0) -> tuple[list[StoredJob], Cursors]:

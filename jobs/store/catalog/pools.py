@@ -5,7 +5,16 @@ from sqlalchemy import delete, exists, func, select
 from jobs.model.node import Pool
 from jobs.model.versioning import version_of
 from jobs.rules.events import Signal
-from jobs.store.db.schema import attempt_is_claimed, attempt_is_waiting, attempts, pools
+from jobs.rules.workflow import read_workflow
+from jobs.store.catalog import jobs
+from jobs.store.db.schema import (
+    attempt_is_claimed,
+    attempt_is_waiting,
+    attempts,
+    pools,
+    run_is_active,
+    runs,
+)
 from jobs.store.db.transaction import Transaction
 
 _in_pool = attempts.c.pool == pools.c.name
@@ -48,3 +57,12 @@ def put(tx: Transaction, name: str, limit: int) -> None:
 
 def remove(tx: Transaction, name: str) -> None:
     tx.execute(delete(pools).where(pools.c.name == name))
+
+
+def is_named(tx: Transaction, name: str) -> bool:
+    """Say whether a job names the pool, or a step of an active run does."""
+    steps = [step for job in jobs.mentioning(tx, name) for step in job.rules.steps]
+    active = select(runs.c.workflow).where(run_is_active, runs.c.workflow.is_not(None)).distinct()
+    for workflow in filter(None, map(read_workflow, tx.execute(active).scalars())):
+        steps += workflow.steps
+    return any(step.pool == name for step in steps) or bool(jobs.find_all(tx, "pool", [name]))

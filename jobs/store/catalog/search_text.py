@@ -13,7 +13,8 @@ from jobs.store.db.transaction import Transaction
 
 def text_of(job: JobDefinition) -> str:
     """A search is for single words, so each is kept once. That keeps the planner's rows small."""
-    whole = " ".join((job.name, job.description or "", *job.tags, job.script))
+    of_steps = (f"{step.name} {step.description or ''} {step.script or ''}" for step in job.steps)
+    whole = " ".join((job.name, job.description or "", *job.tags, job.script, *of_steps))
     return " ".join(dict.fromkeys(whole.casefold().split()))
 
 

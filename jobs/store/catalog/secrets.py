@@ -6,7 +6,6 @@ from collections.abc import Collection
 from functools import cached_property
 
 from cryptography.fernet import Fernet, InvalidToken
-from pydantic_core import to_json
 from sqlalchemy import delete, select
 
 from jobs.errors import JobclockError
@@ -15,7 +14,7 @@ from jobs.model.access import Secret
 from jobs.model.versioning import version_of
 from jobs.store.catalog import jobs
 from jobs.store.db.batch import among
-from jobs.store.db.schema import job_versions, secrets
+from jobs.store.db.schema import secrets
 from jobs.store.db.transaction import Transaction
 
 
@@ -68,8 +67,11 @@ def names(tx: Transaction) -> list[str]:
 
 def jobs_using(tx: Transaction, name: str) -> list[str]:
     """Search the definitions, since the jobs that release 0.1.0 saves are in no index of this."""
-    mentions_it = job_versions.c.definition.contains(to_json(name).decode(), autoescape=True)
-    return sorted(job.name for job in jobs.where(tx, mentions_it) if name in job.definition.secrets)
+    return sorted(
+        job.name
+        for job in jobs.mentioning(tx, name)
+        if any(name in script.secrets for script in job.definition.scripts())
+    )
 
 
 def lock(tx: Transaction) -> None:

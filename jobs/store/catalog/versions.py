@@ -11,6 +11,7 @@ from jobs.messages import Message
 from jobs.model.definition import JobDefinition
 from jobs.model.fields import STORED
 from jobs.model.queries import PageQuery
+from jobs.rules import reasons
 from jobs.rules.stored_job import Pause, StoredVersion
 from jobs.rules.unreadable import Unreadable, readable_part, with_enabled
 from jobs.store.db.batch import Inserter, among
@@ -93,6 +94,17 @@ def read_definition(text: str | None) -> JobDefinition | Unreadable:
         return JobDefinition.model_validate_json(text or "", context=STORED)
     except ValidationError as error:
         return Unreadable.of("definition", error, text or "")
+
+
+def read_script(text: str | None, step: str | None) -> JobDefinition | Unreadable:
+    """Return the definition by which an attempt runs: its job's, or that of its step."""
+    return as_script(read_definition(text), step)
+
+
+def as_script(job: JobDefinition | Unreadable, step: str | None) -> JobDefinition | Unreadable:
+    if isinstance(job, Unreadable):
+        return job
+    return job.for_step(step) or Unreadable(reasons.unreadable_run("step"))
 
 
 def fields_of(

@@ -19,8 +19,9 @@ from sqlalchemy import (
 from jobs.model.access import Role
 from jobs.model.alerts import AlertKind
 from jobs.model.node import NodeState
-from jobs.model.run import Status, Trigger
+from jobs.model.run import Status, StepStatus, Trigger
 from jobs.rules.links import Link
+from jobs.rules.run_inputs import RunInputs
 from jobs.store.db.types import (
     BigNumber,
     Choice,
@@ -182,6 +183,9 @@ runs = Table(
     Column("parent_id", BigNumber),
     Column("follow_up_ids", JsonText(list[int])),
     Column("idempotency_key", Text),
+    Column("inputs", JsonText(RunInputs)),
+    Column("workflow", Text),
+    Column("timeout_seconds", Seconds),
     Index("runs_by_job", "job_id", "id"),
     Index("runs_by_status", "status", "id"),
     Index("runs_by_due_time", "due_at"),
@@ -203,6 +207,30 @@ _partial_index(
     unique=True,
 )
 
+run_can_time_out = run_is_active & runs.c.timeout_seconds.is_not(None)
+_partial_index("runs_with_timeout", runs.c.started_at, where=run_can_time_out)
+
+# A step gets its row when it no longer waits for other steps.
+run_steps = Table(
+    "run_steps",
+    metadata,
+    Column("run_id", ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("status", Choice(StepStatus), nullable=False),
+    Column("reason", StoredMessage),
+    Column("reported_values", JsonText(dict[str, Any])),
+    Column("first_task", Number, nullable=False),
+    Column("task_count", Number, nullable=False),
+    Column("ready_at", UtcTime),
+    Column("started_at", UtcTime),
+    Column("finished_at", UtcTime),
+    Column("decided_by", Text),
+    Column("decided_at", UtcTime),
+    Column("kept_from", BigNumber),
+)
+step_awaits_approval = run_steps.c.status == constant(StepStatus.AWAITING_APPROVAL)
+_partial_index("steps_awaiting_approval", run_steps.c.run_id, where=step_awaits_approval)
+
 # This is both the queue and the history of executions.
 attempts = Table(
     "attempts",
@@ -211,6 +239,8 @@ attempts = Table(
     Column("run_id", ForeignKey("runs.id", ondelete="CASCADE"), nullable=False),
     Column("task", Number, nullable=False),
     Column("number", Number, nullable=False),
+    Column("step", Text),
+    Column("step_task", Number),  # `task_count` is then the number of the step's tasks.
     Column("status", Choice(Status), nullable=False),
     # These give its place in the queue. They are copies, so that a claim needs no join.
     Column("job_id", Text, nullable=False),

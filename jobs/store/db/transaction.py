@@ -50,9 +50,11 @@ class Transaction:
         if rows:
             self.connection.execute(statement, rows)
 
-    def pairs(self, query: Executable) -> dict[Any, Any]:
+    def pairs(
+        self, query: Executable, parameters: Mapping[str, Any] | None = None
+    ) -> dict[Any, Any]:
         """Return a query's second column, keyed by its first."""
-        return {row[0]: row[1] for row in self.execute(query)}
+        return {row[0]: row[1] for row in self.execute(query, parameters)}
 
     def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
         return upsert(table, self.on_postgres)

@@ -22,9 +22,19 @@ _ACTIVITY = (
     .where(among(runs.c.job_id, bindparam("job_ids")), run_is_active)
     .group_by(runs.c.job_id)
 )
-_ACTIVE_TASKS = select(
-    *columns_for(ActiveTask, attempts, node=func.coalesce(attempts.c.node, attempts.c.pinned_node))
-).where(attempts.c.job_id == bindparam("job_id"), attempt_is_active)
+# A workflow that waits for an approval has no active attempt, and still is in the way.
+_ACTIVE_TASKS = (
+    select(
+        *columns_for(
+            ActiveTask,
+            attempts,
+            run_id=runs.c.id,
+            node=func.coalesce(attempts.c.node, attempts.c.pinned_node),
+        )
+    )
+    .outerjoin_from(runs, attempts, (attempts.c.run_id == runs.c.id) & attempt_is_active)
+    .where(runs.c.job_id == bindparam("job_id"), run_is_active)
+)
 
 
 def activity_of(tx: Transaction, job_ids: Collection[str]) -> dict[str, Activity]:

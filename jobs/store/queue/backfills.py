@@ -6,10 +6,11 @@ from datetime import datetime
 from sqlalchemy import delete, func, insert, select
 
 from jobs.model import limits
-from jobs.model.run import Trigger
+from jobs.model.run import Status, Trigger
 from jobs.rules.events import Signal
 from jobs.rules.new_runs import JobRef, Origin, RunRequest
 from jobs.rules.overlap import Activity
+from jobs.rules.run_state import stopped_status
 from jobs.rules.stored_job import StoredJob
 from jobs.store.db.schema import backfill_times, run_is_active, runs
 from jobs.store.db.transaction import Transaction
@@ -46,7 +47,8 @@ def begin(tx: Transaction, job: StoredJob, times: Sequence[datetime], *, by: str
 def advance(tx: Transaction, job: StoredJob) -> None:
     """Queue more of a locked job's backfill. If its last run was stopped, drop the rest instead."""
     latest = select(runs.c.stop_reason).where(runs.c.job_id == job.id, _is_backfill)
-    if tx.execute(latest.order_by(runs.c.id.desc()).limit(1)).scalar():
+    stop_reason = tx.execute(latest.order_by(runs.c.id.desc()).limit(1)).scalar()
+    if stop_reason and stopped_status(stop_reason) is Status.STOPPED:
         forget(tx, job.id)
     else:
         _queue_next(tx, job)

@@ -1,5 +1,6 @@
 """Hands waiting attempts to a node."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from operator import attrgetter
@@ -21,6 +22,7 @@ from jobs.messages import Message
 from jobs.model.node import Node, NodeState
 from jobs.model.run import Status, Trigger
 from jobs.rules.events import Signal
+from jobs.rules.run_inputs import RunInputs
 from jobs.store.catalog import pools
 from jobs.store.db.batch import among, columns_for
 from jobs.store.db.schema import (
@@ -38,7 +40,7 @@ from jobs.store.db.schema import (
 )
 from jobs.store.db.transaction import Lookup, Transaction
 from jobs.store.db.types import UNREADABLE_TIME, constant
-from jobs.store.queue.finish import lock_runs
+from jobs.store.queue.locking import lock_runs
 
 
 class ClaimedAttempt(NamedTuple):
@@ -47,6 +49,8 @@ class ClaimedAttempt(NamedTuple):
     task: int
     task_count: int
     number: int
+    step: str | None
+    step_task: int | None
     due_at: datetime
     sort_order: int
     stop_reason: Message | None
@@ -56,6 +60,12 @@ class ClaimedAttempt(NamedTuple):
     params: dict[str, str] | None
     definition: str | None
     state: dict[str, str] | None
+    inputs: RunInputs | None
+
+    @property
+    def task_index(self) -> int:
+        """The index among the `task_count` tasks of its run, or of its step."""
+        return self.task if self.step_task is None else self.step_task
 
     @property
     def damaged_column(self) -> str | None:
@@ -63,8 +73,9 @@ class ClaimedAttempt(NamedTuple):
         damaged = {
             "params": self.params is not None and not isinstance(self.params, dict),
             "state": self.state is not None and not isinstance(self.state, dict),
+            "inputs": self.inputs is not None and not isinstance(self.inputs, dict),
             "due_at": self.due_at == UNREADABLE_TIME,
-            "task": not 0 <= self.task < self.task_count,
+            "task": not 0 <= self.task_index < self.task_count,
             "number": self.number < 1,
         }
         return next((name for name, is_damaged in damaged.items() if is_damaged), None)
@@ -79,15 +90,26 @@ class _Candidate(NamedTuple):
     due_at: datetime
     sort_order: int
     id: int
+    job_id: str
 
 
 _earlier = attempts.alias("earlier")
-earlier_runs = select(_earlier.c.run_id).where(
-    _earlier.c.job_id == attempts.c.job_id,
-    _earlier.c.run_id < attempts.c.run_id,
-    _earlier.c.finished_at.is_(None),
+_earlier_run = runs.alias("earlier_run")
+_its_active_attempts = (
+    exists()
+    .where(_earlier.c.run_id == _earlier_run.c.id, _earlier.c.finished_at.is_(None))
+    .correlate_except(_earlier)
+)
+earlier_runs = select(_earlier_run.c.id).where(
+    _earlier_run.c.job_id == attempts.c.job_id,
+    _earlier_run.c.id < attempts.c.run_id,
+    _earlier_run.c.finished_at.is_(None),
     # Tasks that are tied to different nodes do not overlap.
-    func.coalesce(_earlier.c.pinned_node == attempts.c.pinned_node, True),
+    attempts.c.pinned_node.is_(None)
+    | _its_active_attempts.where(
+        func.coalesce(_earlier.c.pinned_node == attempts.c.pinned_node, True)
+    )
+    | ~_its_active_attempts,
 )
 """The active runs that an attempt waits for, if its overlap rule makes it wait."""
 
@@ -107,6 +129,7 @@ CLAIMED_COLUMNS = columns_for(
     attempts,
     attempt_id=attempts.c.id,
     params=Lookup(_its_run.with_only_columns(runs.c.params)),
+    inputs=Lookup(_its_run.with_only_columns(runs.c.inputs)),
     definition=Lookup(_its_version.with_only_columns(job_versions.c.definition)),
     state=Lookup(
         select(job_reports.c.state)
@@ -134,7 +157,14 @@ _has_slot = attempt_starts_alone & exists().where(
         & func.coalesce(_earlier.c.ready_at <= bindparam("now"), True)
     ),
 )
-_TIERS = (true(), ~_is_backfill & ~_has_slot, ~_is_backfill, ~_has_slot)
+# These have a slot too. Saying so saves looking it up for each task of a wide fan-out.
+_is_behind_a_candidate = (
+    attempt_starts_alone
+    & (attempts.c.job_id == bindparam("busiest_job"))
+    & (attempts.c.id > bindparam("its_candidate"))
+)
+_has_no_slot = ~_is_behind_a_candidate & ~_has_slot
+_TIERS = (true(), _has_no_slot & ~_is_backfill, ~_is_backfill, _has_no_slot)
 
 
 class Queue:
@@ -207,8 +237,12 @@ def _best(
     found = fetch(oldest)
     if len(found) < limit or not any(each.is_backfill or each.has_slot for each in found):
         return found
+    ((busiest, _),) = Counter(each.job_id for each in found).most_common(1)
+    its_candidate = min(each.id for each in found if each.job_id == busiest)
+    wanted = wanted | {"busiest_job": busiest, "its_candidate": its_candidate}
     better: dict[int, _Candidate] = {}
-    for tier in tiers:
+    # Unless some of those that were found are backfills, only the first tier can beat them.
+    for tier in tiers if any(each.is_backfill for each in found) else tiers[:1]:
         better |= {each.id: each for each in fetch(tier)}
         if len(better) >= limit:
             break

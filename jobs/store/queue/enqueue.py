@@ -14,11 +14,17 @@ from jobs.rules import overlap, reasons
 from jobs.rules.events import RunEnded, Signal
 from jobs.rules.new_runs import JobRef, NewAttempt, NewRun, RunRequest, new_runs
 from jobs.rules.overlap import Activity, TaskNodes
+from jobs.rules.step_state import Steps
+from jobs.rules.workflow import Workflow, write_workflow
 from jobs.store.catalog import nodes
-from jobs.store.db.batch import Batch, Inserter
-from jobs.store.db.schema import HELD_BACK, attempts, runs
+from jobs.store.db.batch import Batch
+from jobs.store.db.schema import HELD_BACK, runs
 from jobs.store.db.transaction import Transaction
+from jobs.store.queue import attempt_rows, steps
 from jobs.store.queue.activity import active_tasks, activity_of
+from jobs.store.queue.attempt_rows import FirstAttempt
+from jobs.store.queue.finish import update_runs
+from jobs.store.queue.locking import lock_runs
 from jobs.store.queue.stop import stop_runs
 
 
@@ -32,32 +38,14 @@ class _RunRow(NamedTuple):
     parent_id: int | None
     params: object
     idempotency_key: str | None
+    inputs: object
+    workflow: str | None = None
+    timeout_seconds: float | None = None
     status: Status = Status.QUEUED
     due_until: datetime | None = None
     due_count: int | None = None
     reason: Message | None = None
     finished_at: datetime | None = None
-
-
-class _AttemptRow(NamedTuple):
-    run_id: int
-    job_id: str
-    sort_order: int
-    due_at: datetime
-    task: int
-    task_count: int
-    pinned_node: str | None
-    pool: str | None
-    labels: tuple[str, ...] | None
-    in_turn: bool | None
-    held: bool | None
-    status: Status
-    error: Message | None
-    finished_at: datetime | None
-    number: int = 1
-
-
-_insert_attempts = Inserter(_AttemptRow, attempts)
 
 
 def enqueue(tx: Transaction, requests: Sequence[RunRequest]) -> list[int]:
@@ -69,7 +57,7 @@ def enqueue(tx: Transaction, requests: Sequence[RunRequest]) -> list[int]:
     inserted = tx.execute(_insert_runs(tx.on_postgres), {"rows": rows}).all()
     ids = {(job_id, due_at): run_id for job_id, due_at, run_id in inserted}
 
-    created, attempt_rows = [], []
+    created, first_attempts, workflows = [], [], dict[int, Steps]()
     to_stop: list[int] = []
     for request, job, run in wanted:
         # A due time has its run already if the clock went back.
@@ -77,8 +65,6 @@ def enqueue(tx: Transaction, requests: Sequence[RunRequest]) -> list[int]:
             continue
         created.append(run_id)
         to_stop += run.runs_to_stop
-        for attempt in run.attempts:
-            attempt_rows.append(_attempt_row(tx, request, job, run_id, run.due_at, attempt))
         if run.not_run:
             ended = RunEnded(
                 run_id=run_id,
@@ -91,11 +77,19 @@ def enqueue(tx: Transaction, requests: Sequence[RunRequest]) -> list[int]:
                 finished_at=tx.now,
             )
             tx.events.append(ended)
+        elif request.rules.steps:
+            workflows[run_id] = request.origin.kept_steps or {}
+        else:
+            for attempt in run.attempts:
+                first_attempts.append(_attempt_row(tx, request, job, run_id, run.due_at, attempt))
     if to_stop:
         stop_runs(tx, to_stop, reasons.REPLACED)
-    if attempt_rows:
-        _insert_attempts(tx, attempt_rows)
-        tx.events.append(Signal.QUEUE)
+    attempt_rows.add_first(tx, first_attempts)
+    if workflows:
+        steps.save(tx, workflows)
+        update_runs(tx, lock_runs(tx, workflows))
+    if any(request.rules.run_timeout for request in requests):
+        tx.events.append(Signal.RUN_TIMEOUTS)
     if any(request.rules.together for request in requests):
         tx.events.append(Signal.TOGETHER)
     return created
@@ -139,8 +133,16 @@ def _run_row(tx: Transaction, request: RunRequest, job: JobRef, run: NewRun) -> 
         parent_id=origin.parent_id,
         params=origin.params,
         idempotency_key=origin.idempotency_key,
+        inputs=origin.inputs,
     )
     if run.not_run is None:
+        rules = request.rules
+        if rules.steps:
+            waits = run.attempts[0].waits_for_earlier_runs
+            workflow = Workflow(rules.steps, job.sort_order, waits, request.node, rules.labels)
+            row = row._replace(workflow=write_workflow(workflow))
+        if rules.run_timeout:
+            row = row._replace(timeout_seconds=rules.run_timeout.total_seconds())
         return row
     return row._replace(
         status=run.not_run.status,
@@ -158,8 +160,8 @@ def _attempt_row(
     run_id: int,
     due_at: datetime,
     attempt: NewAttempt,
-) -> _AttemptRow:
-    return _AttemptRow(
+) -> FirstAttempt:
+    return FirstAttempt(
         run_id=run_id,
         job_id=job.id,
         sort_order=job.sort_order,

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
+from typing import Any
 
 from sqlalchemy import bindparam, select, update
 
@@ -14,6 +15,7 @@ from jobs.rules.blackouts import JobBlackouts
 from jobs.rules.events import RunEnded
 from jobs.rules.links import Link
 from jobs.rules.new_runs import JobRef, Origin, RunRequest
+from jobs.rules.run_inputs import Parent
 from jobs.rules.stored_job import StoredJob
 from jobs.rules.stretch import NotRun, Stretch
 from jobs.store.catalog import calendars
@@ -22,6 +24,7 @@ from jobs.store.db.batch import among
 from jobs.store.db.schema import job_links, jobs, runs
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue.enqueue import enqueue
+from jobs.store.queue.reported import values_by_run
 
 _LINK_OF = {Status.SUCCEEDED: Link.AFTER, **dict.fromkeys(FAILURES, Link.AFTER_FAILURE)}
 _FOLLOWERS = (
@@ -44,8 +47,11 @@ def start_follow_ups(tx: Transaction, ended: Sequence[RunEnded]) -> None:
         if job.definition.enabled and job.rules.schedule.is_open_at(tx.now)
     ]
     known = calendars.by_name(tx, {name for job in followers for name in job.rules.blackouts})
+    followed = {parent.run_id for job in followers for parent in parents[job.id]}
+    values = values_by_run(tx, followed) if followed else {}
     requests = [
-        [_request(tx, job, parent, known) for parent in parents[job.id]] for job in followers
+        [_request(tx, job, parent, values[parent.run_id], known) for parent in parents[job.id]]
+        for job in followers
     ]
     children = defaultdict(list)
     # Each turn has one run of a job at most, so that its overlap rule sees the run before.
@@ -72,7 +78,11 @@ def _parents_by_follower(tx: Transaction, ended: Sequence[RunEnded]) -> dict[str
 
 
 def _request(
-    tx: Transaction, job: StoredJob, parent: RunEnded, known: Mapping[str, Blackouts]
+    tx: Transaction,
+    job: StoredJob,
+    parent: RunEnded,
+    values: dict[str, Any],
+    known: Mapping[str, Blackouts],
 ) -> RunRequest:
     try:
         to_run, skipped = JobBlackouts(job.rules.schedule, job.rules.blackouts, known).split(
@@ -81,5 +91,6 @@ def _request(
     except BadValueError as error:  # This must not fail the transaction that holds the results.
         reason = reasons.broken_schedule(error.message)
         to_run, skipped = [], [NotRun(Stretch.of([tx.now]), Status.SKIPPED, reason)]
-    origin = Origin(Trigger.FOLLOW_UP, parent_id=parent.run_id)
+    given = Parent(run_id=parent.run_id, due_at=parent.due_at.isoformat(), values=values)
+    origin = Origin(Trigger.FOLLOW_UP, parent_id=parent.run_id, inputs={"parent": given})
     return RunRequest([JobRef.of(job)], job.rules, to_run, origin, not_run=skipped)

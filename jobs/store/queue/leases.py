@@ -14,7 +14,7 @@ from jobs.store.db.batch import among
 from jobs.store.db.schema import attempt_is_claimed, attempts
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue.claim import CLAIMED_COLUMNS, ClaimedAttempt
-from jobs.store.queue.finish import lock_runs
+from jobs.store.queue.locking import lock_runs
 from jobs.store.queue.output import output_size
 
 

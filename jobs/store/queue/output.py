@@ -22,6 +22,8 @@ class Source(NamedTuple):
 
     attempt_id: int
     task: int
+    step: str | None
+    step_task: int | None
     task_count: int
     number: int
     size: int

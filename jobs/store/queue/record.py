@@ -15,7 +15,8 @@ from jobs.store.db.batch import Batch, columns_for
 from jobs.store.db.schema import attempts
 from jobs.store.db.transaction import Transaction
 from jobs.store.db.types import constant
-from jobs.store.queue.finish import lock_runs, update_runs
+from jobs.store.queue.finish import update_runs
+from jobs.store.queue.locking import lock_runs
 from jobs.store.queue.reported import AttemptReport, save_on_attempts, save_on_jobs
 
 

@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import ValidationError
 from sqlalchemy import Row, false, func, literal, select, text, update
 
-from jobs.model.definition import EVERY_NODE
 from jobs.model.node import NodeState
 from jobs.model.run import Status
+from jobs.model.script_fields import EVERY_NODE
 from jobs.rules import reasons
 from jobs.rules.events import NodeLost
 from jobs.rules.job_rules import JobRules, read_rules
@@ -25,7 +25,8 @@ from jobs.store.db.schema import (
     nodes,
 )
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue.finish import end_waiting_attempts, lock_runs, update_runs
+from jobs.store.queue.finish import end_waiting_attempts, update_runs
+from jobs.store.queue.locking import lock_runs
 from jobs.store.queue.record import Outcome, record_results
 
 _BATCH = 500

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import select, update
 
 from jobs.messages import Message
-from jobs.model.run import Status
+from jobs.model.run import Status, StepStatus
 from jobs.store.db.batch import among
 from jobs.store.db.schema import (
     attempt_holder,
@@ -16,7 +16,9 @@ from jobs.store.db.schema import (
     runs,
 )
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue.finish import end_waiting_attempts, lock_runs, stop_attempts, update_runs
+from jobs.store.queue import steps
+from jobs.store.queue.finish import end_waiting_attempts, stop_attempts, update_runs
+from jobs.store.queue.locking import lock_runs
 
 
 def stop_runs(tx: Transaction, run_ids: Collection[int], reason: Message) -> list[int]:
@@ -48,6 +50,14 @@ def skip_unstarted_runs(
     claims = select(attempts.c.run_id, attempts.c.claim).with_for_update(key_share=True)
     found = tx.execute(claims.where(among(attempts.c.run_id, (run.id for run in locked))))
     begun = {run_id for run_id, claim in found if claim}
+    workflows = steps.of_runs(tx, [run.id for run in locked if run.workflow])
+    # People have been asked for an approval, or have given one.
+    begun |= {
+        run_id
+        for run_id, of_run in workflows.items()
+        for step in of_run.values()
+        if step.decided_by or step.status is StepStatus.AWAITING_APPROVAL
+    }
     if untouched := [run for run in locked if run.id not in begun]:
         of_runs = among(attempts.c.run_id, (run.id for run in untouched))
         end_waiting_attempts(tx, of_runs, Status.SKIPPED, reason)

@@ -24,7 +24,7 @@ from jobs.store.db.schema import (
 )
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue.claim import attempt_is_ready
-from jobs.store.queue.finish import lock_runs
+from jobs.store.queue.locking import lock_runs
 
 _LOCK_NAME = "gangs"  # Nodes of release 0.1.0 take this lock too.
 _NEEDS = attempts.c["run_id", "task_count", "labels", "pinned_node", "pool", "held"]

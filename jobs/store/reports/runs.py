@@ -11,14 +11,17 @@ from jobs.model.base import Notice, Page
 from jobs.model.queries import RunQuery
 from jobs.model.reports import Progress
 from jobs.model.run import Attempt, Run, Status
-from jobs.rules.run_reports import progress_of_tasks, values_of_run
+from jobs.rules.run_inputs import RunInputs
+from jobs.rules.run_reports import progress_of_tasks, values_of_run, values_of_workflow
 from jobs.store.db.batch import among
 from jobs.store.db.paging import fetch_page
 from jobs.store.db.schema import attempts, run_is_scheduled, runs
 from jobs.store.db.transaction import Transaction
+from jobs.store.queue import steps
 from jobs.store.reports import stopping, unattended, waiting
 from jobs.store.reports.progress import read_progress
 from jobs.store.reports.run_filters import conditions_of
+from jobs.store.reports.run_steps import WorkflowView
 
 # An attempt that was cancelled in the queue is not shown, unless it was meant for one node.
 _worth_showing = (
@@ -34,6 +37,10 @@ def find(tx: Transaction, run_id: int) -> Run | None:
 
 def started_with_key(tx: Transaction, job_id: str, idempotency_key: str) -> Run | None:
     return _first(tx, runs.c.job_id == job_id, runs.c.idempotency_key == idempotency_key)
+
+
+def inputs_of(tx: Transaction, run_id: int) -> RunInputs | None:
+    return tx.execute(select(runs.c.inputs).where(runs.c.id == run_id)).scalar() or None
 
 
 def last_scheduled(tx: Transaction, job_id: str, *, until: datetime) -> Run | None:
@@ -60,6 +67,8 @@ def _first(tx: Transaction, *conditions: ColumnElement[bool]) -> Run | None:
 def _with_attempts(tx: Transaction, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Run]:
     if not rows:
         return []
+    of_runs = steps.of_runs(tx, [row.id for row in rows if row.workflow])
+    workflows = {row.id: WorkflowView(row.workflow, of_runs[row.id]) for row in rows}
     tried = defaultdict(list)
     query = select(attempts).where(
         among(attempts.c.run_id, (row.id for row in rows)), _worth_showing
@@ -70,9 +79,13 @@ def _with_attempts(tx: Transaction, rows: Sequence[Row[*tuple[Any, ...]]]) -> li
             "error": Notice.maybe(each.error),
             "progress": read_progress(each.progress),
             "values": each.reported_values or {},
+            "item": workflows[each.run_id].item(each.step, each.step_task),
         }
         tried[each.run_id].append(Attempt(**{**each._mapping, **shown}))
-    waits = waiting.reasons_of(tx, [row.id for row in rows if row.status is Status.QUEUED])
+    queued = [row.id for row in rows if row.status is Status.QUEUED]
+    waits = waiting.reasons_of(tx, queued) | {
+        run_id: reason for run_id in queued if (reason := workflows[run_id].awaited_approval())
+    }
     stops = stopping.reasons_of(tx, [row.id for row in rows if row.status is Status.RUNNING])
     present = (
         waits | stops | unattended.reasons_of(tx, [row.id for row in rows if not row.finished_at])
@@ -88,7 +101,10 @@ def _with_attempts(tx: Transaction, rows: Sequence[Row[*tuple[Any, ...]]]) -> li
                 "params": row.params or {},
                 "attempts": tried[row.id],
                 "progress": _progress(tried[row.id]),
-                "values": values_of_run((each.task, each.values) for each in tried[row.id]),
+                "values": values_of_workflow(row.workflow, of_runs[row.id])
+                if row.workflow
+                else values_of_run((each.task, each.values) for each in tried[row.id]),
+                "steps": workflows[row.id].steps(),
             }
         )
         for row in rows

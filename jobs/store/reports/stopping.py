@@ -7,7 +7,7 @@ from sqlalchemy import select
 from jobs.messages import Message
 from jobs.model.definition import JobDefinition
 from jobs.rules import reasons
-from jobs.store.catalog.versions import read_definition
+from jobs.store.catalog.versions import as_script, read_definition
 from jobs.store.db.batch import among
 from jobs.store.db.schema import attempt_is_active, attempts, job_versions, runs
 from jobs.store.db.transaction import Transaction
@@ -20,7 +20,7 @@ _its_version = (job_versions.c.job_id == runs.c.job_id) & (
 def reasons_of(tx: Transaction, run_ids: Collection[int]) -> dict[int, Message]:
     if not run_ids:
         return {}
-    started = select(*attempts.c["run_id", "started_at"]).where(
+    started = select(*attempts.c["run_id", "step", "started_at"]).where(
         among(attempts.c.run_id, run_ids), attempt_is_active, attempts.c.started_at.is_not(None)
     )
     texts = select(runs.c.id, job_versions.c.definition).join_from(runs, job_versions, _its_version)
@@ -30,8 +30,9 @@ def reasons_of(tx: Transaction, run_ids: Collection[int]) -> dict[int, Message]:
     }
     return {
         run_id: reasons.stopping_at_timeout(job.timeout)
-        for run_id, started_at in tx.execute(started).all()
-        if isinstance(job := jobs.get(run_id), JobDefinition)
+        for run_id, step, started_at in tx.execute(started).all()
+        if run_id in jobs
+        and isinstance(job := as_script(jobs[run_id], step), JobDefinition)
         and job.timeout
         and job.timeout <= tx.now - started_at <= job.timeout + job.stop_grace
     }

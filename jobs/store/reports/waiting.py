@@ -7,8 +7,8 @@ from typing import Any
 from sqlalchemy import Row, case, select
 
 from jobs.messages import Message
-from jobs.model.definition import EVERY_NODE
 from jobs.model.node import Node, NodeState, Pool
+from jobs.model.script_fields import EVERY_NODE
 from jobs.rules import reasons
 from jobs.rules.placement import able_to_run
 from jobs.store.catalog import nodes, pools, versions
@@ -23,7 +23,7 @@ from jobs.store.db.schema import (
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue.claim import earlier_runs
 
-_run_ahead = earlier_runs.order_by(earlier_runs.selected_columns.run_id.desc()).limit(1)
+_run_ahead = earlier_runs.order_by(earlier_runs.selected_columns.id.desc()).limit(1)
 
 
 def reasons_of(tx: Transaction, run_ids: Collection[int]) -> dict[int, Message]:
@@ -44,7 +44,8 @@ def reasons_of(tx: Transaction, run_ids: Collection[int]) -> dict[int, Message]:
         matching = [node for node in cluster if node.takes(attempt.labels, attempt.pinned_node)]
         if len(matching) < 2:
             return matching
-        return able_to_run(matching, job_of(attempt.job_id, attempt.job_version)) or matching
+        job = versions.as_script(job_of(attempt.job_id, attempt.job_version), attempt.step)
+        return able_to_run(matching, job) or matching
 
     drained = [node for node in cluster if node.state is NodeState.DRAINING]
     return {

@@ -9,12 +9,12 @@ from fastapi.responses import PlainTextResponse, StreamingResponse
 from jobs.model.base import Page
 from jobs.model.output import OutputPiece, PieceRequest
 from jobs.model.queries import OutputQuery, RunQuery
-from jobs.model.requests import StartRequest
+from jobs.model.requests import RejectRequest, RerunRequest, StartRequest
 from jobs.model.run import Run
 from jobs.web.api.headers import Headers
 from jobs.web.api.openapi import body, errors
 from jobs.web.conditions import JobName
-from jobs.web.dependencies import Body, Caller, ParamsBody, TheAdmin
+from jobs.web.dependencies import Body, Caller, ParamsBody, PathName, TheAdmin
 from jobs.web.streaming import output_response
 
 router = APIRouter(tags=["runs"])
@@ -61,16 +61,38 @@ def stop_run(admin: TheAdmin, actor: Caller, id: int, headers: Headers) -> Run:
     return headers.with_location(admin.runs.stop(actor, id))
 
 
-@router.post("/runs/{id}/rerun", status_code=202, responses=errors(409))
+@router.post(
+    "/runs/{id}/rerun", status_code=202, responses=errors(409), openapi_extra=body(RerunRequest)
+)
 def rerun(
     admin: TheAdmin,
     actor: Caller,
     id: int,
+    data: Body,
     headers: Headers,
     idempotency_key: IdempotencyKey = None,
 ) -> Run:
     """Run the job again with this run's due time and parameters, once for each key."""
-    return headers.with_location(admin.runs.rerun(actor, id, idempotency_key=idempotency_key))
+    return headers.with_location(admin.runs.rerun(actor, id, data, idempotency_key=idempotency_key))
+
+
+@router.post("/runs/{id}/steps/{step}/approve", status_code=202, responses=errors(409))
+def approve_step(admin: TheAdmin, actor: Caller, id: int, step: PathName, headers: Headers) -> Run:
+    """Let a step that waits for approval start."""
+    return headers.with_location(admin.approvals.approve(actor, id, step))
+
+
+@router.post(
+    "/runs/{id}/steps/{step}/reject",
+    status_code=202,
+    responses=errors(409),
+    openapi_extra=body(RejectRequest),
+)
+def reject_step(
+    admin: TheAdmin, actor: Caller, id: int, step: PathName, data: Body, headers: Headers
+) -> Run:
+    """Fail a step that waits for approval."""
+    return headers.with_location(admin.approvals.reject(actor, id, step, data))
 
 
 @router.get("/runs/{id}/output", response_class=PlainTextResponse)

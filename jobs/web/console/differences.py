@@ -32,7 +32,7 @@ def as_lines(value: object) -> list[str]:
             return []
         case str():
             return value.split("\n")
-        case dict():
+        case dict() | [dict(), *_]:
             return write_yaml(value).splitlines() if value else []
         case _:
             return [json.dumps(value, ensure_ascii=False)]

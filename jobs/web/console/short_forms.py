@@ -11,6 +11,7 @@ from babel.units import format_unit, get_unit_name
 
 from jobs.i18n import current_language
 from jobs.model.calendars import Range, Weekday
+from jobs.model.run import Attempt
 
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
 
@@ -96,6 +97,18 @@ def brief_duration(duration: timedelta | float) -> str:
 def reported_value(value: object) -> str:
     """A number stays as it was reported, since it may be an id or a year."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def task_title(attempt: Attempt) -> str:
+    if attempt.step is None:
+        return str(attempt.task)
+    part = attempt.item or attempt.step_task
+    return f"{attempt.step} · {part}" if part else attempt.step
+
+
+def output_query(attempt: Attempt) -> dict[str, object]:
+    """Return the query that narrows a run's output to the attempt's task."""
+    return {"step": attempt.step, "task": attempt.step_task if attempt.step else attempt.task}
 
 
 def megabytes(size: int) -> str:

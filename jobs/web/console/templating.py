@@ -14,6 +14,7 @@ from jobs.model.user import SHORT_PASSWORD
 from jobs.web.console import short_forms
 from jobs.web.console.differences import as_lines, changed_lines
 from jobs.web.console.forms.form import Texts
+from jobs.web.console.step_graph import BOX_HEIGHT, step_graph
 
 templates = Environment(
     loader=PackageLoader("jobs.web.console"),
@@ -37,6 +38,7 @@ templates.globals.update(
     weekday_names=short_forms.weekday_names,
     unit_name=short_forms.unit_name,
     Role=Role,
+    BOX_HEIGHT=BOX_HEIGHT,
     FAILURES=FAILURES,
     SHORT_PASSWORD=SHORT_PASSWORD,
 )
@@ -49,6 +51,8 @@ templates.filters.update(
     relative_time=short_forms.relative_time,
     brief=short_forms.brief_duration,
     reported=short_forms.reported_value,
+    task_title=short_forms.task_title,
+    output_query=short_forms.output_query,
     megabytes=short_forms.megabytes,
     changed_lines=changed_lines,
     yaml=write_yaml,
@@ -59,4 +63,6 @@ templates.filters.update(
     prefixed=lambda mapping, prefix: {prefix + name: text for name, text in mapping.items()},
     segment=lambda name: quote(name, safe=""),
     as_lines=as_lines,
+    step_graph=step_graph,
+    zip=zip,
 )

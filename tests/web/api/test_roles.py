@@ -36,6 +36,8 @@ NEEDS = {
     "GET /runs/{id}": VIEWER,
     "POST /runs/{id}/stop": OPERATOR,
     "POST /runs/{id}/rerun": OPERATOR,
+    "POST /runs/{id}/steps/{step}/approve": OPERATOR,
+    "POST /runs/{id}/steps/{step}/reject": OPERATOR,
     "GET /runs/{id}/output": VIEWER,
     "POST /runs/{id}/output/next": VIEWER,
     "GET /attention": VIEWER,

@@ -25,6 +25,7 @@ def attention(tx: Transaction, query: AttentionQuery, *, node_timeout: timedelta
         ConcernKind.STUCK: partial(of_runs.stuck, tx, cluster),
         ConcernKind.UNDELIVERED: partial(of_cluster.undelivered, tx),
         ConcernKind.LOST_NODE: partial(of_cluster.lost_nodes, lost),
+        ConcernKind.APPROVAL: partial(of_runs.awaiting_approval, tx),
         ConcernKind.LATE: partial(of_runs.late, tx, cluster),
         ConcernKind.SLOW: partial(of_runs.slow, tx),
         ConcernKind.RETRYING: partial(of_runs.retrying, tx),

@@ -12,7 +12,7 @@ from jobs.model.base import Notice
 from jobs.model.node import Node
 from jobs.model.overview import Sample
 from jobs.model.run import AFTER_THE_FACT, Status
-from jobs.rules import reasons
+from jobs.rules import reasons, step_reasons
 from jobs.rules.slowness import why_slow
 from jobs.store.alerts.alert_states import read_alerts
 from jobs.store.db.schema import (
@@ -22,7 +22,9 @@ from jobs.store.db.schema import (
     attempts,
     job_health,
     jobs,
+    run_steps,
     runs,
+    step_awaits_approval,
 )
 from jobs.store.db.transaction import Transaction
 from jobs.store.reports import waiting
@@ -89,6 +91,18 @@ def retrying(tx: Transaction, limit: int) -> Sample[Concern]:
     )
     return sample(tx, query, limit).map(
         lambda run: _about(run, run.finished_at, _with_retry(run.error, run.number, run.ready_at))
+    )
+
+
+def awaiting_approval(tx: Transaction, limit: int) -> Sample[Concern]:
+    query = (
+        select(*runs.c["id", "job_id", "job_name"], *run_steps.c["name", "ready_at"])
+        .join_from(run_steps, runs)
+        .where(step_awaits_approval, runs.c.finished_at.is_(None))
+        .order_by(run_steps.c.run_id)
+    )
+    return sample(tx, query, limit).map(
+        lambda step: _about(step, step.ready_at, step_reasons.awaiting_approval(step.name))
     )
 
 

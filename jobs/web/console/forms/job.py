@@ -26,13 +26,13 @@ from jobs.web.console.forms.inputs import (
     whole_number,
 )
 from jobs.web.console.forms.layout import Fields, Layout
-from jobs.web.console.forms.yaml_text import read_fields
+from jobs.web.console.forms.yaml_text import read_field, read_fields
 
 NEW_JOB: Fields = {"cron": "0 0 * * *"}
 
 _SCHEDULE = "schedule"
 # Their order matters, so two people's items cannot simply be put together.
-_MERGED_WHOLE = ((_SCHEDULE,), ("args",), ("alerts", "to"))
+_MERGED_WHOLE = ((_SCHEDULE,), ("args",), ("steps",), ("alerts", "to"))
 _JOB, _RETRY, _ALERTS = JobDefinition(name="job", script="true"), Retry(), Alerts()
 
 
@@ -40,6 +40,17 @@ class _Cron(Items):
     def read(self, texts: Texts) -> object:
         lines = super().read(texts)
         return lines[0] if isinstance(lines, list) and len(lines) == 1 else lines
+
+
+class _Steps(Line):
+    """The list under `steps:`, as in a job file."""
+
+    def show(self, value: Any) -> Pairs:
+        return [(self.name, write_yaml(value) if value else "")]
+
+    def read(self, texts: Texts) -> object:
+        text = texts.text(self.name)
+        return read_field(text, self.name) if text.strip() else None
 
 
 class _Recipients(Checks):
@@ -102,6 +113,7 @@ def _with_one_schedule(fields: Fields) -> Fields:
     return others | {_SCHEDULE: {name: fields[name] for name in fields.keys() - others} or None}
 
 
+STEPS = _Steps("steps")
 YAML = _Yaml()
 INPUTS = _Inputs(
     *map(Line, ("name", "at", "timezone", "pool", "workdir", "user", "memory_limit")),
@@ -110,11 +122,14 @@ INPUTS = _Inputs(
     *map(Text, ("description", "script")),
     *(Number(name, getattr(_JOB, name)) for name in ("sort_order", "tasks", "nice")),
     *(Flag(name, getattr(_JOB, name)) for name in ("enabled", "keep_output", "survive_restart")),
-    *map(Duration, ("every", "timeout", "alerts.no_success_for", "alerts.longer_than")),
+    *map(
+        Duration, ("every", "timeout", "run_timeout", "alerts.no_success_for", "alerts.longer_than")
+    ),
     *map(Items, ("after", "after_failure", "expect_response.contains")),
     *map(Checks, ("blackouts", "secrets")),
     *map(Variables, ("env", "params")),
     _Cron("cron"),
+    STEPS,
     Items("tags", separator=", "),
     Items("expect_response.status", separator=", ", convert=whole_number),
     Number("retry.attempts", _RETRY.attempts),

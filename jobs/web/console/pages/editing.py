@@ -1,11 +1,16 @@
 """Creating, duplicating and editing a job."""
 
 from fastapi import Response
+from pydantic import Field
 
 from jobs.errors import InvalidInputError, NotFoundError
+from jobs.model import limits
+from jobs.model.base import Input
 from jobs.model.definition import DEFINITION_FIELDS
 from jobs.model.job import Job, fields_to_edit
 from jobs.model.requests import RollbackRequest
+from jobs.model.step import Step
+from jobs.model.step_graph import graph_problems
 from jobs.model.timing import Timing
 from jobs.model.validation import validated
 from jobs.scripts.registry import ScriptTypes
@@ -70,6 +75,25 @@ def preview_schedule(request: SignedIn) -> Response:
         return request.render("preview", preview=request.admin.jobs.preview(request.actor, timing))
     except InvalidInputError as error:
         return request.render("preview", preview=None, problems=error.problems)
+
+
+@router.post("/steps-preview", dependencies=[CALCULATION])
+def preview_steps(request: SignedIn) -> Response:
+    typed = request.typed
+    try:
+        if typed.text("view") == "yaml":
+            written = job_form.YAML.fields_of(typed).get("steps")
+        else:
+            written = job_form.STEPS.read(typed)
+        steps = validated(_StepList, {"steps": written or []}).steps
+        problems = graph_problems(steps)
+    except InvalidInputError as error:
+        steps, problems = [], error.problems
+    return request.render("steps_preview", steps=[] if problems else steps, problems=problems[:5])
+
+
+class _StepList(Input):
+    steps: list[Step] = Field(max_length=limits.STEPS)
 
 
 def _save(request: ConsoleRequest, job: str | None) -> Response:

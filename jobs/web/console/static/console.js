@@ -22,6 +22,13 @@ function closeMenus(except) {
   for (const menu of all(".menu[open]")) menu.open = menu.contains(except);
 }
 
+function showCurrentStep(graph) {
+  const step = graph.querySelector("[aria-current]") ?? graph.querySelector(".awaiting_approval, .running, .failed");
+  if (!step) return;
+  const [inner, outer] = [step, graph].map((each) => each.getBoundingClientRect());
+  graph.scrollLeft += inner.left - outer.left - (outer.width - inner.width) / 2;
+}
+
 function preparePage() {
   // A form that comes back is the answer to a POST, whose address must not be reloaded.
   const { address } = document.querySelector("#page").dataset;
@@ -64,4 +71,5 @@ htmx.process(document.body);
 reportZone();
 preparePage();
 all("#output").forEach(followOutput);
+all(".graph").forEach(showCurrentStep);
 document.querySelector(".side [aria-current=page]")?.scrollIntoView({ block: "nearest", inline: "center" });

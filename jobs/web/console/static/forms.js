@@ -6,6 +6,7 @@ const DOUBLE_CLICK_TIME = 600;
 const DOUBLE_CLICK_DISTANCE = 5;
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const preview = (selector) => all(selector).forEach((place) => htmx.trigger(place, "preview"));
 const leftOut = new Set();
 let lastClick = { timeStamp: -Infinity };
 
@@ -58,7 +59,7 @@ export function prepareForms() {
   for (const list of all("#zones:empty")) {
     list.append(...Intl.supportedValuesOf("timeZone").map((zone) => new Option("", zone)));
   }
-  all("#preview").forEach((preview) => htmx.trigger(preview, "preview"));
+  preview("#preview, #graph");
   document.querySelector("[aria-invalid], [data-focus]")?.focus();
 }
 
@@ -74,7 +75,10 @@ document.addEventListener("input", ({ target }) => {
   target.closest(".form")?.toggleAttribute("data-unsaved", true);
   if (target.matches("[data-row]:last-child *")) addRowAfter(target.closest("[data-row]"));
   // The name decides what H stands for.
-  if (target.closest("#schedule, [name=name]")) all("#preview").forEach((preview) => htmx.trigger(preview, "preview"));
+  if (target.closest("#schedule, [name=name]")) preview("#preview");
+  if (target.matches("[name=steps], [name=yaml]")) preview("#graph");
+  // From now on, the graph's place says what is wrong with the steps.
+  if (target.matches("[name=steps]")) all(".problem", target.closest(".field")).forEach((problem) => problem.remove());
   // What is confirmed must be what the preview showed.
   const outdated = target.closest("[data-outdates]")?.dataset.outdates;
   if (outdated) document.querySelector(outdated)?.remove();
@@ -84,7 +88,8 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.target.matches("#selection [type=checkbox]")) event.preventDefault();
 });
 document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
-  if (ctx.sourceElement.id === "preview") ctx.request.body.delete("script");
+  if (ctx.sourceElement.id === "preview") ["script", "steps"].forEach((name) => ctx.request.body.delete(name));
+  if (ctx.sourceElement.id === "graph") ["script", "kept"].forEach((name) => ctx.request.body.delete(name));
   if (ctx.sourceElement.id === "selection") leftOut.forEach((id) => ctx.request.body.append("except", id));
 });
 document.addEventListener("htmx:after:swap", () => showSelection());
