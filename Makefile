@@ -4,7 +4,7 @@ FILE := examples/jobs.yaml
 WHEEL_PYTHON ?= $(PYTHON)
 # There are more workers than cores, since many tests wait for a real process.
 PYTEST := $(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder
-SLOW_SUITES := tests/brokers tests/browser tests/faults tests/releases
+SLOW_SUITES := tests/applications tests/brokers tests/browser tests/faults tests/releases
 
 .PHONY: run test test-slow test-all lint format messages surface bench
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks import bursts, chart, console, scale, steady, workflows
+from benchmarks import bursts, calls, chart, console, scale, steady, workflows
 from tests.support.postgres import PostgresServer
 
 
@@ -44,6 +44,7 @@ def main() -> None:
             "workflows": lambda: workflows.measure(
                 sqlite, server.new_database, repeats=options.repeats
             ),
+            "calls": lambda: calls.measure(sqlite, server.new_database, repeats=options.repeats),
             "scale": lambda: scale.measure(sqlite),
             "console": lambda: console.measure(sqlite, server.new_database),
             "soak": lambda: steady.soak(sqlite(), minutes=10),

@@ -37,7 +37,7 @@ def run(work: str, count: int) -> None:
         process.wait()
 
 
-def _scheduler(url: str) -> Any:
+def paused_scheduler(url: str) -> Any:
     store = MemoryJobStore()
     if url:
         engine = create_engine(url)
@@ -62,7 +62,7 @@ def _add_jobs(scheduler: Any, count: int, work: str, due: datetime) -> None:
 
 
 def apscheduler(count: int, work: str, url: str = "") -> list[float]:
-    scheduler = _scheduler(url)
+    scheduler = paused_scheduler(url)
     began = time.monotonic()
     _add_jobs(scheduler, _TRIAL_JOBS, work, due_in(36_000))
     seconds_a_job = (time.monotonic() - began) / _TRIAL_JOBS
@@ -78,7 +78,7 @@ def apscheduler(count: int, work: str, url: str = "") -> list[float]:
 
 def apscheduler_storing(count: int, work: str, url: str) -> list[float]:
     """The seconds that it takes, with the scheduler paused, which is its quickest."""
-    scheduler = _scheduler(url)
+    scheduler = paused_scheduler(url)
     began = time.monotonic()
     _add_jobs(scheduler, count, work, due_in(36_000))
     return [time.monotonic() - began]

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 
-def resource_folder(name: Literal["locales", "migrations"]) -> Path:
+def resource_folder(name: Literal["migrations"]) -> Path:
     """Return the folder, which is inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).resolve().parent
     inside = package / name

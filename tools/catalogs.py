@@ -17,8 +17,8 @@ from babel.messages.pofile import write_po
 
 import jobs
 from jobs import i18n
-from jobs.resources import resource_folder
 
+_ROOT = Path(jobs.__file__).parents[1]
 _SOURCES = [("**.py", "python"), ("**.html", "jinja2")]
 _OPTIONS = {"**.html": {"trimmed": "true", "silent": "false"}}
 _KEYWORDS = {
@@ -34,19 +34,21 @@ _KEYWORDS = {
 def source_messages() -> Catalog:
     """Every message in the source, as the English catalog."""
     catalog = _empty_catalog(i18n.ENGLISH)
-    package = Path(jobs.__file__).parent
-    found = extract_from_dir(
-        package, _SOURCES, _OPTIONS, _KEYWORDS, ["Translators:"], strip_comment_tags=True
-    )
-    with redirect_stderr(io.StringIO()):  # Babel warns of f-strings even in a message's parameters.
-        entries = list(found)
-    for file, _, text, comments, code in entries:
-        catalog.add(text, text, [(f"jobs/{file}", 0)], auto_comments=comments, context=code)
+    # The tests also run this with each release's Python, and 0.1.0 has only the first package.
+    for package in (_ROOT / "jobs", _ROOT / "jobclock"):
+        found = extract_from_dir(
+            package, _SOURCES, _OPTIONS, _KEYWORDS, ["Translators:"], strip_comment_tags=True
+        )
+        with redirect_stderr(io.StringIO()):  # Babel warns of f-strings, even in parameters.
+            entries = list(found)
+        for file, _, text, comments, code in entries:
+            place = f"{package.name}/{file}", 0
+            catalog.add(text, text, [place], auto_comments=comments, context=code)
     return catalog
 
 
 def update(language: str, source: Catalog) -> None:
-    path = resource_folder("locales") / language / i18n.CATALOG_PATH
+    path = _ROOT / "locales" / language / i18n.CATALOG_PATH
     catalog = source
     if language != i18n.ENGLISH:
         catalog = i18n.read_catalog(language) if path.exists() else _empty_catalog(language)

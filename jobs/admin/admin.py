@@ -5,6 +5,7 @@ from jobs.admin.apply import Applier
 from jobs.admin.approvals import ApprovalAdmin
 from jobs.admin.backfills import BackfillAdmin
 from jobs.admin.calendars import CalendarAdmin
+from jobs.admin.calls import CallAdmin
 from jobs.admin.channels import ChannelAdmin
 from jobs.admin.cluster import ClusterAdmin
 from jobs.admin.forecast import Forecaster
@@ -35,6 +36,7 @@ class Admin:
         self.history = HistoryAdmin(store, self.jobs)
         self.state = StateAdmin(store, settings)
         self.runs = RunAdmin(store)
+        self.calls = CallAdmin(store, settings)
         self.approvals = ApprovalAdmin(store)
         self.selection = SelectionAdmin(self.jobs, self.runs)
         self.cluster = ClusterAdmin(store)

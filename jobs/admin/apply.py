@@ -27,13 +27,15 @@ from jobs.model.timing import in_zone
 from jobs.model.validation import validated
 from jobs.model.versioning import version_of
 from jobs.rules.links import Link
+from jobs.rules.reasons import KEPT_FOR_CALLS
 from jobs.rules.stored_job import Pause, StoredJob
 from jobs.schedule.triggers import Schedule
 from jobs.schedule.zones import find_zone
 from jobs.settings import Settings
 from jobs.store.access import audit
-from jobs.store.catalog import jobs, pools, versions
+from jobs.store.catalog import calls, jobs, pools, versions
 from jobs.store.db.transaction import Transaction
+from jobs.store.queue.calls import jobs_with_calls
 from jobs.store.store import Store
 
 _TIMES_SHOWN = 3
@@ -69,7 +71,8 @@ class Applier:
             plan = _Plan(tx, actor, request, served)
             if request.expected_version is not None:
                 refuse_if_plan_is_stale(plan.version, request.expected_version)
-            plan.changes.check(tx, self._settings, remove_active=bool(served) or request.dry_run)
+            remove_active = bool(served) or request.sync or request.dry_run
+            plan.changes.check(tx, self._settings, remove_active=remove_active)
             plan.check_references(channels_may_be_missing=bool(served))
             warnings = JobWarnings(tx, plan.reported, self._settings)
             undone = undone_changes(tx, plan.changes) if served else []
@@ -101,12 +104,15 @@ class _Plan:
         for entry, old in zip(request.jobs, matches, strict=True):
             self._plan_job(entry, old)
         kept = {old.id for old in matches if old}
-        if request.prune or served:
-            sources = served or {
-                source for job in request.jobs if (source := job.source or request.source)
-            }
-            same_source = jobs.find_all(tx, "source", sources, lock=not request.dry_run)
-            self.changes.removed = [job for job in same_source if job.id not in kept]
+        self._kept_for_calls: list[Revision] = []
+        # These exist under both names, since `renamed_from` came one deploy too late.
+        self._successors = {
+            entry.renamed_from: old.id
+            for entry, old in zip(request.jobs, matches, strict=True)
+            if old and entry.renamed_from
+        }
+        if request.prune or request.sync or served:
+            self._plan_removals(served or _sources_of(request), kept)
         self._followers = follow_renames(tx, self.changes, leave=kept, lock=not request.dry_run)
         """Jobs outside the set that change because they follow a renamed one."""
         self.changes.revised += self._followers
@@ -169,6 +175,8 @@ class _Plan:
 
         def notices(job: StoredJob, *, times_are_new: bool = True) -> list[Notice]:
             of_schedule = warnings.of_schedule(job) if times_are_new else []
+            if job.pause and job.pause.reason == KEPT_FOR_CALLS:
+                return [notice(KEPT_FOR_CALLS)]
             of_line = [doubts[job.name]] if job.name in doubts else []
             return [notice(each) for each in (*of_line, *of_schedule, *warnings.of_running(job))]
 
@@ -199,7 +207,8 @@ class _Plan:
                     name=new.name, action=Action.UPDATE, fields=fields, warnings=found, **moved
                 )
             )
-        unchanged = len(self._request.jobs) + len(self._followers) - len(changes)
+        outside_the_set = len(self._followers) + len(self._kept_for_calls)
+        unchanged = len(self._request.jobs) + outside_the_set - len(changes)
         changes += [JobChange(name=job.name, action=Action.REMOVE) for job in self.changes.removed]
         return ApplyResult(
             changes=changes,
@@ -208,6 +217,21 @@ class _Plan:
             dry_run=self._request.dry_run,
             version=self.version if self._request.dry_run else None,
         )
+
+    def _plan_removals(self, sources: Collection[str], kept: Collection[str]) -> None:
+        lock = not self._request.dry_run
+        same_source = jobs.find_all(self._tx, "source", sources, lock=lock)
+        gone = [job for job in same_source if job.id not in kept]
+        for job in gone:
+            if lock and (successor := self._successors.get(job.name)):
+                calls.hand_over(self._tx, job.id, to=successor)
+        called = jobs_with_calls(self._tx, [job.id for job in gone], lock=lock)
+        self.changes.removed = [job for job in gone if job.id not in called]
+        for job in gone:
+            if job.id in called and not job.pause:
+                pause = Pause(self._author(job.source).name, self._now, KEPT_FOR_CALLS)
+                self._kept_for_calls.append(Revision(job, job.paused(pause)))
+        self.changes.revised += self._kept_for_calls
 
     def _author(self, source: str | None) -> Actor:
         return self._files.get(source or "", self._actor)
@@ -289,10 +313,16 @@ def _log_warnings(result: ApplyResult) -> None:
         log.warning("job.warning", job=job, detail=warning.detail)
 
 
+def _sources_of(request: ApplyRequest) -> set[str]:
+    if request.sync and request.source:
+        return {request.source}
+    return {source for job in request.jobs if (source := job.source or request.source)}
+
+
 def _check_pruning(request: ApplyRequest) -> None:
-    if not request.prune:
+    if not (request.prune or request.sync):
         return
-    if not request.jobs:
+    if not (request.jobs or (request.sync and request.source)):
         refusal = message(
             "prune_everything", "The set has no jobs, so pruning would remove all of this source."
         )

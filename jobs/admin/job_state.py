@@ -1,7 +1,7 @@
 """Reading and setting the state that a job's attempts pass on."""
 
 from jobs.admin.lookup import find_job
-from jobs.admin.older_nodes import refuse_state_beside_older_nodes
+from jobs.admin.older_nodes import refuse_beside_first_release
 from jobs.admin.stale_writes import refuse_if_stale
 from jobs.model.access import Actor, Role
 from jobs.model.reports import State, StateRequest
@@ -28,7 +28,7 @@ class StateAdmin:
         with self._store.write() as tx:
             found = find_job(tx, job)
             if request.values:
-                refuse_state_beside_older_nodes(tx, self._settings)
+                refuse_beside_first_release(tx, self._settings, "state")
             job_reports.lock(tx, [found.id])
             refuse_if_stale(
                 found.name, job_reports.state_of(tx, found.id), request.expected_version

@@ -11,7 +11,7 @@ from jobs.rules.overlap import Activity
 from jobs.rules.stored_job import StoredJob
 from jobs.schedule.description import describe
 from jobs.store.alerts import alert_states
-from jobs.store.catalog import jobs, nodes
+from jobs.store.catalog import calls, jobs, nodes
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue import backfills, job_health
 from jobs.store.queue.activity import activity_of
@@ -35,6 +35,7 @@ def view(tx: Transaction, job: StoredJob) -> Job:
         "served": nodes.any_serves(tx, job.source),
         "followers": jobs.names_of_followers(tx, job.name),
         "backfill_left": backfills.left(tx, job.id) or None,
+        "waiting_calls": calls.count(tx, job.id),
     }
     return views(tx, [job])[0].model_copy(update=details)
 

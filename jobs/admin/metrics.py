@@ -93,6 +93,10 @@ def _cluster_gauges(tx: Transaction, most_jobs: int) -> Iterator[Metric]:
     yield _gauge("queue_ready", "Those of them that wait for no retry time or turn.", totals.ready)
     behind = (tx.now - (totals.earliest_due_at or tx.now)).total_seconds()
     yield _gauge("planning_lag_seconds", "The age of the oldest unplanned time.", max(behind, 0))
+    calls, first_due_at = gauges.calls(tx)
+    yield _gauge("calls_waiting", "Calls that have not become runs.", calls)
+    behind = (tx.now - (first_due_at or tx.now)).total_seconds()
+    yield _gauge("call_lag_seconds", "How long the first of them has been due.", max(behind, 0))
 
     by_state = Tally(node.state for node in cluster)
     slots = sum(node.slots for node in cluster if node.state is NodeState.LIVE)

@@ -33,11 +33,11 @@ def refuse_if_we_are_older(
             raise _older_node(settings.node, jobs.__version__, needed)
 
 
-def refuse_state_beside_older_nodes(tx: Transaction, settings: Settings) -> None:
-    """A node of release 0.1.0, which names no features, would run the job without its state."""
+def refuse_beside_first_release(tx: Transaction, settings: Settings, feature: str) -> None:
+    """A node of release 0.1.0, which names no features, knows neither state nor calls."""
     for node in _running(tx, settings):
         if not node.features:
-            raise _older_node(node.name, node.version, ["state"])
+            raise _older_node(node.name, node.version, [feature])
 
 
 def _running(tx: Transaction, settings: Settings) -> list[Node]:

@@ -5,10 +5,11 @@ from datetime import datetime
 from jobs.admin.lookup import find_job, find_job_id, find_run, find_step
 from jobs.admin.output import OutputReader
 from jobs.admin.saving import job_active
-from jobs.errors import ConflictError, InvalidInputError, Problem
-from jobs.messages import excerpt, message
+from jobs.errors import ConflictError, InvalidInputError
+from jobs.messages import message
 from jobs.model.access import Actor, Role
 from jobs.model.base import Page
+from jobs.model.calls import unknown_params
 from jobs.model.output import OutputPiece, PieceRequest
 from jobs.model.queries import OutputQuery, RunQuery
 from jobs.model.requests import IdempotencyKey, RerunRequest, StartRequest
@@ -172,18 +173,9 @@ def _key_reused(first: Run) -> InvalidInputError:
 
 
 def _with_defaults(job: StoredJob, given: dict[str, str]) -> dict[str, str]:
-    declared = job.definition.params
-    if unknown := [name for name in given if name not in declared]:
-        raise InvalidInputError(
-            Problem(
-                message(
-                    "unknown_param", "The job declares no parameter “{name}”.", name=excerpt(name)
-                ),
-                f"params.{name}",
-            )
-            for name in unknown
-        )
-    return declared | given
+    if problems := list(unknown_params(job.definition, given)):
+        raise InvalidInputError(problems)
+    return job.definition.params | given
 
 
 def _start(tx: Transaction, actor: Actor, job: StoredJob, due_at: datetime, origin: Origin) -> Run:

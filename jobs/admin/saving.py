@@ -14,12 +14,14 @@ from jobs.model.access import Actor
 from jobs.model.definition import JobDefinition
 from jobs.model.history import differences
 from jobs.rules import reasons
+from jobs.rules.events import Signal
 from jobs.rules.stored_job import StoredJob
 from jobs.settings import Settings
 from jobs.store.access import audit
 from jobs.store.catalog import jobs
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue.activity import activity_of
+from jobs.store.queue.calls import jobs_with_calls
 from jobs.store.queue.plan import plan_before_change
 from jobs.store.queue.stop import skip_unstarted_runs
 
@@ -52,6 +54,7 @@ class Changes:
         older_nodes.refuse_if_we_are_older(tx, settings, overwritten)
         older_nodes.refuse_if_too_new(tx, settings, self.saved)
         if not remove_active:
+            _refuse_if_calls_wait(tx, self.removed)
             _refuse_if_active(tx, self.removed)
         renamed = [revision for revision in self.revised if revision.new.name != revision.old.name]
         leaving = {job.id for job in (*self.removed, *(revision.old for revision in renamed))}
@@ -86,6 +89,8 @@ class Changes:
         jobs.vacate_names(tx, [old.id for old, new in self.revised if old.name != new.name])
         jobs.replace(tx, [revision.new for revision in self.revised])
         jobs.add(tx, self.created)
+        if any(old.pause and not new.pause for old, new in self.revised):
+            tx.events.append(Signal.QUEUE)  # The runs of calls have waited for this.
         for author, entries in groupby(
             self._audit_entries(action), lambda each: author_of(each[1])
         ):
@@ -127,6 +132,19 @@ def unknown_pools(
 
 def pool_not_found(name: str) -> Message:
     return message("pool_not_found", "There is no pool “{name}”.", name=excerpt(name))
+
+
+def _refuse_if_calls_wait(tx: Transaction, removed: Sequence[StoredJob]) -> None:
+    called = jobs_with_calls(tx, [job.id for job in removed], lock=True)
+    for job in removed:
+        if job.id in called:
+            raise ConflictError(
+                message(
+                    "job_has_calls",
+                    "Calls are waiting for “{name}”. Cancel them first.",
+                    name=job.name,
+                )
+            )
 
 
 def _refuse_if_active(tx: Transaction, removed: Sequence[StoredJob]) -> None:

@@ -6,8 +6,9 @@ from functools import reduce
 
 from jobs.admin.lookup import find_job
 from jobs.errors import BadValueError
-from jobs.messages import Message, Param, joined, message, verbatim
+from jobs.messages import Message, Param, excerpt, joined, message, verbatim
 from jobs.model.access import Actor, Role
+from jobs.model.calls import call_waits
 from jobs.model.queries import RunQuery, WhyQuery
 from jobs.model.run import NOT_RUN, Explanation, Run, Status, StepStatus
 from jobs.model.timing import in_zone
@@ -16,7 +17,7 @@ from jobs.rules.blackouts import JobBlackouts
 from jobs.rules.expectations import UNEXPECTED_CODE
 from jobs.rules.stored_job import Pause, StoredJob, StoredVersion
 from jobs.schedule.triggers import TICK
-from jobs.store.catalog import calendars, versions
+from jobs.store.catalog import calendars, calls, versions
 from jobs.store.db.transaction import Transaction
 from jobs.store.reports import runs
 from jobs.store.store import Store
@@ -35,7 +36,10 @@ class Explainer:
             stored = find_job(tx, job)
             try:
                 at = query.at and in_zone(query.at, stored.rules.schedule.zone)
-                found = _at_time(tx, stored, at) if at else _at_present(tx, stored)
+                if query.call:
+                    found = _of_call(tx, stored, query.call)
+                else:
+                    found = _at_time(tx, stored, at) if at else _at_present(tx, stored)
                 answer = _about_run(found, stored) if isinstance(found, Run) else found
             except BadValueError as error:
                 found = answer = reasons.broken_schedule(error.message)
@@ -56,7 +60,38 @@ def _at_present(tx: Transaction, job: StoredJob) -> Run | Message:
         return latest
     if job.next_run_at:
         return _coming(tx, job, job.next_run_at)
+    if due_at := calls.next_due_at(tx, job.id):
+        return message("why_next_call", "The next call is due at {time}.", time=_local(job, due_at))
     return _not_due(job, tx.now)
+
+
+def _of_call(tx: Transaction, job: StoredJob, key: str) -> Run | Message:
+    waiting = calls.find(tx, job.id, [key])
+    if not waiting:
+        return runs.last_of_call(tx, job.id, key) or message(
+            "why_no_call",
+            "No call is waiting with the key “{key}”, and no run that is still kept came from one. "
+            "A cancelled call leaves no record.",
+            key=excerpt(key),
+        )
+    due_at, reason = waiting[0].due_at, None
+    if job.unreadable:
+        reason = job.unreadable.cause
+    elif job.pause:
+        reason = _paused(job, job.pause)
+    elif due_at <= tx.now:
+        reason = message(
+            "calls_ahead", "It joins the queue when the calls before it have made room."
+        )
+    facts: dict[str, Param] = {"key": excerpt(key), "time": _local(job, due_at)}
+    if reason:
+        return message(
+            "why_call_held",
+            "The call “{key}”, due at {time}, has to wait. {reason}",
+            **facts,
+            reason=reason,
+        )
+    return call_waits(key, _local(job, due_at))
 
 
 def _at_time(tx: Transaction, job: StoredJob, at: datetime) -> Run | Message:

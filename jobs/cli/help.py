@@ -25,6 +25,7 @@ _GROUPS = {
         "stop",
         "pause",
         "resume",
+        "calls",
         "backfill",
         "approve",
         "reject",
@@ -39,6 +40,7 @@ _GROUPS = {
 # Each is what follows `jobclock`. A command shows those that begin with its name.
 EXAMPLES = (
     "serve jobs.yaml",
+    "serve shop.tasks:app",
     "serve /etc/cron.d --port 9000",
     "add backup 'pg_dump shop > shop.sql' --cron '30 2 * * *'",
     "add ping https://example.com/ --type http --every 5m",
@@ -65,6 +67,11 @@ EXAMPLES = (
     "pause --tag nightly",
     "resume backup",
     "resume --tag nightly",
+    "calls list remind --search order-7",
+    "calls add remind --delay 2h --key order-7 --param ORDER=7",
+    """calls add shop.send_mail --at '2027-01-31 09:00' --kwargs '{"order": 7}'""",
+    "calls cancel remind order-7",
+    "why remind --call order-7",
     "backfill report --from 2027-01-01 --to 2027-01-08 --dry-run",
     "edit backup --timeout 2h --set retry.attempts=3",
     "remove backup",

@@ -125,10 +125,11 @@ def remove(jobs: JobsArgument) -> None:
 def why(
     job: JobArgument,
     at: TimeOption = None,
+    call: Annotated[str | None, typer.Option(metavar="KEY", help=_("Ask about this call."))] = None,
     as_json: JsonOption = False,
 ) -> None:
     with connect() as client:
-        explanation = client.why(job, at=at)
+        explanation = client.why(job, at=at, call=call)
     if as_json:
         print_json(explanation)
     else:

@@ -1,5 +1,6 @@
 """One method for each thing that the admin API can do."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Self
@@ -7,14 +8,15 @@ from typing import Any, Self
 from jobs.client.address import find_address
 from jobs.client.connection import ApiConnection, path
 from jobs.client.polling import RunPoller
-from jobs.errors import UnavailableError
-from jobs.model import base
+from jobs.errors import InvalidInputError, UnavailableError
+from jobs.model import base, refusals
 from jobs.model.access import AuditEntry, NewToken, Secret, Token
 from jobs.model.alerts import Alert, Channel, ChannelTest
 from jobs.model.attention import Attention
 from jobs.model.backfill import Backfill
 from jobs.model.base import Page
 from jobs.model.calendars import Calendar
+from jobs.model.calls import Call, CancelledCalls, ScheduledCall, ScheduledCalls
 from jobs.model.definition import JobDefinition
 from jobs.model.forecast import Forecast
 from jobs.model.history import Difference, Version
@@ -126,8 +128,9 @@ class Client:
     def resume(self, job: str) -> Job:
         return self._api.ask(Job, "POST", path("jobs", job, "resume"))
 
-    def why(self, job: str, *, at: Time | None = None) -> Explanation:
-        return self._api.ask(Explanation, "GET", path("jobs", job, "why"), query={"at": at})
+    def why(self, job: str, *, at: Time | None = None, call: str | None = None) -> Explanation:
+        query = {"at": at, "call": call}
+        return self._api.ask(Explanation, "GET", path("jobs", job, "why"), query=query)
 
     def apply(
         self,
@@ -283,6 +286,46 @@ class Client:
             return
         with self._api.open("GET", path("runs", run_id, "output"), query=query) as response:
             yield from response.iter_bytes()
+
+    # Calls
+
+    def schedule(
+        self,
+        job: str,
+        *,
+        at: Time | None = None,
+        delay: Duration | None = None,
+        key: str | None = None,
+        replace: bool = False,
+        params: Mapping[str, str] | None = None,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> ScheduledCall:
+        """Ask for one run at a later time. A `key` that waits keeps its call, unless `replace`."""
+        body = {"at": at, "delay": delay, "key": key, "replace": replace}
+        inputs = {"params": params or {}, "args": args, "kwargs": kwargs or {}}
+        address = path("jobs", job, "calls")
+        return self._api.ask(ScheduledCall, "POST", address, body=_checked_call(body | inputs))
+
+    def schedule_all(self, job: str, calls: Iterable[Mapping[str, Any]]) -> list[ScheduledCall]:
+        """Save up to 1,000 calls, all or none. Each has the fields that `schedule` takes."""
+        body = {"calls": list(map(_checked_call, calls))}
+        return self._api.ask(ScheduledCalls, "POST", path("jobs", job, "calls"), body=body).calls
+
+    def calls(
+        self, job: str, *, search: str | None = None, limit: int | None = None
+    ) -> Iterator[Call]:
+        """List the calls that wait, in the order in which they are due."""
+        return self._api.items(Page[Call], path("jobs", job, "calls"), limit=limit, q=search)
+
+    def cancel_call(self, job: str, key: str) -> None:
+        """Raise NotFoundError if no call waits with this key."""
+        self._api.delete(path("jobs", job, "calls", key))
+
+    def cancel_calls(self, job: str) -> int:
+        """Cancel all of a job's calls, and return their number."""
+        address, query = path("jobs", job, "calls"), {"all": True}
+        return self._api.ask(CancelledCalls, "DELETE", address, query=query, no_timeout=True).count
 
     # Alerts
 
@@ -453,3 +496,13 @@ def _expecting(version: str | int | None) -> dict[str, str | int]:
 
 def _once(idempotency_key: str | None) -> dict[str, str]:
     return {} if idempotency_key is None else {"Idempotency-Key": idempotency_key}
+
+
+def _checked_call(call: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Sending would turn a date or a set into JSON, and the function would get something else."""
+    for name in ("args", "kwargs"):
+        try:
+            json.dumps(call.get(name), allow_nan=False)
+        except (TypeError, ValueError, RecursionError):
+            raise InvalidInputError.at(name, refusals.NOT_JSON) from None
+    return call

@@ -11,6 +11,7 @@ import httpx
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
+from jobclock.tls import tls_context
 from jobs import errors
 from jobs.client.address import Address
 from jobs.i18n import current_language
@@ -19,7 +20,6 @@ from jobs.model import limits
 from jobs.model.base import Notice, Page
 from jobs.model.problem import ProblemDetails
 from jobs.schedule.durations import write_duration
-from jobs.tls import tls_context
 
 Model = TypeVar("Model", bound=BaseModel)
 

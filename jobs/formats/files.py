@@ -11,14 +11,17 @@ from jobs.formats.detection import format_by_suffix
 from jobs.formats.folders import job_files_below, should_read
 from jobs.formats.job_file import STDIN, JobFile, ReadOptions
 from jobs.formats.loader import JobFileLoader
+from jobs.formats.python_app import names_an_app, read_app
 from jobs.messages import Message, message
 from jobs.model import limits
 
 
 def read_job_files(paths: Sequence[str], options: ReadOptions) -> list[JobFile]:
-    """Return a `JobFile` for each path, which is a file, a folder, or "-" for standard input."""
+    """Return a `JobFile` for each path, which is a file, a folder, `module:app` or "-"."""
     loader = JobFileLoader()
-    files = [_read_path(path, options, loader) for path in paths]
+    files = [
+        (read_app if names_an_app(path) else _read_path)(path, options, loader) for path in paths
+    ]
     if options.for_pruning and not options.recursive:
         loader.errors += _unread_job_files(paths)
     if loader.errors:

@@ -1,19 +1,21 @@
 """Translates texts and formats values in the language of the person who reads them."""
 
-from jobs.i18n.language import (
+from jobclock.catalogs import (
     CATALOG_PATH,
     ENGLISH,
+    best_language,
+    languages,
+    read_catalog,
+    translations,
+)
+from jobs.i18n.language import (
     _,
     accepted_language,
-    best_language,
     current_language,
     gettext,
-    languages,
     ngettext,
     pgettext,
-    read_catalog,
     reading_in,
-    translations,
 )
 from jobs.i18n.values import format_distance, format_duration, format_moment, format_number
 

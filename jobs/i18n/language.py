@@ -1,61 +1,15 @@
 """Chooses the current language and time zone, and looks texts up in the catalogs."""
 
-import io
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import tzinfo
-from functools import cache
 
-from babel import Locale, UnknownLocaleError
-from babel.messages import Catalog
-from babel.messages.mofile import write_mo
-from babel.messages.pofile import read_po
-from babel.support import Translations
-
-from jobs.resources import resource_folder
-
-ENGLISH = "en"
-CATALOG_PATH = "LC_MESSAGES/jobclock.po"
+from jobclock.catalogs import best_language, language_of, translations
+from jobclock.errors import locale_setting
 
 _language: ContextVar[str | None] = ContextVar("language", default=None)
 _zone: ContextVar[tzinfo | None] = ContextVar("zone", default=None)
-
-
-@cache
-def languages() -> tuple[str, ...]:
-    catalogs = resource_folder("locales").glob(f"*/{CATALOG_PATH}")
-    return tuple(sorted(path.parent.parent.name for path in catalogs))
-
-
-def read_catalog(language: str) -> Catalog:
-    with (resource_folder("locales") / language / CATALOG_PATH).open("rb") as file:
-        return read_po(file, locale=language)
-
-
-@cache
-def translations(language: str) -> Translations:
-    if language == ENGLISH:
-        return Translations()
-    compiled = io.BytesIO()
-    write_mo(compiled, read_catalog(language))
-    compiled.seek(0)
-    return Translations(compiled)
-
-
-def best_language(wanted: Iterable[str]) -> str:
-    """Return the first wanted language (`de-AT`, `ja_JP.UTF-8`) with a catalog, else English."""
-    for tag in wanted:
-        name = tag.partition(".")[0].partition("@")[0].replace("-", "_")
-        with suppress(ValueError, UnknownLocaleError):
-            locale = Locale.parse(name)
-            ours = [own for own in languages() if own.partition("_")[0] == locale.language]
-            # The script decides between variants: zh_HK gets zh_TW, not zh_CN.
-            same_script = [own for own in ours if Locale.parse(own).script == locale.script]
-            if ours:
-                return (same_script or ours)[0]
-    return ENGLISH
 
 
 def accepted_language(header: str) -> str:
@@ -73,13 +27,7 @@ def current_language() -> str:
     """Return the language that `reading_in` set, or else that of the process's locale."""
     if chosen := _language.get():
         return chosen
-    variables = (os.environ.get(name) for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))
-    return _locale_language(next(filter(None, variables), ENGLISH))
-
-
-@cache
-def _locale_language(setting: str) -> str:
-    return best_language(setting.split(":"))
+    return language_of(locale_setting())
 
 
 def current_zone() -> tzinfo | None:

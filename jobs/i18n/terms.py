@@ -109,6 +109,8 @@ def trigger() -> dict[str, str]:
         "start": _("Node start"),
         "follow_up": _("Another job"),
         "backfill": _("Backfill"),
+        # Translators: a request for one run of a job at a later time, as in a function call.
+        "call": _("Call"),
     }
 
 
@@ -166,6 +168,7 @@ def audit_action() -> dict[str, str]:
         "run.deleted": _("Run deleted"),
         "step.approved": _("Step approved"),
         "step.rejected": _("Step rejected"),
+        "calls.cancelled": _("Calls cancelled"),
         "backfill.started": _("Backfill started"),
         "backfill.stopped": _("Backfill stopped"),
         "node.drained": _("Node set to drain"),
@@ -203,6 +206,8 @@ def audit_detail() -> dict[str, str]:
         # Translators: the person whose change to a job was undone by a job file.
         "undoes": _("Undoes a change by"),
         "count": _("Due times"),
+        "calls": _("Calls"),
+        "key": _("Key"),
         "first": pgettext("of a span of time", "From"),
         "last": pgettext("of a span of time", "To"),
     }

@@ -93,6 +93,8 @@ class JobDefinition(Timing, _Identity):
     """A function to call once before a callable, such as django:setup."""
     args: PlainJson[list[Any]] = Field(default_factory=list)
     kwargs: PlainJson[dict[str, Any]] = Field(default_factory=dict)
+    takes_arguments: bool = False
+    """A call may bring args and kwargs of its own. Any operator can then choose them."""
     reuse_process: bool = False
     """Call a callable in a warm process."""
     queue: Line | None = None
@@ -145,6 +147,8 @@ class JobDefinition(Timing, _Identity):
     """Whom to tell, and of what. Without it, failures go to the default channels."""
     expect: dict[Name, ExpectedValue] = Field(default_factory=dict, max_length=limits.LIST_ITEMS)
     """What the numbers that a run reports should be like. A miss raises an alert."""
+    keep_for: PositiveDuration | None = None
+    """How long its runs are kept, in place of the service's retention."""
     keep_output: bool = True
     keep_children: bool = False
     """Leave alone the processes that the script started, once it has exited."""
@@ -207,6 +211,12 @@ class JobDefinition(Timing, _Identity):
                 message("not_with_steps", "A job with steps cannot have together or run_on: each."),
                 "together" if self.together else "run_on",
             )
+            return
+        if self.takes_arguments:
+            refusal = message(
+                "arguments_with_steps", "A job with steps takes no arguments. Use params."
+            )
+            yield Problem(refusal, "takes_arguments")
             return
         yield from graph_problems(self.steps)
         for index, step in enumerate(self.steps):

@@ -75,10 +75,14 @@ def still_short(name: str) -> str:
     return name
 
 
-def _name(text: str) -> str:
+def _fits_a_url(text: str) -> str:
     if text in (".", ".."):
         raise BadValueError(message("dots_as_name", "A name of only dots cannot stand in a URL."))
-    return still_short(normal_name(_one_line(text)))
+    return _one_line(text)
+
+
+def _name(text: str) -> str:
+    return still_short(normal_name(_fits_a_url(text)))
 
 
 def _variable_name(text: str) -> str:
@@ -130,7 +134,7 @@ def _plain_json(value: T) -> T:
     except BadValueError:
         raise
     except (TypeError, ValueError):
-        raise BadValueError(message("not_json", "This must be plain JSON data.")) from None
+        raise BadValueError(refusals.NOT_JSON) from None
     return value
 
 
@@ -196,6 +200,13 @@ Value = Annotated[
     BeforeValidator(_scalar_as_text, json_schema_input_type=str | float | bool),
     when_new(_text_within(limits.VALUE_BYTES)),
 ]
+CallKey = Annotated[
+    str,
+    StringConstraints(min_length=1, max_length=limits.CALL_KEY_LENGTH),
+    BeforeValidator(_scalar_as_text, json_schema_input_type=str | int),
+    AfterValidator(_fits_a_url),
+]
+"""A program makes it, so it is kept exactly as it is."""
 VariableName = Annotated[str, _SHORT, when_new(_variable_name)]
 Variables = Annotated[dict[VariableName, Value], Field(max_length=limits.VARIABLES)]
 Several = Annotated[list[T], Field(max_length=limits.LIST_ITEMS), BeforeValidator(as_list)]

@@ -70,6 +70,8 @@ class Job(JobDefinition, Output):
     """The names of the jobs that follow this one. Lists of jobs leave them out."""
     backfill_left: int | None = None
     """How many due times a backfill has yet to finish. Lists of jobs leave it out."""
+    waiting_calls: int | None = None
+    """How many calls have not become runs yet, counted up to 10,000. Lists of jobs leave it out."""
     unreadable: Notice | None = None
     """Why the stored job cannot be read. The other fields then show what is left of it."""
 

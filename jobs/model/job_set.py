@@ -92,6 +92,10 @@ class ApplyRequest(JobSet):
     """Where the jobs come from. Pruning touches only jobs of the same source."""
     prune: bool = False
     """Remove the jobs of this source that are not in the set."""
+    sync: bool = False
+    """The set is all that an application has in `source`. This prunes even if the set is empty,
+    and lets a removed job's running scripts finish.
+    """
     dry_run: bool = False
     not_before: Moment | None = None
     """The `not_before` of each job that has none, so that all take over from cron at one instant.

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from jobs.model import limits
 from jobs.model.base import Input
-from jobs.model.fields import Instant, Moment, SearchText, as_list
+from jobs.model.fields import CallKey, Instant, Moment, SearchText, as_list
 from jobs.model.run import Status
 
 
@@ -51,7 +51,7 @@ class RunQuery(PageQuery):
     job: SearchText | None = None
     """The id or the name of a job, which may have been deleted."""
     q: SearchText | None = None
-    """Text that a search for jobs would find, or part of a deleted job's name."""
+    """Text that a search for jobs would find, part of a deleted job's name, or a call's key."""
     node: SearchText | None = None
     """The id of a node. Only the active runs that it has claimed an attempt of are listed."""
     status: Statuses = Field(default_factory=list)
@@ -59,6 +59,11 @@ class RunQuery(PageQuery):
     """Only runs that were due at or after this time are listed."""
     until: Instant | None = None
     """Only runs that were due before this time are listed."""
+
+
+class CallQuery(PageQuery):
+    q: SearchText | None = None
+    """A key. If no call has exactly that one, it is text in the key or in the arguments."""
 
 
 class AuditQuery(PageQuery):
@@ -87,3 +92,5 @@ class OutputQuery(Input):
 class WhyQuery(Input):
     at: Moment | None = None
     """The time to ask about. Without an offset, it is read in the job's zone."""
+    call: CallKey | None = None
+    """The key of a call to ask about, in place of a time."""

@@ -6,6 +6,8 @@ REQUIRED = message("required", "This field is required.")
 EMPTY = message("empty", "This cannot be empty.")
 INVALID_VALUE = message("invalid_value", "This value is not valid.")
 PAST_TIME = message("past_time", "This time has passed already.")
+NOT_JSON = message("not_json", "This must be plain JSON data.")
+TWO_ENDS = message("two_ends", "Give a time or a duration, not both.")
 ENDS_BEFORE_START = message("ends_before_start", "The end is before the start.")
 
 

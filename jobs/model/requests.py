@@ -6,7 +6,6 @@ from typing import Annotated, ClassVar, Self
 from pydantic import Field, model_validator
 
 from jobs.errors import InvalidInputError, Problem
-from jobs.messages import message
 from jobs.model import refusals
 from jobs.model.access import Role
 from jobs.model.base import Input
@@ -32,8 +31,7 @@ class _Ending(Input):
     @model_validator(mode="after")
     def _one_end(self) -> Self:
         if all(getattr(self, name) for name in self.end_fields):
-            refusal = message("two_ends", "Give a time or a duration, not both.")
-            raise BrokenRulesError([Problem(refusal, self.end_fields[1])])
+            raise BrokenRulesError([Problem(refusals.TWO_ENDS, self.end_fields[1])])
         return self
 
     def end(self, now: datetime) -> datetime | None:

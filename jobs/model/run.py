@@ -56,6 +56,7 @@ class Trigger(StrEnum):
     START = "start"
     FOLLOW_UP = "follow_up"
     BACKFILL = "backfill"
+    CALL = "call"
 
 
 AFTER_THE_FACT = (Trigger.BACKFILL.value, Trigger.RERUN.value)
@@ -112,6 +113,13 @@ class RunStep(Output):
     """The earlier run in which it succeeded, if this rerun only kept its values."""
 
 
+class RunCall(Output):
+    key: str
+    args: list[Any] | None = None
+    """Lists of runs leave out the arguments."""
+    kwargs: dict[str, Any] | None = None
+
+
 class Run(Output):
     id: int
     job: str = Field(examples=["nightly-backup"])
@@ -146,6 +154,8 @@ class Run(Output):
     """The values of each task's last attempt. Where names repeat, the highest task counts."""
     steps: list[RunStep] = Field(default_factory=list)
     """The steps of a workflow, each after those that it needs."""
+    call: RunCall | None = None
+    """The call that it came from."""
 
     @property
     def active(self) -> bool:

@@ -19,6 +19,7 @@ class Signal(StrEnum):
     ALERTS = "alerts"
     BACKFILLS = "backfills"
     RUN_TIMEOUTS = "run_timeouts"
+    CALLS = "calls"
 
 
 class RunEnded(NamedTuple):

@@ -41,6 +41,7 @@ class Origin(NamedTuple):
     inputs: RunInputs | None = None
     kept_steps: Steps | None = None
     """What a rerun from the failure takes over."""
+    call_key: str | None = None
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class ActiveTask(NamedTuple):
     """It is None for a run that has no active attempt."""
     node: str | None
     """The node that has it, or that it is tied to."""
+    is_call: bool = False
 
 
 class Activity(NamedTuple):
@@ -27,6 +28,7 @@ class Activity(NamedTuple):
 
     runs: int = 0
     waiting: int = 0
+    """The queued runs, without those of calls, which have a limit of their own."""
     oldest_run: int | None = None
     oldest_running: int | None = None
     tasks: Sequence[ActiveTask] = ()
@@ -46,6 +48,8 @@ class Decision(NamedTuple):
 def rule_in_force(own: Overlap, trigger: Trigger, *, catching_up_all: bool) -> Overlap:
     """Some runs wait their turn, whatever the job's own rule says."""
     if catching_up_all or trigger is Trigger.BACKFILL:
+        return Overlap.QUEUE
+    if trigger is Trigger.CALL and own is not Overlap.ALLOW:
         return Overlap.QUEUE
     # After a crash, the run from the node's last start looks active until it is rescued.
     if trigger in (Trigger.START, Trigger.REBOOT) and own is Overlap.SKIP:
@@ -72,7 +76,7 @@ def decide(
                 times[:-1],
                 reasons.REPLACED,
                 waits_for_earlier_runs=True,
-                runs_to_stop=[task.run_id for task in in_the_way],
+                runs_to_stop=[task.run_id for task in in_the_way if not task.is_call],
             )
         case Overlap.QUEUE | Overlap.ALLOW:
             room = max(limits.WAITING_RUNS - activity.waiting, 0)

@@ -39,6 +39,13 @@ JOB_REMOVED = message("job_removed", "The job was removed while this run was wai
 STILL_QUEUED = message("still_queued", "The run for an earlier due time had not finished.")
 ABOUT_TO_START = message("about_to_start", "A node has a free slot, and is about to take the run.")
 WAITING_FOR_SLOT = message("waiting_for_slot", "Waiting for a free slot.")
+WAITING_FOR_RESUME = message("waiting_for_resume", "Waiting until the job is resumed.")
+KEPT_FOR_CALLS = message(
+    "kept_for_calls",
+    "Its source no longer has this job, but calls still wait for it, so it is paused and not "
+    "removed. If it has a new name, give that job renamed_from. Otherwise bring it back, or "
+    "cancel its calls.",
+)
 
 OVERLAP_CODES = frozenset({"still_waiting", "still_running", QUEUE_FULL.code})
 BROKEN_SCHEDULE_CODE = "broken_schedule"

@@ -1,6 +1,6 @@
 """What a run is given, besides its parameters. A rerun is given the same."""
 
-from typing import Any
+from typing import Any, NotRequired
 
 from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12.
 
@@ -13,5 +13,20 @@ class Parent(TypedDict):
     values: dict[str, Any]
 
 
+class CallInputs(TypedDict, total=False):
+    params: dict[str, str]
+    args: list[Any]
+    kwargs: dict[str, Any]
+
+
+class OfCall(TypedDict):
+    key: str
+    args: NotRequired[list[Any]]
+    kwargs: NotRequired[dict[str, Any]]
+    unreadable: NotRequired[bool]
+    """The call's row was damaged. Its run fails, and so leaves a record."""
+
+
 class RunInputs(TypedDict, total=False):
     parent: Parent
+    call: OfCall

@@ -12,8 +12,11 @@ from jobs.model.definition import JobDefinition
 from jobs.model.job import UNREADABLE_JOB_CODE
 from jobs.rules.catch_up import MERELY_LATE
 from jobs.rules.job_rules import JobRules
+from jobs.rules.reasons import KEPT_FOR_CALLS
 from jobs.rules.unreadable import Unreadable
 from jobs.schedule.triggers import Schedule
+
+_PASSING_CAUSES = (UNREADABLE_JOB_CODE, KEPT_FOR_CALLS.code)
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,9 @@ class StoredVersion:
 
     @property
     def enabled_once_mended(self) -> bool:
-        """A pause that the service made because it could not read the job ends with its cause."""
+        """A pause that the service made ends with its cause, when the job is saved again."""
         reason = self.pause.reason if self.pause else None
-        return self.definition.enabled or bool(reason and reason.code == UNREADABLE_JOB_CODE)
+        return self.definition.enabled or bool(reason and reason.code in _PASSING_CAUSES)
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,7 @@ class Workflow:
     node: str | None = None
     """The node that the run is tied to. That holds for the steps that have the job's `labels`."""
     labels: tuple[str, ...] = ()
+    is_call: bool = False
 
 
 _JSON = TypeAdapter(Workflow)

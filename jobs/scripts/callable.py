@@ -36,6 +36,6 @@ def parse_function(script: str) -> str:
 
 TYPE = BuiltInType(
     program,
-    own_fields=("python", "setup", "reuse_process", "args", "kwargs"),
+    own_fields=("python", "setup", "reuse_process", "args", "kwargs", "takes_arguments"),
     check_script=parse_function,
 )

@@ -33,4 +33,6 @@ def program(job: JobDefinition) -> Program:
     return calling(Call("jobs.scripts.worker.celery_task:run", task, ours=True))
 
 
-TYPE = BuiltInType(program, own_fields=("args", "kwargs", "queue"), is_installed=is_installed)
+TYPE = BuiltInType(
+    program, own_fields=("args", "kwargs", "takes_arguments", "queue"), is_installed=is_installed
+)

@@ -9,6 +9,7 @@ from itertools import count
 
 from jobs.messages import Message
 from jobs.model.definition import JobDefinition
+from jobs.model.policies import Overlap
 from jobs.rules.passed_values import NOTHING, Passed
 from jobs.store.queue.claim import ClaimedAttempt
 
@@ -52,7 +53,9 @@ class HeldAttempt:
     @property
     def holds_up_others(self) -> bool:
         """Other work probably starts as soon as its result is on disk."""
-        return self.claimed.step is not None and self.claimed.task_count == 1
+        claimed = self.claimed
+        in_turn = self.job.overlap is not Overlap.ALLOW and "call" in (claimed.inputs or ())
+        return claimed.task_count == 1 and (claimed.step is not None or in_turn)
 
 
 class HeldAttempts:

@@ -24,6 +24,7 @@ from jobs.service.duties.heartbeat import Heartbeat
 from jobs.service.duties.ping import Pinger
 from jobs.service.duties.plan import Planner
 from jobs.service.duties.prune import Pruner
+from jobs.service.duties.queue_calls import CallQueuer
 from jobs.service.duties.record import Recorder
 from jobs.service.duties.rescue import Rescuer
 from jobs.service.duties.send_alerts import AlertSender
@@ -159,6 +160,11 @@ class Service:
             Loop("rescue", Rescuer(store, heartbeat)),
             Loop("prune", Pruner(store, retention=settings.retention), woken_every=_HOURLY),
             Loop("backfill", Backfiller(store, poll=poll), [Signal.BACKFILLS]),
+            Loop(
+                "queue_calls",
+                CallQueuer(store, self._waker("queue_calls"), poll=poll),
+                [Signal.CALLS, Signal.SCHEDULES],
+            ),
             Loop("check_lateness", LatenessChecker(store, poll=poll), runs_while_draining=True),
             Loop("check_jobs", JobChecker(store), woken_every=_HOURLY),
             Loop("send_alerts", self._alert_sender, [Signal.ALERTS], runs_while_draining=True),

@@ -12,7 +12,7 @@ from jobs.admin.admin import Admin
 from jobs.model.access import Actor, Role
 from jobs.model.validation import LazyInput
 from jobs.web.bodies import json_body
-from jobs.web.body_sizes import LONG_TEXTS, MANY_JOBS, ONE_JOB, SMALL, BodySize
+from jobs.web.body_sizes import CALLS, LONG_TEXTS, MANY_JOBS, ONE_JOB, SMALL, BodySize
 from jobs.web.costly import CostlyWork
 
 _bearer = HTTPBearer(auto_error=False, scheme_name="token")
@@ -48,6 +48,7 @@ def _body(size: BodySize) -> Callable[[Request, Actor], Awaitable[LazyInput]]:
 Body = Annotated[LazyInput, Depends(_body(SMALL))]
 """The body is received only when admin/ validates it, which it does after checking the role."""
 ParamsBody = Annotated[LazyInput, Depends(_body(LONG_TEXTS))]
+CallsBody = Annotated[LazyInput, Depends(_body(CALLS))]
 JobBody = Annotated[LazyInput, Depends(_body(ONE_JOB))]
 JobSetBody = Annotated[LazyInput, Depends(_body(MANY_JOBS))]
 

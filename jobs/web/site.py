@@ -6,7 +6,7 @@ from fastapi import Depends, FastAPI
 
 import jobs
 from jobs.admin.admin import Admin
-from jobs.web.api import access, alerts, calendars, cluster, job_state, runs, users
+from jobs.web.api import access, alerts, calendars, calls, cluster, job_state, runs, users
 from jobs.web.api import jobs as job_routes
 from jobs.web.api.openapi import complete_document, errors
 from jobs.web.bodies import BodiesOnDemand
@@ -35,7 +35,7 @@ def create_site(admin: Admin, readiness: Readiness) -> FastAPI:
     )
     site.state.admin = admin
     answer_errors_with_problems(site)
-    for routes in (job_routes, job_state, runs, cluster, access, users, alerts, calendars):
+    for routes in (job_routes, job_state, runs, calls, cluster, access, users, alerts, calendars):
         site.include_router(
             routes.router,
             prefix=API_PREFIX,

@@ -8,6 +8,7 @@ down_revision = "0001"
 
 TIME = sa.DateTime(timezone=True).with_variant(sa.BigInteger(), "sqlite")
 SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+SORTED_TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
@@ -39,6 +40,7 @@ def upgrade() -> None:
     op.add_column("attempts", sa.Column("lease_until", TIME))
     op.add_column("attempts", sa.Column("adopted_by", sa.Text()))
     _add_workflows()
+    _add_calls()
 
 
 def _add_workflows() -> None:
@@ -76,6 +78,30 @@ def _add_workflows() -> None:
     _partial_index(
         "steps_awaiting_approval", "run_steps", ["run_id"], "status = 'awaiting_approval'"
     )
+
+
+def _add_calls() -> None:
+    op.add_column("jobs", sa.Column("keep_seconds", sa.Double()))
+    op.add_column("runs", sa.Column("call_key", sa.Text()))
+    op.add_column("attempts", sa.Column("begins_call", sa.Boolean()))
+    _partial_index("runs_by_call", "runs", ["call_key", "job_id"], "call_key IS NOT NULL")
+    op.create_table(
+        "job_calls",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("key", SORTED_TEXT, nullable=False),
+        sa.Column("due_at", TIME, nullable=False),
+        sa.Column("inputs", sa.Text()),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("created_at", TIME, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="job_calls_pkey"),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["jobs.id"], name="job_calls_job_id_fkey", ondelete="CASCADE"
+        ),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("jobclock_one_call_per_key", "job_calls", ["job_id", "key"], unique=True)
+    op.create_index("job_calls_in_order", "job_calls", ["job_id", "due_at", "id"])
 
 
 def _partial_index(name: str, table: str, columns: list[str], where: str) -> None:

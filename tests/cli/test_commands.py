@@ -429,3 +429,19 @@ def test_an_approval_by_the_name_of_the_job(jobclock, tmp_path):
     jobclock("reject", second, "gate")
     approved = jobclock.json("approve", "gated", "gate")
     assert (approved["id"], approved["status"]) == (first, "succeeded")
+
+
+def test_calls(jobclock):
+    jobclock("add", "remind", 'echo "$JOB_CALL_KEY $ORDER"', "--set", "params.ORDER=0")
+    later = ("calls", "add", "remind", "--delay", "2h", "--key", "a/b.c", "-p", "ORDER=7")
+    assert "is due at" in jobclock(*later).out
+    assert "was kept" in jobclock(*later).out
+    assert re.search(r'a/b.c +in 2 h.* ORDER="7"', jobclock("calls", "list", "remind").out)
+    assert "JSON" in jobclock("calls", "add", "remind", "--args", "[1", code=2).err
+    assert "Cancel them first" in jobclock("remove", "remind", code=1).err
+    jobclock("calls", "cancel", "remind", "", code=2)
+    jobclock("calls", "cancel", "remind", "a/b.c")
+    jobclock("calls", "cancel", "remind", "a/b.c", code=1)
+    jobclock("calls", "add", "remind", "--key", "now", "-p", "ORDER=8")
+    wait_for(lambda: "succeeded" in jobclock("why", "remind", "--call", "now").out)
+    assert jobclock("logs", "remind").out == "now 8\n"

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.faults.workload import DAMAGED, POOL_LIMIT, Line
+from tests.faults.workload import CALLED, DAMAGED, POOL_LIMIT, Line
 from tests.support.processes import is_alive
 
 SECOND = timedelta(seconds=1)
@@ -60,7 +60,7 @@ class Evidence:
 
     @property
     def due_times(self):
-        return list(_seconds(self.first_due, self.last_due))
+        return list(each_second(self.first_due, self.last_due))
 
     @cached_property
     def starts(self):
@@ -93,7 +93,7 @@ class Evidence:
 def every_due_time_is_covered_once(evidence):
     covered = Counter()
     for run in evidence.runs:
-        stretch = list(_seconds(run.due_at, run.due_until or run.due_at))
+        stretch = list(each_second(run.due_at, run.due_until or run.due_at))
         covered.update((run.job_name, time) for time in stretch)
         if run.due_count not in (None, len(stretch)):
             yield f"run {run.id} counts {run.due_count} due times in a stretch of {len(stretch)}"
@@ -236,6 +236,16 @@ def every_step_ran_as_its_condition_says_with_its_own_values(evidence):
                 yield f"{step['name']} of run {run.id} is {status} after {before}"
 
 
+def every_call_became_a_run_with_its_own_key(evidence):
+    """That each has exactly one run follows from `every_due_time_is_covered_once`."""
+    for run in evidence.runs:
+        if run.job_name in CALLED:
+            if run.status in ("skipped", "missed"):
+                yield f"the call of run {run.id} was {run.status}"
+            if datetime.fromisoformat(run.call_key) != run.due_at:
+                yield f"run {run.id}, due at {run.due_at}, has the key {run.call_key}"
+
+
 def no_process_is_left(evidence):
     table = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,args="], text=True)
     yield from (row for row in table.splitlines() if str(evidence.journal_path.parent) in row)
@@ -260,6 +270,7 @@ CHECKS = (
     no_surviving_attempt_overlapped_its_retry,
     no_step_started_before_its_needs_had_ended,
     every_step_ran_as_its_condition_says_with_its_own_values,
+    every_call_became_a_run_with_its_own_key,
     no_process_is_left,
     no_duty_failed,
 )
@@ -270,7 +281,7 @@ def _steps_before(job, name):
     return set(needs).union(*(_steps_before(job, need) for need in needs))
 
 
-def _seconds(first, last):
+def each_second(first, last):
     return (first + n * SECOND for n in range((last - first) // SECOND + 1))
 
 

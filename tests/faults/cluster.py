@@ -3,7 +3,7 @@
 import os
 import signal
 import time
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -12,9 +12,9 @@ from jobs.home import ATTEMPTS
 from jobs.settings import Settings
 from jobs.store.catalog.secrets import Vault
 from jobs.store.store import Store
-from tests.faults.checks import Span
+from tests.faults.checks import Span, each_second
 from tests.faults.servers import Servers
-from tests.faults.workload import DAMAGED, NODES, POOL, POOL_LIMIT, SURVIVAL
+from tests.faults.workload import CALLED, DAMAGED, NODES, POOL, POOL_LIMIT, SURVIVAL
 from tests.support.disks import small_disk
 from tests.support.processes import children_of
 from tests.support.served import Served
@@ -50,10 +50,22 @@ class Cluster:
 
     def apply(self, jobs):
         self._jobs = jobs
-        with closing(Store(self.servers.url)) as database:
-            admin = Admin(database, Settings(home=self._folder, timezone="UTC"), Vault("unused"))
+        with self._admin() as admin:
             admin.cluster.put_pool(ADMIN, POOL, {"limit": POOL_LIMIT})
             admin.apply(ADMIN, {"jobs": jobs, "source": "faults"})
+
+    def schedule_calls(self, first, last):
+        """Ask for a call at each of these seconds. A later request takes up where this one ends."""
+        times = [time.isoformat() for time in each_second(first, last)]
+        calls = [{"at": time, "key": time, "params": {"MEANT_FOR": time}} for time in times]
+        with self._admin() as admin:
+            for job in CALLED:
+                admin.calls.schedule(ADMIN, job, {"calls": calls})
+
+    @contextmanager
+    def _admin(self):
+        with closing(Store(self.servers.url)) as database:
+            yield Admin(database, Settings(home=self._folder, timezone="UTC"), Vault("unused"))
 
     def start(self):
         for name in NODES:

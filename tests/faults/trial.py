@@ -14,8 +14,10 @@ from tests.faults.cluster import Cluster
 from tests.faults.workload import FIRST_TASKS, NODES, Key, read_journal, workload
 from tests.support.waiting import lines_of, wait_for
 
+_CALLS_AHEAD = 6 * SECOND  # After a longer fault, some come late and all at once.
 _UNFINISHED = """
 SELECT FROM runs WHERE finished_at IS NULL UNION ALL SELECT FROM jobs WHERE next_run_at IS NOT NULL
+UNION ALL SELECT FROM job_calls
 """
 _ATTEMPTS = """
 SELECT attempts.*, runs.job_name, runs.due_at AS run_due_at, (
@@ -40,18 +42,27 @@ def run_trial(folder, faults, *, seed, quick_jobs, report=print):
         first_due = _soon()
         bounds = {"not_before": first_due.isoformat()}
         cluster.apply([job | bounds for job in jobs])
+        next_call = first_due
+
+        def schedule_calls_until(last):
+            nonlocal next_call
+            cluster.schedule_calls(next_call, last)
+            next_call = max(next_call, last + SECOND)
+
         wait_for(lambda: len(lines_of(journal)) > len(jobs))
 
         for number, fault in enumerate(faults, start=1):
             victim = chance.choice(NODES)
             cluster.wait_until_ready([victim])
             report(f"{datetime.now(UTC):%T} {number:4} {fault.__name__} {victim}")
+            schedule_calls_until(_soon() + _CALLS_AHEAD)
             fault(cluster, victim)
             time.sleep(chance.uniform(0, 0.8))
 
-        last_due = _soon()
+        last_due = max(_soon(), next_call - SECOND)
         bounds["not_after"] = last_due.isoformat()
         cluster.apply([job | bounds for job in jobs])
+        schedule_calls_until(last_due)
         db = stack.enter_context(cluster.connect())
         db.row_factory = namedtuple_row
         with suppress(AssertionError):  # The checks name whatever is left.

@@ -12,6 +12,8 @@ POOL, POOL_LIMIT = "narrow", 2
 
 # Only these jobs have their rows damaged.
 DAMAGED = {"rules": "damaged-rules", "definition": "damaged-definition"}
+CALLED = ("called", "called-in-turn")
+"""These have no schedule, but a call for each second. So the same checks hold for them."""
 
 _CODE = "1 + (NUMBER + 7 * (1$second - 100) + 13 * JOB_TASK_INDEX + 31 * JOB_ATTEMPT) % 100"
 _SCRIPT = """\
@@ -33,6 +35,8 @@ _RETRY = {"attempts": 2, "delay": 1}
 FIRST_TASKS = {None: 0, "list": 10, "beside": 20, "each": 30, "join": 40, "undo": 50, "last": 60}
 _LIST = """echo "{\\"items\\": [0, 1, 2], \\"due\\": \\"$JOB_DUE_AT\\"}" >> "$JOB_REPORT\""""
 _OWN_VALUES = """[ "$LIST_DUE $JOB_ITEM" = "$JOB_DUE_AT $((JOB_TASK_INDEX - FIRST_TASK))" ] \\
+    || echo misled $me >> "$JOURNAL\""""
+_OWN_CALL = """[ "$MEANT_FOR $JOB_CALL_KEY" = "$JOB_DUE_AT $JOB_DUE_AT" ] \\
     || echo misled $me >> "$JOURNAL\""""
 # Quick jobs take these in turn, so that every rule meets every fault.
 _VARIETIES = (
@@ -123,6 +127,7 @@ def workload(journal, quick_jobs):
     gate = {"name": "gate", "needs": ["list"], "approval": True}
     # A grandchild that never ends by itself, and whose command line names the journal.
     hang = 'tail -f "$JOURNAL" > /dev/null & wait'
+    called = {"cron": None, "params": {"MEANT_FOR": "nothing"}}
     surviving = {"survive_restart": True, "retry": _RETRY}
     return [
         *(job(f"quick-{n}", ":", **_VARIETIES[n % len(_VARIETIES)]) for n in range(quick_jobs)),
@@ -144,5 +149,7 @@ def workload(journal, quick_jobs):
         job("flow-replaced", ":", steps=steps, overlap="replace"),
         job("flow-kept", ":", steps=steps, **surviving),
         job("flow-unapproved", ":", steps=[steps[0], gate], run_timeout=2),
+        job("called", _OWN_CALL, **called, overlap="allow", retry=_RETRY),
+        job("called-in-turn", _OWN_CALL, **called),
         *(job(name, ":", overlap="allow") for name in DAMAGED.values()),
     ]

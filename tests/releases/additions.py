@@ -103,6 +103,17 @@ def a_workflow_with_an_approval_and_a_rerun(service):
         service.call("POST", f"/runs/{run_id}/rerun", {"from_failure": True})
 
 
+@addition
+def a_call_that_ran_and_one_that_waits(service):
+    fields = {"script_type": "callable", "takes_arguments": True, "keep_for": "1d"}
+    if _is_accepted(service, "called", script="builtins:print", **fields):
+        service.call("POST", "/jobs/called/calls", {"calls": [{"args": [1]}, {"delay": "9d"}]})
+        wait_for(lambda: service.runs("called", status="succeeded"))
+    else:
+        service.add("true", "called")
+        assert service.api.post("/jobs/called/calls", json={}).json()["code"] == "older_node"
+
+
 def _is_accepted(service, name, **fields):
     """Add a job with a new field, which must be refused exactly while a released node runs."""
     nodes = service.call("GET", "/nodes")["items"]

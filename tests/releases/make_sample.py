@@ -71,6 +71,7 @@ def fill(world):
             output.append(tx, world.heartbeat.node.id, chunks, cap=1024)
         world.finish(claim, status, reasons.node_lost("one"))
         world.advance(seconds=15)
+    admin.calls.schedule(ADMIN, NIGHTLY["name"], {"key": "later", "delay": "3000d"})
     admin.backfills.start(ADMIN, NIGHTLY["name"], {"since": "2027-01-01", "until": "2027-01-06"})
     with world.store.write() as tx:
         plan_start_jobs(tx, world.heartbeat.node, "first boot")

@@ -16,7 +16,7 @@ from tests.support.guide import Terminal
 @pytest.mark.timeout(400)
 def test_the_crawler_guide(tmp_path):
     checkout, venv = tmp_path / "jobclock", tmp_path / "venv"
-    for folder in ("jobs", "locales", "migrations"):
+    for folder in ("jobclock", "jobs", "locales", "migrations"):
         shutil.copytree(ROOT / folder, checkout / folder)
     for file in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / file, checkout)

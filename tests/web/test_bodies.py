@@ -29,6 +29,8 @@ LARGE = {
     "PATCH /api/v1/jobs/{job}": (Role.ADMIN, 32),
     "POST /api/v1/apply": (Role.ADMIN, 64),
     "POST /api/v1/jobs/{job}/runs": (Role.OPERATOR, 8),
+    "POST /api/v1/jobs/{job}/calls": (Role.OPERATOR, 8),
+    "POST /jobs/{job}/calls": (Role.OPERATOR, 8),
     "POST /api/admin/scheduler/setting": (Role.OPERATOR, 8),
     "PUT /api/admin/scheduler/setting": (Role.OPERATOR, 8),
     "POST /jobs/new": (Role.ADMIN, 32),

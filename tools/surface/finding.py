@@ -29,6 +29,7 @@ def find_surface() -> Surface:
     variables = {*_settings(), *source_text.variables()} - _PRIVATE_VARIABLES
     return {
         "The client": python_names.client(),
+        "Applications": python_names.applications(),
         "Models": python_names.models(),
         "Errors": python_names.errors(),
         "Script types": python_names.script_types(),

@@ -4,6 +4,8 @@ import dataclasses
 import inspect
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any, get_args
 
@@ -21,6 +23,17 @@ _Entry = tuple[str, list[str]]
 
 def client() -> Entries:
     return dict(_module(jobs, jobs.__all__))
+
+
+def applications() -> Entries:
+    # Release 0.1.0 has no such package.
+    if not Path(jobs.__file__).parents[1].joinpath("jobclock").is_dir():
+        return {}
+    package, testing = import_module("jobclock"), import_module("jobclock.testing")
+    return {
+        **dict(_module(package, package.__all__)),
+        **dict(_module(testing, ["RecordedCall", "RecordedCalls"])),
+    }
 
 
 def errors() -> Entries:

@@ -8,10 +8,10 @@ from typing import Any
 import httpx
 
 import jobs
+from jobclock.tls import tls_context
 from jobs.errors import JobclockError
 from jobs.messages import message
 from jobs.scripts.worker.http_response import LARGEST_BODY_MIB, Expected, body_misses, status_miss
-from jobs.tls import tls_context
 
 _CONNECT_SECONDS = 30
 

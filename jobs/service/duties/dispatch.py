@@ -3,8 +3,10 @@
 import time
 from functools import cache, partial
 
+from jobs.messages import Message
 from jobs.model.definition import JobDefinition
 from jobs.rules import reasons
+from jobs.rules.calls import as_called
 from jobs.rules.passed_values import NOTHING
 from jobs.rules.placement import able_to_run
 from jobs.rules.unreadable import Unreadable, readable_part
@@ -120,6 +122,9 @@ class Dispatcher:
                 refusal = reasons.unreadable_run(column)
             elif passed is None:
                 refusal = reasons.unreadable_run("run_steps")
+            elif call := (each.inputs or {}).get("call"):
+                called = as_called(job, call)
+                job, refusal = (job, called) if isinstance(called, Message) else (called, None)
             attempt = HeldAttempt(
                 each, self._queue.node.id, job, sealed, refusal, passed or NOTHING
             )

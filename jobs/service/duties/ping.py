@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from datetime import timedelta
 
+from jobclock.tls import tls_context
 from jobs.log import log
 from jobs.store.store import Store
-from jobs.tls import tls_context
 
 _TIMEOUT_SECONDS = 5
 _LOOK_AGAIN_SECONDS = 1

@@ -45,6 +45,7 @@ class _Row(NamedTuple):
     alerts: str | None
     tags: tuple[str, ...] | None
     search_text: str
+    keep_seconds: float | None
 
 
 _insert = Inserter(_Row, jobs)
@@ -197,6 +198,7 @@ def _to_row(job: StoredJob) -> _Row:
         alerts=alerts.model_dump_json(exclude_defaults=True) if alerts else None,
         tags=tuple(map(str.casefold, definition.tags)) or None,
         search_text=search_text.text_of(definition),
+        keep_seconds=definition.keep_for.total_seconds() if definition.keep_for else None,
     )
 
 

@@ -7,6 +7,7 @@ leads backwards, to the page that ends with it.
 import base64
 import json
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import Column, Row, Select, tuple_
@@ -15,6 +16,7 @@ from jobs.errors import InvalidInputError
 from jobs.messages import message
 from jobs.model.queries import PageQuery
 from jobs.store.db.transaction import Transaction
+from jobs.store.db.types import UtcTime
 
 _BACK = "back_from"
 
@@ -49,7 +51,7 @@ def fetch_page(
 
 def _cursors(*, start: Sequence[Any] | None, end: Sequence[Any] | None) -> Cursors:
     def encoded(content: object) -> str:
-        return base64.urlsafe_b64encode(json.dumps(content).encode()).decode()
+        return base64.urlsafe_b64encode(json.dumps(content, default=str).encode()).decode()
 
     return Cursors(encoded(end) if end else None, encoded({_BACK: start}) if start else None)
 
@@ -59,7 +61,10 @@ def _read_cursor(cursor: str, key: Sequence[Column[Any]]) -> tuple[tuple[Any, ..
     try:
         content = json.loads(base64.urlsafe_b64decode(cursor))
         backwards = isinstance(content, dict)
-        values = tuple(content[_BACK] if backwards else content)
+        values = tuple(
+            datetime.fromisoformat(value) if isinstance(column.type, UtcTime) else value
+            for value, column in zip(content[_BACK] if backwards else content, key, strict=True)
+        )
         if all(_fits(value, column) for value, column in zip(values, key, strict=True)):
             return values, backwards
     except (ValueError, TypeError, KeyError, RecursionError):
@@ -70,6 +75,8 @@ def _read_cursor(cursor: str, key: Sequence[Column[Any]]) -> tuple[tuple[Any, ..
 
 
 def _fits(value: object, column: Column[Any]) -> bool:
+    if isinstance(value, datetime):
+        return value.utcoffset() == timedelta(0)
     if column.type.python_type is str:
         return isinstance(value, str) and b"\0" not in value.encode()
     bits = 63 if column.name == "id" else 31

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    exists,
     func,
 )
 
@@ -21,7 +22,7 @@ from jobs.model.alerts import AlertKind
 from jobs.model.node import NodeState
 from jobs.model.run import Status, StepStatus, Trigger
 from jobs.rules.links import Link
-from jobs.rules.run_inputs import RunInputs
+from jobs.rules.run_inputs import CallInputs, RunInputs
 from jobs.store.db.types import (
     BigNumber,
     Choice,
@@ -73,6 +74,7 @@ jobs = Table(
     Column("alerts", Text),
     Column("tags", Words),
     Column("search_text", Text, nullable=False),
+    Column("keep_seconds", Seconds),
     Index("jobs_in_order", "sort_order", "name"),
     Index("jobs_by_due_time", "next_run_at", "sort_order"),
 )
@@ -152,6 +154,23 @@ backfill_times = Table(
     Column("started_by", Text, nullable=False),
 )
 
+# A row leaves in the transaction that creates its run. `jobclock/in_transaction.py` writes here
+# too, from applications that may be of another release.
+job_calls = Table(
+    "job_calls",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), nullable=False),
+    Column("key", SortedText, nullable=False),
+    Column("due_at", UtcTime, nullable=False),
+    Column("inputs", JsonText(CallInputs)),
+    Column("created_by", Text, nullable=False),
+    Column("created_at", UtcTime, nullable=False),
+    Index("jobclock_one_call_per_key", "job_id", "key", unique=True),
+    Index("job_calls_in_order", "job_id", "due_at", "id"),
+    sqlite_autoincrement=True,
+)
+
 # The boot of each machine in which an @reboot job last ran.
 job_boots = Table(
     "job_boots",
@@ -186,6 +205,7 @@ runs = Table(
     Column("inputs", JsonText(RunInputs)),
     Column("workflow", Text),
     Column("timeout_seconds", Seconds),
+    Column("call_key", Text),
     Index("runs_by_job", "job_id", "id"),
     Index("runs_by_status", "status", "id"),
     Index("runs_by_due_time", "due_at"),
@@ -206,6 +226,9 @@ _partial_index(
     where=runs.c.idempotency_key.is_not(None),
     unique=True,
 )
+
+run_is_of_a_call = runs.c.call_key.is_not(None)
+_partial_index("runs_by_call", *runs.c["call_key", "job_id"], where=run_is_of_a_call)
 
 run_can_time_out = run_is_active & runs.c.timeout_seconds.is_not(None)
 _partial_index("runs_with_timeout", runs.c.started_at, where=run_can_time_out)
@@ -254,6 +277,7 @@ attempts = Table(
     Column("in_turn", Boolean),
     Column("held", Boolean),
     Column("ready_at", UtcTime),
+    Column("begins_call", Boolean),
     # The id of the node that took it, which is new each time that node starts.
     Column("claim", Text),
     Column("node", Text),
@@ -279,6 +303,9 @@ attempt_is_claimed = attempt_is_active & attempts.c.claim.is_not(None)
 attempt_holder = func.coalesce(attempts.c.adopted_by, attempts.c.claim)
 """The id of the node that looks after a claimed attempt."""
 attempt_waits_for_earlier_runs = attempts.c.in_turn.is_not(None)
+attempt_waits_out_a_pause = attempts.c.begins_call.is_not(None) & (
+    exists().where(jobs.c.id == attempts.c.job_id, ~jobs.c.enabled).correlate_except(jobs)
+)
 # The tasks of a run that start together are first held back. Once the run is allowed to reserve
 # slots, nodes claim its tasks, and start them when all have been claimed.
 HELD_BACK, MAY_RESERVE = True, False

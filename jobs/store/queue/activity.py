@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, func, select
 from jobs.model.run import Status
 from jobs.rules.overlap import ActiveTask, Activity
 from jobs.store.db.batch import among, columns_for
-from jobs.store.db.schema import attempt_is_active, attempts, run_is_active, runs
+from jobs.store.db.schema import attempt_is_active, attempts, run_is_active, run_is_of_a_call, runs
 from jobs.store.db.transaction import Transaction
 from jobs.store.db.types import constant
 
@@ -15,7 +15,7 @@ _ACTIVITY = (
     select(
         runs.c.job_id,
         func.count(),
-        func.count().filter(runs.c.status == constant(Status.QUEUED)),
+        func.count().filter(runs.c.status == constant(Status.QUEUED), ~run_is_of_a_call),
         func.min(runs.c.id),
         func.min(runs.c.id).filter(runs.c.status == constant(Status.RUNNING)),
     )
@@ -30,6 +30,7 @@ _ACTIVE_TASKS = (
             attempts,
             run_id=runs.c.id,
             node=func.coalesce(attempts.c.node, attempts.c.pinned_node),
+            is_call=run_is_of_a_call,
         )
     )
     .outerjoin_from(runs, attempts, (attempts.c.run_id == runs.c.id) & attempt_is_active)

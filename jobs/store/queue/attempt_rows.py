@@ -29,6 +29,7 @@ class FirstAttempt(NamedTuple):
     pool: str | None
     labels: tuple[str, ...] | None
     in_turn: bool | None
+    begins_call: bool | None
     held: bool | None = None
     status: Status = Status.QUEUED
     error: Message | None = None

@@ -32,6 +32,7 @@ from jobs.store.db.schema import (
     attempt_is_waiting,
     attempt_starts_alone,
     attempt_waits_for_earlier_runs,
+    attempt_waits_out_a_pause,
     attempts,
     job_reports,
     job_versions,
@@ -117,6 +118,7 @@ attempt_is_ready = (
     attempt_is_waiting
     & (attempts.c.ready_at.is_(None) | (attempts.c.ready_at <= bindparam("now")))
     & (~attempt_waits_for_earlier_runs | ~earlier_runs.exists())
+    & ~attempt_waits_out_a_pause
 )
 """The attempt could start now, if there were a slot and a place in its pool."""
 

@@ -39,6 +39,7 @@ class _RunRow(NamedTuple):
     params: object
     idempotency_key: str | None
     inputs: object
+    call_key: str | None
     workflow: str | None = None
     timeout_seconds: float | None = None
     status: Status = Status.QUEUED
@@ -55,13 +56,13 @@ def enqueue(tx: Transaction, requests: Sequence[RunRequest]) -> list[int]:
         return []
     rows = [_run_row(tx, request, job, run) for request, job, run in wanted]
     inserted = tx.execute(_insert_runs(tx.on_postgres), {"rows": rows}).all()
-    ids = {(job_id, due_at): run_id for job_id, due_at, run_id in inserted}
+    ids = {(job_id, due_at, key): run_id for job_id, due_at, key, run_id in inserted}
 
     created, first_attempts, workflows = [], [], dict[int, Steps]()
     to_stop: list[int] = []
     for request, job, run in wanted:
         # A due time has its run already if the clock went back.
-        if (run_id := ids.get((job.id, run.due_at))) is None:
+        if (run_id := ids.get((job.id, run.due_at, request.origin.call_key))) is None:
             continue
         created.append(run_id)
         to_stop += run.runs_to_stop
@@ -98,14 +99,16 @@ def enqueue(tx: Transaction, requests: Sequence[RunRequest]) -> list[int]:
 def _apply_overlap_rules(
     tx: Transaction, requests: Sequence[RunRequest]
 ) -> list[tuple[RunRequest, JobRef, NewRun]]:
-    active = activity_of(tx, [job.id for request in requests for job in request.jobs])
+    # A call is never skipped, and replaces nothing, so what is active does not matter to it.
+    others = [request for request in requests if not request.origin.call_key]
+    active = activity_of(tx, [job.id for each in others for job in each.jobs]) if others else {}
     wanted = []
     for request in requests:
         task_nodes = _task_nodes(tx, request)
         when_idle = new_runs(request, task_nodes, Activity())  # Most jobs share this answer.
         for job in request.jobs:
             own = when_idle
-            if activity := active.get(job.id):
+            if (activity := active.get(job.id)) and not request.origin.call_key:
                 if overlap.depends_on_tasks(request.overlap, task_nodes):
                     activity = activity._replace(tasks=active_tasks(tx, job.id))
                 own = new_runs(request, task_nodes, activity)
@@ -134,12 +137,20 @@ def _run_row(tx: Transaction, request: RunRequest, job: JobRef, run: NewRun) -> 
         params=origin.params,
         idempotency_key=origin.idempotency_key,
         inputs=origin.inputs,
+        call_key=origin.call_key,
     )
     if run.not_run is None:
         rules = request.rules
         if rules.steps:
             waits = run.attempts[0].waits_for_earlier_runs
-            workflow = Workflow(rules.steps, job.sort_order, waits, request.node, rules.labels)
+            workflow = Workflow(
+                rules.steps,
+                job.sort_order,
+                waits,
+                request.node,
+                rules.labels,
+                bool(origin.call_key),
+            )
             row = row._replace(workflow=write_workflow(workflow))
         if rules.run_timeout:
             row = row._replace(timeout_seconds=rules.run_timeout.total_seconds())
@@ -172,6 +183,7 @@ def _attempt_row(
         pool=request.rules.pool,
         labels=request.rules.labels or None,
         in_turn=attempt.waits_for_earlier_runs or None,
+        begins_call=True if request.origin.call_key else None,
         held=HELD_BACK if request.rules.together else None,
         status=Status.SKIPPED if attempt.skip_reason else Status.QUEUED,
         error=attempt.skip_reason,
@@ -182,4 +194,6 @@ def _attempt_row(
 @cache
 def _insert_runs(on_postgres: bool) -> Executable:
     statement = Batch(_RunRow, runs).upsert(on_postgres=on_postgres)
-    return statement.on_conflict_do_nothing().returning(*runs.c["job_id", "due_at", "id"])
+    return statement.on_conflict_do_nothing().returning(
+        *runs.c["job_id", "due_at", "call_key", "id"]
+    )

@@ -1,10 +1,11 @@
 """Forgets old history."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from sqlalchemy import delete, exists, select
 
+from jobclock.durations import LONGEST
 from jobs.store.db.batch import among
 from jobs.store.db.schema import job_versions, jobs, node_is_present, nodes, runs
 from jobs.store.db.transaction import Transaction
@@ -19,8 +20,20 @@ class ExpiredRuns(NamedTuple):
     """It is None once the search has reached the runs that are young enough."""
 
 
-def find_expired_runs(tx: Transaction, *, cutoff: datetime, after: int) -> ExpiredRuns:
-    """Look at the next batch of runs, by id."""
+def own_retentions(tx: Transaction) -> dict[str, timedelta]:
+    query = select(jobs.c.id, jobs.c.keep_seconds).where(jobs.c.keep_seconds.is_not(None))
+    longest = LONGEST.total_seconds()
+    return {
+        job_id: timedelta(seconds=seconds)
+        for job_id, seconds in tx.execute(query)
+        if seconds and 0 < seconds <= longest  # A damaged value must not remove anything.
+    }
+
+
+def find_expired_runs(
+    tx: Transaction, *, cutoff: datetime, after: int, job_id: str | None = None
+) -> ExpiredRuns:
+    """Look at the next batch of runs, by id: one job's, or those of jobs with no `keep_for`."""
     same_job = runs.alias("same_job")
     oldest_kept = (
         select(same_job.c.id)
@@ -30,8 +43,13 @@ def find_expired_runs(tx: Transaction, *, cutoff: datetime, after: int) -> Expir
         .limit(1)
         .scalar_subquery()
     )
-    dispensable = (runs.c.id < oldest_kept) | ~exists().where(jobs.c.id == runs.c.job_id)
+    its_job = exists().where(jobs.c.id == runs.c.job_id)
+    dispensable = (runs.c.id < oldest_kept) | ~its_job
+    if job_id is None:
+        dispensable &= ~its_job.where(jobs.c.keep_seconds.is_not(None))
     query = select(runs.c.id, runs.c.finished_at, dispensable.label("dispensable"))
+    if job_id is not None:
+        query = query.where(runs.c.job_id == job_id)
     batch = tx.execute(query.where(runs.c.id > after).order_by(runs.c.id).limit(_BATCH)).all()
     old = [run for run in batch if run.finished_at and run.finished_at < cutoff]
     more = len(batch) == _BATCH and bool(old or not any(run.finished_at for run in batch))

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy import Row, false, func, literal, select, text, update
+from sqlalchemy import Row, exists, false, func, literal, select, text, update
 
 from jobs.model.node import NodeState
 from jobs.model.run import Status
@@ -23,6 +23,8 @@ from jobs.store.db.schema import (
     jobs,
     node_is_present,
     nodes,
+    run_is_of_a_call,
+    runs,
 )
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue.finish import end_waiting_attempts, update_runs
@@ -30,6 +32,8 @@ from jobs.store.queue.locking import lock_runs
 from jobs.store.queue.record import Outcome, record_results
 
 _BATCH = 500
+# A call is never missed: it waits for a node for as long as its job exists.
+_is_of_a_call = exists().where(runs.c.id == attempts.c.run_id, run_is_of_a_call)
 # PostgreSQL ends a transaction that is idle for too long, but not one whose client froze halfway
 # through a batch of statements, or while reading a large answer.
 _END_STALLED = text(
@@ -120,6 +124,7 @@ def miss_unclaimable_attempts(tx: Transaction) -> None:
             select(*attempts.c["id", "run_id", "due_at", "ready_at"], jobs.c.rules)
             .outerjoin_from(attempts, jobs, jobs.c.id == attempts.c.job_id)
             .where(attempt_is_waiting, attempts.c.pinned_node == pinned_node)
+            .where(~_is_of_a_call | jobs.c.id.is_(None))
             .where(
                 attempts.c.labels == (literal(labels, attempts.c.labels.type) if labels else None)
             )

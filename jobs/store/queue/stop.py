@@ -18,7 +18,7 @@ from jobs.store.db.schema import (
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue import steps
 from jobs.store.queue.finish import end_waiting_attempts, stop_attempts, update_runs
-from jobs.store.queue.locking import lock_runs
+from jobs.store.queue.locking import LockedRun, lock_runs
 
 
 def stop_runs(tx: Transaction, run_ids: Collection[int], reason: Message) -> list[int]:
@@ -46,7 +46,20 @@ def skip_unstarted_runs(
     active = select(runs.c.id).where(among(runs.c.job_id, job_ids), run_is_active)
     if only_scheduled:
         active = active.where(run_is_scheduled)
-    locked = lock_runs(tx, tx.execute(active).scalars().all())
+    if untouched := _lock_unstarted(tx, tx.execute(active).scalars().all()):
+        of_runs = among(attempts.c.run_id, (run.id for run in untouched))
+        end_waiting_attempts(tx, of_runs, Status.SKIPPED, reason)
+        update_runs(tx, untouched)
+
+
+def stop_unstarted_runs(tx: Transaction, run_ids: Collection[int], reason: Message) -> list[int]:
+    unstarted = _lock_unstarted(tx, run_ids) if run_ids else []
+    return stop_runs(tx, [run.id for run in unstarted], reason) if unstarted else []
+
+
+def _lock_unstarted(tx: Transaction, run_ids: Collection[int]) -> list[LockedRun]:
+    """Their attempts are locked too, so no node can claim one before the commit."""
+    locked = lock_runs(tx, run_ids)
     claims = select(attempts.c.run_id, attempts.c.claim).with_for_update(key_share=True)
     found = tx.execute(claims.where(among(attempts.c.run_id, (run.id for run in locked))))
     begun = {run_id for run_id, claim in found if claim}
@@ -58,10 +71,7 @@ def skip_unstarted_runs(
         for step in of_run.values()
         if step.decided_by or step.status is StepStatus.AWAITING_APPROVAL
     }
-    if untouched := [run for run in locked if run.id not in begun]:
-        of_runs = among(attempts.c.run_id, (run.id for run in untouched))
-        end_waiting_attempts(tx, of_runs, Status.SKIPPED, reason)
-        update_runs(tx, untouched)
+    return [run for run in locked if run.id not in begun]
 
 
 def attempts_to_stop(tx: Transaction, node_id: str) -> list[int]:

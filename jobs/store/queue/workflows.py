@@ -125,6 +125,7 @@ def _first_attempts(
             pool=rules.pool,
             labels=rules.labels or None,
             in_turn=workflow.waits_for_earlier_runs or None,
+            begins_call=(workflow.is_call and not rules.needs) or None,
             step=rules.name,
             step_task=index,
             # Its wait for a node counts from now, however long ago the run was due.

@@ -13,12 +13,14 @@ from jobs.store.db.schema import (
     alerts,
     attempt_is_waiting,
     attempts,
+    job_calls,
     job_health,
     job_reports,
     jobs,
     runs,
 )
 from jobs.store.db.transaction import Transaction
+from jobs.store.queue.calls import earliest_by_job
 from jobs.store.queue.claim import attempt_is_ready
 
 
@@ -52,6 +54,12 @@ _TOTALS = select(
 
 def totals(tx: Transaction) -> Totals:
     return Totals(*tx.execute(_TOTALS, {"now": tx.now}).one())
+
+
+def calls(tx: Transaction) -> tuple[int, datetime | None]:
+    """Return how many calls wait, and when the first of any job that is not paused is due."""
+    count = tx.execute(select(func.count()).select_from(job_calls)).scalar_one()
+    return count, min(earliest_by_job(tx).values(), default=None)
 
 
 def of_jobs(tx: Transaction, *, limit: int) -> list[JobGauges]:

@@ -26,6 +26,12 @@ def conditions_of(
     Neither database knows which that is, and a wrong guess reads every run.
     """
     found = _jobs_found_by(tx, query.q) if query.q else None
+    if found == []:  # The text may be the key of a call.
+        of_call = select(runs.c.id).where(runs.c.call_key == query.q).correlate(None)
+        return [
+            among(runs.c.id, of_call),
+            *conditions_of(tx, query.model_copy(update={"q": None}), job_id),
+        ]
     if job_id:
         found = [job_id] if found is None or job_id in found else []
 

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Row, func, select
 from jobs.model.base import Notice, Page
 from jobs.model.queries import RunQuery
 from jobs.model.reports import Progress
-from jobs.model.run import Attempt, Run, Status
+from jobs.model.run import Attempt, Run, RunCall, Status, Trigger
 from jobs.rules.run_inputs import RunInputs
 from jobs.rules.run_reports import progress_of_tasks, values_of_run, values_of_workflow
 from jobs.store.db.batch import among
@@ -30,6 +30,9 @@ _worth_showing = (
     | attempts.c.pinned_node.is_not(None)
 )
 
+# The arguments of a call can be large.
+_LISTED = [column for column in runs.c if column is not runs.c.inputs]
+
 
 def find(tx: Transaction, run_id: int) -> Run | None:
     return _first(tx, runs.c.id == run_id)
@@ -37,6 +40,22 @@ def find(tx: Transaction, run_id: int) -> Run | None:
 
 def started_with_key(tx: Transaction, job_id: str, idempotency_key: str) -> Run | None:
     return _first(tx, runs.c.job_id == job_id, runs.c.idempotency_key == idempotency_key)
+
+
+def last_of_call(tx: Transaction, job_id: str, key: str) -> Run | None:
+    ids = tx.execute(select(runs.c.id).filter_by(call_key=key, job_id=job_id)).scalars().all()
+    if not ids:
+        return None
+    # A rerun may have done what the first run failed to do.
+    run_id, reruns = (
+        max(ids),
+        select(func.max(runs.c.id)).filter_by(job_id=job_id, trigger=Trigger.RERUN),
+    )
+    while later := tx.execute(
+        reruns.where(runs.c.id > run_id, runs.c.parent_id == run_id)
+    ).scalar():
+        run_id = later
+    return find(tx, run_id)
 
 
 def inputs_of(tx: Transaction, run_id: int) -> RunInputs | None:
@@ -49,7 +68,7 @@ def last_scheduled(tx: Transaction, job_id: str, *, until: datetime) -> Run | No
 
 
 def page(tx: Transaction, query: RunQuery, *, job_id: str | None, skip: int = 0) -> Page[Run]:
-    matching = select(runs).where(*conditions_of(tx, query, job_id))
+    matching = select(*_LISTED).where(*conditions_of(tx, query, job_id))
     rows, cursors = fetch_page(tx, matching, query, runs.c.id, descending=True, skip=skip)
     return Page(items=_with_attempts(tx, rows), **cursors._asdict())
 
@@ -105,10 +124,17 @@ def _with_attempts(tx: Transaction, rows: Sequence[Row[*tuple[Any, ...]]]) -> li
                 if row.workflow
                 else values_of_run((each.task, each.values) for each in tried[row.id]),
                 "steps": workflows[row.id].steps(),
+                "call": _call(row),
             }
         )
         for row in rows
     ]
+
+
+def _call(row: Row[*tuple[Any, ...]]) -> RunCall | None:
+    if call := (row._mapping.get("inputs") or {}).get("call"):
+        return RunCall(key=call["key"], args=call.get("args", []), kwargs=call.get("kwargs", {}))
+    return RunCall(key=row.call_key) if row.call_key else None
 
 
 def _progress(tried: Sequence[Attempt]) -> Progress | None:

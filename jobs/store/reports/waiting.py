@@ -17,6 +17,7 @@ from jobs.store.db.schema import (
     attempt_is_active,
     attempt_starts_together,
     attempt_waits_for_earlier_runs,
+    attempt_waits_out_a_pause,
     attempts,
     runs,
 )
@@ -32,6 +33,7 @@ def reasons_of(tx: Transaction, run_ids: Collection[int]) -> dict[int, Message]:
     ahead = case((attempt_waits_for_earlier_runs, _run_ahead.scalar_subquery())).label("ahead")
     query = (
         select(attempts, ahead, attempt_starts_together.label("together"), runs.c.job_version)
+        .add_columns(attempt_waits_out_a_pause.label("paused"))
         .join_from(attempts, runs)
         .where(among(attempts.c.run_id, run_ids), attempt_is_active)
     )
@@ -65,6 +67,8 @@ def _reason(
         return reasons.waiting_for_all_tasks(attempt.task_count) if together else reasons.STARTING
     if attempt.ready_at and attempt.ready_at > tx.now:
         return reasons.waiting_to_retry(attempt.number, attempt.ready_at)
+    if attempt.paused:
+        return reasons.WAITING_FOR_RESUME
     if attempt.ahead:
         return reasons.waiting_for_run(attempt.ahead)
     if not hosts:

@@ -38,14 +38,15 @@ def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: _problem_response(status) for status in statuses}
 
 
-def body(model: type[BaseModel]) -> dict[str, Any]:
+def body(model: type[BaseModel], *others: type[BaseModel]) -> dict[str, Any]:
     """Return the `openapi_extra` that documents a body which the route passes on unread."""
-    _body_models.add(model)
+    _body_models.update([model, *others])
+    schema = {"anyOf": list(map(_reference, [model, *others]))} if others else _reference(model)
     required = any(field.is_required() for field in model.model_fields.values())
     return {
         "requestBody": {
             "required": required,
-            "content": {"application/json": {"schema": _reference(model)}},
+            "content": {"application/json": {"schema": schema}},
         },
         "responses": {"413": _problem_response(413)},
     }

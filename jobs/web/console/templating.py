@@ -9,6 +9,7 @@ from jobs.formats.yaml.writer import write_yaml
 from jobs.home import new_key
 from jobs.i18n import terms
 from jobs.model.access import Role
+from jobs.model.limits import COUNTED_CALLS
 from jobs.model.run import FAILURES
 from jobs.model.user import SHORT_PASSWORD
 from jobs.web.console import short_forms
@@ -39,6 +40,7 @@ templates.globals.update(
     unit_name=short_forms.unit_name,
     Role=Role,
     BOX_HEIGHT=BOX_HEIGHT,
+    COUNTED_CALLS=COUNTED_CALLS,
     FAILURES=FAILURES,
     SHORT_PASSWORD=SHORT_PASSWORD,
 )

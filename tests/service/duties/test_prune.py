@@ -30,3 +30,18 @@ def test_pruning_keeps_active_runs_young_runs_and_each_jobs_last_twenty(world):
     work_off(pruner)
     assert world.admin.runs.count(ADMIN, RunQuery()) == 22
     assert (world.runs("busy")[0].id, len(world.runs("rare"))) == (active.id, 1)
+
+
+def test_keep_for_takes_the_place_of_the_retention(world):
+    retentions = {"short": "1h", "usual": None, "long": "90d"}
+    for name, keep_for in retentions.items():
+        world.add(name, overlap="allow", keep_for=keep_for)
+        for _ in range(22):
+            world.start(name)
+    for claim in world.claim(100):
+        world.finish(claim)
+    pruner = Pruner(world.store, retention=timedelta(days=30))
+    for days, kept in ((1, [20, 22, 22]), (30, [20, 20, 22]), (60, [20, 20, 20])):
+        world.advance(days=days)
+        work_off(pruner)
+        assert [len(world.runs(name)) for name in retentions] == kept

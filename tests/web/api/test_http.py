@@ -41,6 +41,8 @@ def test_each_route_of_a_job_refuses_a_stale_tag_and_changes_nothing(api, world)
         "rollback": {"version": 1},
         "backfill": {"since": "2020-01-01", "until": "2020-01-02"},
     }
+    queries = {(method, "diff"): {"before": 1, "after": 2} for method in ("get", "head")}
+    queries["delete", "calls"] = {"all": True}
     routes = [
         (method, path, operation)
         for path, operations in api.app.openapi()["paths"].items()
@@ -51,8 +53,8 @@ def test_each_route_of_a_job_refuses_a_stale_tag_and_changes_nothing(api, world)
     for method, path, operation in routes:
         answer = api.request(
             method,
-            ROOT + path.format(job="job", version=1),
-            params={"before": 1, "after": 2} if path.endswith("diff") else {},
+            ROOT + path.format(job="job", version=1, key="k"),
+            params=queries.get((method, path.rpartition("/")[2])),
             json=bodies.get(path.rpartition("/")[2]),
             headers={"If-Match": stale},
         )

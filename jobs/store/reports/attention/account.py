@@ -22,7 +22,9 @@ def attention(tx: Transaction, query: AttentionQuery, *, node_timeout: timedelta
         ConcernKind.FAILING: partial(of_jobs.failing, tx),
         ConcernKind.UNEXPECTED: partial(of_jobs.unexpected, tx),
         ConcernKind.MISSED: partial(of_jobs.missed, tx),
-        ConcernKind.STUCK: partial(of_runs.stuck, tx, cluster),
+        ConcernKind.STUCK: lambda limit: of_runs.stuck(tx, cluster, limit).followed_by(
+            of_jobs.with_stranded_calls(tx, limit), limit
+        ),
         ConcernKind.UNDELIVERED: partial(of_cluster.undelivered, tx),
         ConcernKind.LOST_NODE: partial(of_cluster.lost_nodes, lost),
         ConcernKind.APPROVAL: partial(of_runs.awaiting_approval, tx),

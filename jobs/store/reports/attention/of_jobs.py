@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Exists, Row, exists, func, select
+from sqlalchemy import Exists, Row, Text, exists, func, select, type_coerce
 
 from jobs.messages import Message, message, plural
 from jobs.model.attention import Concern
@@ -10,10 +10,11 @@ from jobs.model.base import Notice
 from jobs.model.overview import Sample
 from jobs.model.run import FAILURES, Status
 from jobs.rules.blackouts import UnreadableCalendar
+from jobs.rules.reasons import KEPT_FOR_CALLS
 from jobs.store.catalog import calendars
 from jobs.store.catalog.job_filters import cause_of_unreadable, is_failing
 from jobs.store.db.batch import among
-from jobs.store.db.schema import job_health, jobs, runs
+from jobs.store.db.schema import job_calls, job_health, job_versions, jobs, runs
 from jobs.store.db.transaction import Transaction
 from jobs.store.reports.sample import sample
 
@@ -128,4 +129,23 @@ def _with_count(cause: Message, failures: int) -> Message:
         "It has failed {count} times in a row. {cause}",
         count=failures,
         cause=cause,
+    )
+
+
+def with_stranded_calls(tx: Transaction, limit: int) -> Sample[Concern]:
+    """Find the jobs that only their calls have kept from being removed."""
+    current = (job_versions.c.job_id == jobs.c.id) & (job_versions.c.version == jobs.c.version)
+    query = (
+        select(jobs.c.id, jobs.c.name, job_versions.c.paused_at)
+        .join_from(jobs, job_versions, current)
+        .where(
+            ~jobs.c.enabled,
+            type_coerce(job_versions.c.pause_reason, Text).contains(f'"{KEPT_FOR_CALLS.code}"'),
+        )
+        .where(exists().where(job_calls.c.job_id == jobs.c.id))
+        .order_by(jobs.c.name)
+    )
+    reason = Notice.of(KEPT_FOR_CALLS)
+    return sample(tx, query, limit).map(
+        lambda job: Concern(subject=job.name, job_id=job.id, at=job.paused_at, reason=reason)
     )

@@ -19,6 +19,7 @@ from jobs.store.db.schema import (
     attempt_is_active,
     attempt_is_claimed,
     attempt_is_waiting,
+    attempt_waits_out_a_pause,
     attempts,
     job_health,
     jobs,
@@ -144,7 +145,7 @@ def _long_queued(tx: Transaction, condition: ColumnElement[bool], limit: int) ->
         select(*run, since)
         .join_from(attempts, runs)
         .where(attempt_is_active, runs.c.status == Status.QUEUED)
-        .where(_ready_since < tx.now - LATE_AFTER, condition)
+        .where(_ready_since < tx.now - LATE_AFTER, ~attempt_waits_out_a_pause, condition)
         .group_by(*run)
         .order_by(since, runs.c.id)
     )

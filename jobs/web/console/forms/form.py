@@ -24,6 +24,14 @@ class Texts(ImmutableMultiDict[str, str]):
     def filled(self, *names: str) -> dict[str, str]:
         return {name: text for name in names if (text := self.text(name))}
 
+    def under(self, prefix: str) -> dict[str, str]:
+        """Return the texts whose names begin so, by the rest of their names."""
+        return {
+            name.removeprefix(prefix): text
+            for name, text in self.items()
+            if name.startswith(prefix)
+        }
+
     def without(self, names: Iterable[str]) -> "Texts":
         left_out = set(names)
         return Texts([item for item in self.multi_items() if item[0] not in left_out])

@@ -122,6 +122,8 @@ INPUTS = _Inputs(
     *map(Text, ("description", "script")),
     *(Number(name, getattr(_JOB, name)) for name in ("sort_order", "tasks", "nice")),
     *(Flag(name, getattr(_JOB, name)) for name in ("enabled", "keep_output", "survive_restart")),
+    Flag("takes_arguments", False),
+    Duration("keep_for"),
     *map(
         Duration, ("every", "timeout", "run_timeout", "alerts.no_success_for", "alerts.longer_than")
     ),

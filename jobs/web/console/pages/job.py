@@ -22,8 +22,6 @@ from jobs.web.dependencies import PathName
 
 router = ConsoleRouter()
 
-_PARAMETER = "params."
-
 
 @router.page("/jobs/{job}")
 def job_page(request: SignedIn, job: PathName) -> Response:
@@ -44,10 +42,12 @@ def job_page(request: SignedIn, job: PathName) -> Response:
 @router.page("/jobs/{job}/why")
 def why_page(request: SignedIn, job: PathName) -> Response:
     found = request.admin.jobs.get(request.actor, job)
-    form = request.form("why", {"at": request.asked("at")})
+    form = request.form("why", {name: request.asked(name) for name in ("at", "call")})
     answer = None
     try:
-        query = validated(WhyQuery, times_asked(request, "at"))
+        query = validated(
+            WhyQuery, {**times_asked(request, "at"), "call": request.asked("call") or None}
+        )
         answer = request.admin.why(request.actor, found.id, query)
     except InvalidInputError as error:
         form.error = error
@@ -57,11 +57,7 @@ def why_page(request: SignedIn, job: PathName) -> Response:
 @router.action("/jobs/{job}/start")
 def start_and_watch(request: WithParams, job: PathName) -> Response:
     typed = request.typed
-    params = {
-        name.removeprefix(_PARAMETER): text
-        for name, text in typed.items()
-        if name.startswith(_PARAMETER)
-    }
+    params = typed.under("params.")
     run = request.admin.runs.start(
         request.actor, job, {"params": params}, idempotency_key=typed.text("once") or None
     )
