@@ -55,7 +55,9 @@ class JobFields(TypedDict, total=False):
     not_after: Time | None
     after: Sequence[str | Named] | Named
     after_failure: Sequence[str | Named] | Named
+    jitter: Duration | None
     blackouts: Sequence[str]
+    on_blackout: Literal["skip", "previous", "next"]
 
     python: str | None
     setup: str | None

@@ -1,8 +1,7 @@
 """Turns APScheduler's triggers into the fields of a job that is due at the same times."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from itertools import groupby
 from typing import Any
 
 from apscheduler.triggers.combining import OrTrigger
@@ -15,10 +14,10 @@ from apscheduler.triggers.cron.fields import MAX_VALUES, MIN_VALUES
 from apscheduler.triggers.date import DateTrigger
 from apscheduler.triggers.interval import IntervalTrigger
 
+from jobclock.cron_text import write_field, write_weekdays
 from jobclock.definitions import zone_name
 from jobclock.errors import InvalidJobError, Text, message
 
-_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")  # APScheduler counts from Monday.
 _LAST_YEAR = 2999
 _JUST_NOW = timedelta(minutes=1)
 
@@ -44,7 +43,7 @@ def _fields(trigger: Any) -> dict[str, Any]:
             message(
                 "trigger_jitter",
                 "A random jitter cannot be kept, since each run has an exact due time. "
-                "To spread the load, write a cron expression with H.",
+                "To spread the load, give the job a jitter, which is steady.",
             )
         )
     # A subclass may have other times, so the type must be the very one.
@@ -78,7 +77,7 @@ def _cron(trigger: CronTrigger) -> dict[str, Any]:
 
 def _days(day: Any, weekdays: set[int]) -> list[tuple[str, str]]:
     """Return the day of the month and the day of the week for each cron expression."""
-    on_weekdays = _runs(weekdays, _WEEKDAYS) if len(weekdays) < 7 else "*"
+    on_weekdays = write_weekdays(weekdays)  # APScheduler counts from Monday too.
     pairs = [(_written(day), on_weekdays)] if _values(day) else []
     for each in day.expressions:
         if isinstance(each, LastDayOfMonthExpression):
@@ -101,18 +100,7 @@ def _values(field: Any) -> set[int]:
 
 
 def _written(field: Any) -> str:
-    low, high, values = MIN_VALUES[field.name], MAX_VALUES[field.name], _values(field)
-    for step in range(1, (high - low) // 2 + 1):
-        if values == set(range(low, high + 1, step)):
-            return "*" if step == 1 else f"*/{step}"
-    return _runs(values, [str(value) for value in range(high + 1)])
-
-
-def _runs(values: set[int], names: Sequence[str]) -> str:
-    """Write 1, 2, 3 and 5 as `1-3,5`."""
-    neighbours = groupby(enumerate(sorted(values)), lambda pair: pair[1] - pair[0])
-    runs = ([names[value] for _, value in run] for _, run in neighbours)
-    return ",".join(run[0] if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)
+    return write_field(_values(field), MIN_VALUES[field.name], MAX_VALUES[field.name])
 
 
 def _span_of_years(year: Any, trigger: CronTrigger) -> tuple[datetime | None, datetime | None]:

@@ -31,7 +31,7 @@ class Admin:
         self.settings = settings
         self.vault = vault
         self.jobs = JobAdmin(store, settings)
-        self.apply = Applier(store, settings).apply
+        self.apply = Applier(store, settings, vault).apply
         self.why = Explainer(store).why
         self.history = HistoryAdmin(store, self.jobs)
         self.state = StateAdmin(store, settings)
@@ -44,7 +44,7 @@ class Admin:
         self.secrets = SecretAdmin(store, vault)
         self.channels = ChannelAdmin(store, vault, timezone=settings.timezone)
         self.alerts = AlertAdmin(store)
-        self.calendars = CalendarAdmin(store)
+        self.calendars = CalendarAdmin(store, settings)
         self.backfills = BackfillAdmin(store)
         self.forecast = Forecaster(store).forecast
         self.users = UserAdmin(store, vault)

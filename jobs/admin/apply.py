@@ -11,29 +11,33 @@ from jobs.admin import served_warnings
 from jobs.admin.crontab_lines import with_stored_names
 from jobs.admin.followers import follow_renames
 from jobs.admin.job_warnings import JobWarnings
+from jobs.admin.resource_plan import ResourcePlan
 from jobs.admin.saving import Changes, Revision, unknown_pools
 from jobs.admin.stale_writes import refuse_if_plan_is_stale
 from jobs.admin.undone_changes import undone_changes
-from jobs.errors import BadValueError, InvalidInputError, Problem
+from jobs.errors import BadValueError, InvalidInputError, Problem, TooLargeError
 from jobs.log import log
 from jobs.memory import releasing_memory
 from jobs.messages import Message, message, verbatim
 from jobs.model.access import Actor, ActorKind, Role
 from jobs.model.base import Notice
+from jobs.model.calendars import Blackouts
 from jobs.model.history import differences
 from jobs.model.job_set import Action, ApplyRequest, ApplyResult, FieldChange, JobChange, JobEntry
 from jobs.model.pydantic_errors import MOST_PROBLEMS
 from jobs.model.timing import in_zone
-from jobs.model.validation import validated
+from jobs.model.validation import as_mapping, validated
 from jobs.model.versioning import version_of
+from jobs.rules.blackouts import JobBlackouts
+from jobs.rules.job_rules import JobRules
 from jobs.rules.links import Link
 from jobs.rules.reasons import KEPT_FOR_CALLS
 from jobs.rules.stored_job import Pause, StoredJob
-from jobs.schedule.triggers import Schedule
 from jobs.schedule.zones import find_zone
 from jobs.settings import Settings
 from jobs.store.access import audit
-from jobs.store.catalog import calls, jobs, pools, versions
+from jobs.store.catalog import calendars, calls, jobs, pools, versions
+from jobs.store.catalog.secrets import Vault
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue.calls import jobs_with_calls
 from jobs.store.store import Store
@@ -44,8 +48,8 @@ _IMPORTED_FIELDS = ("id", "created_by", "created_at", "updated_by", "updated_at"
 
 
 class Applier:
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store, self._settings = store, settings
+    def __init__(self, store: Store, settings: Settings, vault: Vault) -> None:
+        self._store, self._settings, self._vault = store, settings, vault
 
     @releasing_memory()
     def apply(
@@ -60,7 +64,9 @@ class Applier:
         must not keep it from starting: an active job may go, and a channel may be missing. Each is
         the author of its own changes, and `pool_sources` says which of them has each pool.
         """
-        actor.require(Role.ADMIN)
+        actor.require(Role.VIEWER)
+        if not (actor.has(Role.ADMIN) or _asks_for_a_dry_run(data)):
+            actor.require(Role.ADMIN)
         request = validated(ApplyRequest, data)
         _check_pruning(request)
         request.jobs[:] = [entry.with_zone(self._settings.timezone) for entry in request.jobs]
@@ -68,13 +74,18 @@ class Applier:
             if not request.dry_run:
                 jobs.lock_definitions(tx)
             request.jobs[:], doubts = with_stored_names(tx, request)
-            plan = _Plan(tx, actor, request, served)
+            resources = ResourcePlan(
+                tx, request, self._settings, self._vault, compares_values=actor.has(Role.ADMIN)
+            )
+            plan = _Plan(tx, actor, request, served, resources)
             if request.expected_version is not None:
                 refuse_if_plan_is_stale(plan.version, request.expected_version)
             remove_active = bool(served) or request.sync or request.dry_run
             plan.changes.check(tx, self._settings, remove_active=remove_active)
             plan.check_references(channels_may_be_missing=bool(served))
-            warnings = JobWarnings(tx, plan.reported, self._settings)
+            warnings = JobWarnings(
+                tx, plan.reported, self._settings, resources.will_have("secrets")
+            )
             undone = undone_changes(tx, plan.changes) if served else []
             plan.changes.undoes = {each.job.id: each.by for each in undone}
             if not request.dry_run:
@@ -89,8 +100,14 @@ class Applier:
 
 class _Plan:
     def __init__(
-        self, tx: Transaction, actor: Actor, request: ApplyRequest, served: Collection[str]
+        self,
+        tx: Transaction,
+        actor: Actor,
+        request: ApplyRequest,
+        served: Collection[str],
+        resources: ResourcePlan,
     ) -> None:
+        self._resources = resources
         self._tx, self._actor, self._request = tx, actor, request
         self._files = {source: Actor(source, Role.ADMIN, ActorKind.FILE) for source in served}
         self.changes = Changes()
@@ -111,14 +128,22 @@ class _Plan:
             for entry, old in zip(request.jobs, matches, strict=True)
             if old and entry.renamed_from
         }
-        if request.prune or request.sync or served:
-            self._plan_removals(served or _sources_of(request), kept)
+        pruned = served or (_sources_of(request) if request.prune or request.sync else ())
+        self._plan_removals(pruned, kept)
         self._followers = follow_renames(tx, self.changes, leave=kept, lock=not request.dry_run)
         """Jobs outside the set that change because they follow a renamed one."""
         self.changes.revised += self._followers
         self._follower_warnings = {
             old.id: served_warnings.of_follower(tx, old) for old, _ in self._followers
         }
+        leaving = {
+            job.id for job in (*self.changes.removed, *(old for old, _ in self.changes.revised))
+        }
+        resources.plan_removals(pruned, saved=self.changes.saved, leaving=leaving)
+        moving = (job for pair in self.changes.revised for job in pair if job.rules.moves_times)
+        self._calendars = calendars.by_name(
+            tx, {name for job in moving for name in job.rules.blackouts}
+        )
 
     @cached_property
     def version(self) -> str:
@@ -132,6 +157,7 @@ class _Plan:
             ],
             sorted((job.id, job.version) for job in self.changes.removed),
             self._pools,
+            self._resources.version,
         )
 
     @property
@@ -140,7 +166,15 @@ class _Plan:
         return [*self.changes.saved, *(new for _, new in self._adopted)]
 
     def check_references(self, *, channels_may_be_missing: bool) -> None:
-        faults = self.changes.faults(self._tx)
+        coming = {
+            Link.BLACKOUT: self._resources.will_have("calendars"),
+            Link.CHANNEL: self._resources.will_have("channels"),
+        }
+        faults = [
+            each
+            for each in self.changes.faults(self._tx)
+            if each.missing not in coming.get(each.link, ())
+        ]
         if channels_may_be_missing:
             missing = {str(each.message): each for each in faults if each.link is Link.CHANNEL}
             for fault in missing.values():
@@ -159,6 +193,7 @@ class _Plan:
             pools.put(tx, change.field, change.after)
             author = self._author(pool_sources.get(change.field))
             audit.note(tx, author, "pool.set", change.field, limit=change.after)
+        self._resources.save(self._author)
         jobs.set_sources(tx, {new.id: new.source for _, new in self._adopted})
         # A follower is changed by whoever renamed the job that it follows.
         renamers = {new.id: new.updated_by for _, new in self._followers}
@@ -181,8 +216,9 @@ class _Plan:
             return [notice(each) for each in (*of_line, *of_schedule, *warnings.of_running(job))]
 
         @cache
-        def next_times(schedule: Schedule, enabled: bool) -> list[datetime]:
-            return _next_times(schedule, self._now) if enabled else []
+        def next_times(rules: JobRules, enabled: bool, is_new: bool) -> list[datetime]:
+            known = {**self._calendars, **(self._request.calendars if is_new else {})}
+            return _next_times(rules, known, self._now) if enabled else []
 
         changes = [
             JobChange(name=job.name, action=Action.CREATE, warnings=notices(job))
@@ -197,8 +233,8 @@ class _Plan:
                 fields.append(FieldChange(field="source", before=old.source, after=new.source))
             moved: dict[str, Any] = {}
             if not new.has_times_of(old):
-                moved["next_before"] = next_times(old.rules.schedule, old.definition.enabled)
-                moved["next_after"] = next_times(new.rules.schedule, new.definition.enabled)
+                moved["next_before"] = next_times(old.rules, old.definition.enabled, False)
+                moved["next_after"] = next_times(new.rules, new.definition.enabled, True)
             found = notices(new, times_are_new=bool(moved)) + self._follower_warnings.get(
                 new.id, []
             )
@@ -214,6 +250,8 @@ class _Plan:
             changes=changes,
             unchanged=unchanged,
             pools=self._pools,
+            resources=self._resources.changes,
+            warnings=self._resources.warnings,
             dry_run=self._request.dry_run,
             version=self.version if self._request.dry_run else None,
         )
@@ -311,30 +349,44 @@ def _log_warnings(result: ApplyResult) -> None:
     found = ((change.name, each) for change in result.changes for each in change.warnings)
     for job, warning in islice(found, _MOST_LOGGED_WARNINGS):
         log.warning("job.warning", job=job, detail=warning.detail)
+    for each in result.warnings[:_MOST_LOGGED_WARNINGS]:
+        log.warning("file.warning", field=f"{each.section}.{each.name}", detail=each.detail)
 
 
 def _sources_of(request: ApplyRequest) -> set[str]:
     if request.sync and request.source:
         return {request.source}
-    return {source for job in request.jobs if (source := job.source or request.source)}
+    return set(filter(None, _source_of_each(request)))
+
+
+def _source_of_each(request: ApplyRequest) -> list[str | None]:
+    own = [job.source for job in request.jobs] + [each.source for *_, each in request.resources()]
+    return [source or request.source for source in own]
+
+
+def _asks_for_a_dry_run(data: object) -> bool:
+    try:
+        return as_mapping(data).get("dry_run") is True
+    except (InvalidInputError, TooLargeError):
+        return False
 
 
 def _check_pruning(request: ApplyRequest) -> None:
     if not (request.prune or request.sync):
         return
-    if not (request.jobs or (request.sync and request.source)):
+    if not (_source_of_each(request) or (request.sync and request.source)):
         refusal = message(
             "prune_everything", "The set has no jobs, so pruning would remove all of this source."
         )
         raise InvalidInputError([Problem(refusal, "jobs")])
-    if not (request.source or all(job.source for job in request.jobs)):
+    if not (request.source or all(job.source for job in request.jobs)) or not _sources_of(request):
         refusal = message("prune_without_source", "Pruning needs a source to keep to.")
         raise InvalidInputError([Problem(refusal, "source")])
 
 
-def _next_times(schedule: Schedule, now: datetime) -> list[datetime]:
+def _next_times(rules: JobRules, known: Mapping[str, Blackouts], now: datetime) -> list[datetime]:
     try:
-        times = islice(schedule.times_after(now), _TIMES_SHOWN)
-        return [time.astimezone(schedule.zone) for time in times]
+        times = islice(JobBlackouts.of(rules, known).times.times_after(now), _TIMES_SHOWN)
+        return [time.astimezone(rules.schedule.zone) for time in times]
     except BadValueError:  # This apply is mending it.
         return []

@@ -1,5 +1,7 @@
 """Starting and stopping backfills."""
 
+from dataclasses import replace
+
 from jobs.admin.lookup import find_job, find_run
 from jobs.errors import ConflictError
 from jobs.messages import message
@@ -8,7 +10,9 @@ from jobs.model.backfill import Backfill, BackfillRequest
 from jobs.model.run import Run
 from jobs.model.validation import validated
 from jobs.rules import reasons
+from jobs.rules.blackouts import JobBlackouts
 from jobs.store.access import audit
+from jobs.store.catalog import calendars
 from jobs.store.queue import backfills
 from jobs.store.queue.stop import stop_runs
 from jobs.store.store import Store
@@ -24,8 +28,11 @@ class BackfillAdmin:
         request = validated(BackfillRequest, data)
         with self._store.read() as tx:
             stored, now = find_job(tx, job), tx.now
-        schedule = stored.rules.schedule
-        times = request.times(schedule, now)
+            rules, known = stored.rules, calendars.by_name(tx, stored.rules.blackouts)
+        schedule = rules.schedule
+        times = request.times(
+            schedule, now, lambda each: JobBlackouts.of(replace(rules, schedule=each), known).times
+        )
         first, last = (times[end].astimezone(schedule.zone) if times else None for end in (0, -1))
         plan = Backfill(
             job=stored.name,

@@ -1,30 +1,36 @@
 """Blackout calendars."""
 
+from datetime import datetime
+
 from jobs.admin.lookup import is_storable
+from jobs.admin.older_nodes import refuse_new_calendar_entries
 from jobs.admin.references import refuse_if_used
 from jobs.admin.stale_writes import refuse_if_stale
 from jobs.errors import NotFoundError
 from jobs.model.access import Actor, Role
+from jobs.model.base import Notice
 from jobs.model.calendars import Blackouts, Calendar, CalendarRequest, calendar_not_found
 from jobs.model.fields import normal_name
 from jobs.model.requests import KeyName
 from jobs.model.validation import as_mapping, validated
 from jobs.rules.links import Link
+from jobs.settings import Settings
 from jobs.store.access import audit
 from jobs.store.catalog import calendars, jobs
+from jobs.store.queue.calendar_changes import save_calendars
 from jobs.store.store import Store
 
 _READ_ONLY = Calendar.model_fields.keys() - Blackouts.model_fields.keys()
 
 
 class CalendarAdmin:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store, self._settings = store, settings
 
     def listed(self, actor: Actor) -> list[Calendar]:
         actor.require(Role.VIEWER)
         with self._store.read() as tx:
-            return list(calendars.by_name(tx).values())
+            return [_with_warnings(each, tx.now) for each in calendars.by_name(tx).values()]
 
     def put(self, actor: Actor, name: str, data: object) -> Calendar:
         """A client may send back a calendar as it got it."""
@@ -36,9 +42,10 @@ class CalendarAdmin:
             jobs.lock_definitions(tx)
             old = calendars.by_name(tx, [name]).get(name)
             refuse_if_stale(name, old, request.expected_version)
-            calendars.put(tx, name, request, by=actor.name)
+            refuse_new_calendar_entries(tx, self._settings, [request])
+            save_calendars(tx, {name: (request, actor.name)})
             audit.note(tx, actor, "calendar.set", name)
-            return calendars.by_name(tx, [name])[name]
+            return _with_warnings(calendars.by_name(tx, [name])[name], tx.now)
 
     def delete(self, actor: Actor, name: str) -> None:
         actor.require(Role.ADMIN)
@@ -49,3 +56,8 @@ class CalendarAdmin:
                 raise NotFoundError(calendar_not_found(name))
             refuse_if_used(tx, Link.BLACKOUT, name)
             audit.note(tx, actor, "calendar.deleted", name)
+
+
+def _with_warnings(calendar: Calendar, now: datetime) -> Calendar:
+    warning = calendar.running_out(calendar.name, now)
+    return calendar.model_copy(update={"warnings": [Notice.of(warning)]}) if warning else calendar

@@ -44,7 +44,7 @@ class ChannelAdmin:
         name = validated(KeyName, {"name": name}).name
         request = validated(ChannelRequest, data)
         given = (
-            (_service(name, request.url), self._vault.seal(request.url)) if request.url else None
+            (service_for(name, request.url), self._vault.seal(request.url)) if request.url else None
         )
         with self._store.write() as tx:
             jobs.lock_definitions(tx)
@@ -90,7 +90,7 @@ def _find(tx: Transaction, name: str) -> StoredChannel:
     raise NotFoundError(channel_not_found(name))
 
 
-def _service(name: str, url: str) -> str:
+def service_for(name: str, url: str) -> str:
     try:
         service = service_of(url)
     except BadValueError as error:

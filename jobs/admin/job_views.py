@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from jobs.admin.job_warnings import JobWarnings
-from jobs.admin.references import missing_channels, unreadable_calendars
+from jobs.admin.references import calendar_warnings, missing_channels
 from jobs.errors import BadValueError
 from jobs.model.base import Notice
 from jobs.model.job import Job, PauseInfo
@@ -28,7 +28,7 @@ def view(tx: Transaction, job: StoredJob) -> Job:
             *checks.of_schedule(job),
             *checks.of_running(job),
             *missing_channels(tx, job.definition),
-            *unreadable_calendars(tx, job.definition),
+            *calendar_warnings(tx, job.definition),
         ]
     details = {
         "warnings": [Notice.of(warning) for warning in found],

@@ -11,6 +11,7 @@ from jobs.errors import BadValueError
 from jobs.messages import Message, excerpt, message
 from jobs.model import refusals
 from jobs.model.definition import JobDefinition
+from jobs.model.policies import OnBlackout
 from jobs.model.script_fields import EVERY_NODE, required_labels
 from jobs.rules.stored_job import StoredJob
 from jobs.schedule.triggers import Schedule
@@ -48,12 +49,16 @@ class JobWarnings:
     """Reads the database once for all the jobs, and needs no transaction after that."""
 
     def __init__(
-        self, tx: Transaction, jobs: Sequence[StoredJob], settings: Settings | None = None
+        self,
+        tx: Transaction,
+        jobs: Sequence[StoredJob],
+        settings: Settings | None = None,
+        coming_secrets: Collection[str] = (),
     ) -> None:
         """With `settings`, the node that they describe counts although it has not joined yet."""
         scripts = [script for job in jobs for script in job.definition.scripts()]
         self._secrets = frozenset(
-            secrets.names(tx) if any(each.secrets for each in scripts) else ()
+            [*secrets.names(tx), *coming_secrets] if any(each.secrets for each in scripts) else ()
         )
         needs_nodes = any(
             each.target != EVERY_NODE or each.script_type != "shell" for each in scripts
@@ -81,6 +86,15 @@ class JobWarnings:
         yield from found
         if definition.steps and definition.script and all(step.script for step in definition.steps):
             yield _SCRIPT_IS_UNUSED
+        if definition.on_blackout is not OnBlackout.SKIP and not definition.blackouts:
+            yield message(
+                "nothing_to_move", "on_blackout does nothing, since the job has no blackouts."
+            )
+        if definition.jitter and definition.every and definition.jitter > definition.every:
+            yield message(
+                "jitter_past_interval",
+                "The jitter is longer than the interval, which only delays the first run.",
+            )
 
     def _of_script(self, definition: JobDefinition) -> Iterator[Message]:
         if built_in := BUILT_IN.get(definition.script_type):

@@ -69,7 +69,7 @@ class JobAdmin:
             jobs.lock_definitions(tx)
             job = StoredJob.new(definition, by=actor.name, now=tx.now)
             self._check_and_save(tx, actor, Changes(created=[job]))
-            return view(tx, job)
+            return view(tx, find_job(tx, job.id))
 
     def update(self, actor: Actor, job: str, data: object) -> Job:
         """Replace the fields that `data` has. Null gives a field its default."""
@@ -145,7 +145,7 @@ class JobAdmin:
             warnings = served_warnings.of_edit(tx, Revision(old, new))
             for follower, _ in followers:
                 warnings += served_warnings.of_follower(tx, follower)
-            saved = view(tx, new)
+            saved = view(tx, find_job(tx, new.id))
         return saved.model_copy(update={"warnings": [*warnings, *saved.warnings]})
 
     def _patched_definition(self, old: StoredJob, patch: dict[str, Any]) -> JobDefinition:

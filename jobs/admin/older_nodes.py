@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import jobs
 from jobs.errors import ConflictError
 from jobs.messages import message
+from jobs.model.calendars import NEW_ENTRIES, Blackouts
 from jobs.model.node import Node
 from jobs.rules import features
 from jobs.rules.stored_job import StoredJob
@@ -38,6 +39,13 @@ def refuse_beside_first_release(tx: Transaction, settings: Settings, feature: st
     for node in _running(tx, settings):
         if not node.features:
             raise _older_node(node.name, node.version, [feature])
+
+
+def refuse_new_calendar_entries(
+    tx: Transaction, settings: Settings, saved: Iterable[Blackouts]
+) -> None:
+    if used := [name for each in saved for name in NEW_ENTRIES if getattr(each, name)]:
+        refuse_beside_first_release(tx, settings, used[0])
 
 
 def _running(tx: Transaction, settings: Settings) -> list[Node]:

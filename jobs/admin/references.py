@@ -22,6 +22,8 @@ class Fault(NamedTuple):
     job: str
     link: Link
     message: Message
+    missing: str | None = None
+    """The name of a calendar or channel that does not exist."""
 
     def problem(self, prefix: str = "") -> Problem:
         return Problem(self.message, prefix + self.link.value)
@@ -50,9 +52,12 @@ def missing_channels(tx: Transaction, job: JobDefinition) -> list[Message]:
     return [channel_not_found(name) for name in dict.fromkeys(wanted) if name not in known]
 
 
-def unreadable_calendars(tx: Transaction, job: JobDefinition) -> list[Message]:
-    named = calendars.by_name(tx, job.blackouts).values()
-    return [calendar.cause for calendar in named if isinstance(calendar, UnreadableCalendar)]
+def calendar_warnings(tx: Transaction, job: JobDefinition) -> list[Message]:
+    found = (
+        each.cause if isinstance(each, UnreadableCalendar) else each.running_out(name, tx.now)
+        for name, each in calendars.by_name(tx, job.blackouts).items()
+    )
+    return list(filter(None, found))
 
 
 def refuse_if_used(tx: Transaction, link: Link, name: str) -> None:
@@ -66,9 +71,9 @@ def _unknown_resources(tx: Transaction, named: Sequence[tuple[str, Link, str]]) 
     known_channels = channels.by_name(tx) if Link.CHANNEL in used else {}
     for job, link, name in named:
         if link is Link.BLACKOUT and name not in known_calendars:
-            yield Fault(job, link, calendar_not_found(name))
+            yield Fault(job, link, calendar_not_found(name), name)
         elif link is Link.CHANNEL and name not in known_channels:
-            yield Fault(job, link, channel_not_found(name))
+            yield Fault(job, link, channel_not_found(name), name)
 
 
 def _broken_chains(

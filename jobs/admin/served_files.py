@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from jobs.admin.admin import Admin
 from jobs.admin.tokens import MACHINE_ADMIN
 from jobs.errors import InvalidInputError, JobclockError, UnavailableError
+from jobs.formats.confidential import read_values
 from jobs.formats.job_file import JobFile, apply_request
 from jobs.log import log
 from jobs.memory import releasing_memory
@@ -29,13 +30,19 @@ def apply_served_files(admin: Admin, files: Sequence[JobFile]) -> None:
     sources = (file.source for file in files for _ in file.job_set.jobs)
     for job, source in zip(request["jobs"], sources, strict=True):
         job["source"] = source
+    for file in files:
+        for section, name, _ in file.job_set.resources():
+            request[section][name]["source"] = file.source
     try:
+        if unread := read_values(request):
+            raise InvalidInputError(unread)
         served = [file.source for file in files]
         pool_sources = {pool: file.source for file in files for pool in file.job_set.pools}
         result = admin.apply(MACHINE_ADMIN, request, served=served, pool_sources=pool_sources)
     except InvalidInputError as error:
         raise InvalidInputError(map(together.locate, error.problems)) from None
     counts = Counter(f"{change.action}d" for change in result.changes)
+    counts += Counter(f"{each.section}_{each.action}d" for each in result.resources)
     log.info("jobs.applied", **counts, unchanged=result.unchanged)
 
 

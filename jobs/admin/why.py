@@ -62,7 +62,7 @@ def _at_present(tx: Transaction, job: StoredJob) -> Run | Message:
         return _coming(tx, job, job.next_run_at)
     if due_at := calls.next_due_at(tx, job.id):
         return message("why_next_call", "The next call is due at {time}.", time=_local(job, due_at))
-    return _not_due(job, tx.now)
+    return _not_due(tx, job, tx.now)
 
 
 def _of_call(tx: Transaction, job: StoredJob, key: str) -> Run | Message:
@@ -106,15 +106,23 @@ def _at_time(tx: Transaction, job: StoredJob, at: datetime) -> Run | Message:
             time=_local(job, at),
             created=_local(job, job.created_at),
         )
-    is_due = version.rules.schedule.next_after(at - TICK) == at
+    blackouts = _blackouts(tx, version)
+    is_due = blackouts.times.next_after(at - TICK) == at
     if record and record.due_until and at <= record.due_until and (is_due or version.unreadable):
         return record
     if version.unreadable:
         return version.unreadable.cause
     if version.pause and not (version.pause.until and version.pause.until <= at):
         return _paused(job, version.pause)
+    if not is_due and version.rules.schedule.next_after(at - TICK) == at:
+        return message(
+            "why_moved",
+            "The due time {time} is in a blackout, so it moves to {destination}.",
+            time=_local(job, at),
+            destination=_local(job, blackouts.destination_of(at)),
+        )
     if not is_due:
-        return _not_due(version, at)
+        return _not_due(tx, version, at)
     if at > tx.now:
         return _coming(tx, job, at)
     if job.next_run_at and job.next_run_at <= at:
@@ -214,8 +222,8 @@ def _paused(job: StoredVersion, pause: Pause) -> Message:
     return answer
 
 
-def _not_due(job: StoredVersion, at: datetime) -> Message:
-    schedule = job.rules.schedule
+def _not_due(tx: Transaction, job: StoredVersion, at: datetime) -> Message:
+    schedule = _blackouts(tx, job).times
     # No due time of this version comes before the version itself.
     before = schedule.last_times(job.updated_at, at, 1)
     nearby = [*before, *filter(None, [schedule.next_after(at)])]
@@ -226,7 +234,7 @@ def _not_due(job: StoredVersion, at: datetime) -> Message:
             time=_local(job, at),
             nearest=_local(job, min(nearby, key=lambda time: abs(time - at))),
         )
-    if schedule.crons or schedule.every or schedule.at:
+    if job.rules.schedule.triggers:
         return message("no_time_left", "This schedule has no due time left.")
     if leaders := dict.fromkeys([*job.definition.after, *job.definition.after_failure]):
         return message(
@@ -238,9 +246,7 @@ def _not_due(job: StoredVersion, at: datetime) -> Message:
 
 
 def _coming(tx: Transaction, job: StoredVersion, at: datetime) -> Message:
-    names = job.rules.blackouts
-    blackouts = JobBlackouts(job.rules.schedule, names, calendars.by_name(tx, names))
-    if reason := blackouts.reason_at(at):
+    if reason := _blackouts(tx, job).reason_at(at):
         return message(
             "why_will_be_skipped",
             "The job will not run at {time}. {reason}",
@@ -258,6 +264,10 @@ def _not_planned(job: StoredVersion, at: datetime) -> Message:
         "The job was due at {time}, and no service has got to it yet.",
         time=_local(job, at),
     )
+
+
+def _blackouts(tx: Transaction, job: StoredVersion) -> JobBlackouts:
+    return JobBlackouts.of(job.rules, calendars.by_name(tx, job.rules.blackouts))
 
 
 def _local(job: StoredVersion, time: datetime) -> datetime:

@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from jobs.cli.changes import print_changes
 from jobs.cli.options import (
+    EnvironmentOption,
     FessUrlOption,
     FilesArgument,
     FormatOption,
@@ -21,7 +22,7 @@ from jobs.errors import InvalidInputError
 from jobs.i18n import _, format_number
 
 if TYPE_CHECKING:
-    from jobs.model.job_set import ApplyResult, JobChange
+    from jobs.model.job_set import ApplyResult, JobChange, ResourceChange
 
 DRIFT = 3
 """The exit code of --check, which differs from those of errors."""
@@ -42,6 +43,7 @@ def apply(
     prune: Annotated[
         bool, typer.Option("--prune", help=_("Remove the other jobs of the same source."))
     ] = False,
+    environment: EnvironmentOption = None,
     recursive: RecursiveOption = False,
     source: Annotated[
         str | None,
@@ -55,11 +57,18 @@ def apply(
     fess_url: FessUrlOption = None,
     as_json: JsonOption = False,
 ) -> None:
+    from jobs.formats.confidential import read_values
     from jobs.formats.files import read_job_files
     from jobs.formats.job_file import JobFile, ReadOptions, apply_request
+    from jobs.model.resources import SECTIONS
 
     options = ReadOptions(
-        format=file_format, user=user, fess_url=fess_url, recursive=recursive, for_pruning=prune
+        format=file_format,
+        user=user,
+        fess_url=fess_url,
+        recursive=recursive,
+        environment=environment,
+        for_pruning=prune,
     )
     with progress(_("Reading the files")):
         files = read_job_files(paths, options)
@@ -67,11 +76,26 @@ def apply(
     whole = JobFile.joining(files, source="")
     for warning in whole.warnings:
         warn(warning)
+    own_source = {"source": source} if source else {}
     try:
+        if (unread := read_values(request)) and not (dry_run or check):
+            raise InvalidInputError(unread)
+        if unread:
+            fields = ", ".join(each.field.rpartition(".")[0] for each in unread)
+            note(
+                _("These values could not be read, and are not compared: {names}").format(
+                    names=fields
+                )
+            )
+        resources: dict[str, Any] = {
+            section: {name: each | own_source for name, each in request[section].items()}
+            for section in SECTIONS
+        }
         with connect() as client, progress(_("Waiting for the service")):
             result = client.apply(
-                [job | {"source": source} if source else job for job in request["jobs"]],
+                [job | own_source for job in request["jobs"]],
                 pools=request["pools"],
+                **resources,
                 prune=prune,
                 dry_run=dry_run or check,
                 not_before=not_before,
@@ -81,30 +105,41 @@ def apply(
     if as_json:
         print_json(result)
     else:
-        _print_result(result)
+        _print_result(result, given_resources=sum(map(len, resources.values())))
     _print_warnings(result, given={warning.message.code for warning in whole.warnings})
-    if check and (result.pools or not all(map(_only_moved, result.changes))):
+    for each in result.warnings:
+        warn(f"{each.section}.{each.name}: {each.detail}")
+    is_same = all(map(_only_moved, result.changes)) and all(map(_only_moved, result.resources))
+    if check and (result.pools or not is_same):
         raise typer.Exit(DRIFT)
 
 
-def _only_moved(change: "JobChange") -> bool:
+def _only_moved(change: "JobChange | ResourceChange") -> bool:
     """Say whether only the job's source changed, as when a repository is checked out elsewhere."""
     return [each.field for each in change.fields] == ["source"]
 
 
-def _print_result(result: "ApplyResult") -> None:
+def _print_result(result: "ApplyResult", *, given_resources: int) -> None:
     changed = [change for change in result.changes if not _only_moved(change)]
     if result.pools:
         say("~ pools", "yellow")
         print_changes(result.pools)
+    resources = [each for each in result.resources if not _only_moved(each)]
+    for resource in resources:
+        mark, style = _MARKS[resource.action]
+        say(f"{mark} {resource.section}.{resource.name}", style)
+        print_changes(resource.fields)
     for change in changed:
         _print_change(change)
     moved = Counter(each.fields[0].after for each in result.changes if _only_moved(each))
     for source, count in moved.items():
         line = _("Unchanged jobs whose source becomes {source}: {count}")
         say(line.format(source=source, count=format_number(count)))
-    counts = Counter(change.action.value for change in changed)
+    counts = Counter(each.action.value for each in changed) + Counter(
+        each.action.value for each in resources
+    )
     counts["same"] = result.unchanged + moved.total()
+    counts["same"] += given_resources - sum(each.action != "remove" for each in resources)
     summary = _("Created: {create}. Changed: {update}. Removed: {remove}. Unchanged: {same}.")
     say(summary.format_map({key: format_number(counts[key]) for key in (*_MARKS, "same")}))
     if result.dry_run:

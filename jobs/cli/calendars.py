@@ -1,14 +1,16 @@
 """`jobclock calendars`."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from jobs.cli.options import JsonOption, NameArgument, list_command
 from jobs.cli.remote import connect
 from jobs.cli.tables import print_list
-from jobs.cli.terminal import say_removed
+from jobs.cli.terminal import say_removed, warn
+from jobs.errors import BadValueError, InvalidInputError
 from jobs.i18n import _
 
 if TYPE_CHECKING:
@@ -32,9 +34,28 @@ def set_calendar(
     dates: Annotated[list[str] | None, typer.Option("--date", metavar="DATE")] = None,
     ranges: Annotated[list[str] | None, typer.Option("--range", metavar="START/END")] = None,
     weekly: Annotated[list[str] | None, typer.Option(metavar="'sat,sun 22:00-06:00'")] = None,
+    yearly: Annotated[list[str] | None, typer.Option(metavar="MM-DD")] = None,
+    holidays: Annotated[list[str] | None, typer.Option(metavar="DE|DE-BY")] = None,
+    ics: Annotated[str | None, typer.Option(metavar="FILE")] = None,
+    ics_include: Annotated[list[str] | None, typer.Option(metavar="TEXT")] = None,
+    ics_exclude: Annotated[list[str] | None, typer.Option(metavar="TEXT")] = None,
     description: Annotated[str | None, typer.Option(metavar="TEXT")] = None,
     as_json: JsonOption = False,
 ) -> None:
+    from jobs.formats.named_files import read_filled_file
+    from jobs.model import limits
+
+    try:
+        text = ics and read_filled_file(Path(ics), limits.ICS_BYTES)
+    except BadValueError as error:
+        raise InvalidInputError.at("--ics", error.message) from None
+    newer: dict[str, Any] = {
+        "yearly": yearly,
+        "holidays": holidays,
+        "ics": text,
+        "ics_include": ics_include,
+        "ics_exclude": ics_exclude,
+    }
     with connect() as client:
         saved = client.set_calendar(
             name,
@@ -42,6 +63,8 @@ def set_calendar(
             ranges=[_span(text, "/") for text in ranges or []],
             weekly=[_window(text) for text in weekly or []],
             description=description,
+            # A service of release 0.1.0 refuses these, even if they are empty.
+            **{field: value for field, value in newer.items() if value or value == ""},
         )
     _print_calendars([saved], as_json=as_json)
 
@@ -68,7 +91,11 @@ def _window(text: str) -> dict[str, object]:
 
 
 def _print_calendars(found: Iterable["Calendar"], *, as_json: bool) -> None:
+    found = list(found)
     print_list(found, {_("Name"): lambda each: each.name, _("Blackout"): _entries}, as_json=as_json)
+    for calendar in found:
+        for warning in calendar.warnings:
+            warn(warning.detail)
 
 
 def _entries(calendar: "Calendar") -> str:
@@ -76,7 +103,8 @@ def _entries(calendar: "Calendar") -> str:
         return calendar.unreadable.detail
     return "; ".join(
         [
-            *map(str, calendar.dates),
+            *map(str, [*calendar.holidays, *calendar.yearly, *calendar.dates]),
+            *(["iCalendar"] if calendar.ics else []),
             *(f"{each.start.isoformat()}/{each.end.isoformat()}" for each in calendar.ranges),
             *(f"{','.join(each.days)} {each.start}-{each.end}" for each in calendar.weekly),
         ]

@@ -44,7 +44,9 @@ def print_changes(changes: Iterable["FieldChange"]) -> None:
                 write_yaml(change.before or []).rstrip(),
                 write_yaml(change.after or []).rstrip(),
             )
-        if any(isinstance(side, str) and "\n" in side for side in sides):
+        if sides == (None, None):
+            say(f"    {change.field}: {_('changed, and not shown')}")
+        elif any(isinstance(side, str) and "\n" in side for side in sides):
             say(f"    {change.field}:")
             before, after = (str(side or "").split("\n") for side in sides)
             for line in list(unified_diff(before, after, lineterm=""))[2:]:

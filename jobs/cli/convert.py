@@ -3,6 +3,7 @@
 import typer
 
 from jobs.cli.options import (
+    EnvironmentOption,
     FessUrlOption,
     FilesArgument,
     FormatOption,
@@ -20,6 +21,7 @@ commands = typer.Typer()
 @commands.command(help=_("Check crontabs or job files, and write them as one job file."))
 def convert(
     paths: FilesArgument,
+    environment: EnvironmentOption = None,
     recursive: RecursiveOption = False,
     file_format: FormatOption = None,
     user: UserOption = None,
@@ -35,7 +37,12 @@ def convert(
 
     zone = validated(Timing, {"timezone": timezone}).timezone
     options = ReadOptions(
-        format=file_format, user=user, timezone=zone, fess_url=fess_url, recursive=recursive
+        format=file_format,
+        user=user,
+        timezone=zone,
+        fess_url=fess_url,
+        recursive=recursive,
+        environment=environment,
     )
     files = read_job_files(paths, options)
     whole = JobFile.joining(files, source=files[0].source)

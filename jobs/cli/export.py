@@ -1,5 +1,6 @@
 """`jobclock export`: the service's jobs as a file."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -7,9 +8,11 @@ import typer
 from jobs.cli.options import JsonOption, NameOption
 from jobs.cli.remote import connect
 from jobs.cli.terminal import print_json, print_output, warn
+from jobs.errors import ForbiddenError
 from jobs.i18n import _
 
 if TYPE_CHECKING:
+    from jobs.client import Client
     from jobs.model.job import Job
 
 commands = typer.Typer()
@@ -33,7 +36,9 @@ def export(
         pools = {
             pool.name: pool.limit for pool in client.pools() if not source or pool.name in used
         }
-    data = {**({"pools": pools} if pools else {}), "jobs": [_entry(job) for job in jobs]}
+        sections = {"pools": pools, **_resources(client, source)}
+    data: dict[str, Any] = {name: entries for name, entries in sections.items() if entries}
+    data["jobs"] = [_entry(job) for job in jobs]
     if as_json:
         print_json(data)
     elif file_format == "yaml":
@@ -49,6 +54,30 @@ def export(
             warn(left_out.format(name=job.name, cause=job.unreadable.detail))
     if len(jobs) < len(stored):
         raise typer.Exit(1)
+
+
+def _resources(client: "Client", source: str | None) -> dict[str, Any]:
+    """Values cannot be read back, so channels have no URL, and secrets only their names."""
+    calendars = {
+        each.name: {name: value for name, value in each.to_data().items() if value}
+        | {"source": each.source}
+        for each in client.calendars()
+        if not each.unreadable
+    }
+    settings = {"language", "timezone", "default", "source"}
+    channels = {each.name: each.model_dump(include=settings) for each in client.channels()}
+    secrets = {}
+    with suppress(ForbiddenError):  # Only an admin can list them.
+        secrets = {each.name: {"source": each.source} for each in client.secrets()}
+    found: dict[str, dict[str, Any]] = {
+        "calendars": calendars,
+        "channels": channels,
+        "secrets": secrets,
+    }
+    return {
+        section: {name: each for name, each in entries.items() if source in (None, each["source"])}
+        for section, entries in found.items()
+    }
 
 
 def _entry(job: "Job") -> dict[str, Any]:

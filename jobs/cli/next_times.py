@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jobs.cli.options import JsonOption, LocalZoneOption
+from jobs.cli.options import DurationOption, JsonOption, LocalZoneOption
 from jobs.cli.terminal import print_json, say, warn
 from jobs.i18n import _, current_language
 
@@ -29,6 +29,7 @@ def next_times(
     name: Annotated[
         str | None, typer.Option(help=_("The job's name, for an expression with H."))
     ] = None,
+    jitter: DurationOption = None,
     as_json: JsonOption = False,
 ) -> None:
     from babel.dates import format_date
@@ -40,7 +41,14 @@ def next_times(
 
     request = validated(
         PreviewRequest,
-        {"cron": cron, "timezone": timezone, "after": after, "count": count, "name": name},
+        {
+            "cron": cron,
+            "timezone": timezone,
+            "after": after,
+            "count": count,
+            "name": name,
+            "jitter": jitter,
+        },
     )
     result = preview(request, now=datetime.now(UTC), default_zone=timezone or local_zone_name())
     if as_json:

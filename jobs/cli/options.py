@@ -49,6 +49,10 @@ FormatOption = Annotated[
         help=_("The format of the files, where their names and places do not tell."),
     ),
 ]
+EnvironmentOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help=_("Lay this one of the files' environments over the rest.")),
+]
 RecursiveOption = Annotated[
     bool, typer.Option("--recursive", help=_("Read the job files in subfolders too."))
 ]

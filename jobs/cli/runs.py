@@ -10,7 +10,7 @@ from jobs.cli.progress_bar import progress_bar
 from jobs.cli.remote import OptionalJobArgument, connect, job_names
 from jobs.cli.step_tree import values_in_brief
 from jobs.cli.tables import coloured, print_list
-from jobs.cli.terminal import note, print_output
+from jobs.cli.terminal import local_time, note, print_output
 from jobs.errors import NotFoundError
 from jobs.i18n import _, terms
 from jobs.messages import excerpt, message
@@ -109,11 +109,17 @@ def print_runs(runs: list["Run"], *, as_json: bool) -> None:
             _("Status"): lambda run: _status(run),
             _("Due"): lambda run: run.due_at,
             _("Duration"): _duration,
-            _("Reason"): lambda run: run.reason and run.reason.detail,
+            _("Reason"): _reason,
             **({_("Report"): _report} if any(run.progress or run.values for run in runs) else {}),
         },
         as_json=as_json,
     )
+
+
+def _reason(run: "Run") -> str | None:
+    if run.moved_from and not run.reason:
+        return _("Moved from {times}").format(times=", ".join(map(local_time, run.moved_from)))
+    return run.reason.detail if run.reason else None
 
 
 def _report(run: "Run") -> str:

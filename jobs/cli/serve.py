@@ -5,7 +5,14 @@ from typing import Annotated
 
 import typer
 
-from jobs.cli.options import DbOption, FessUrlOption, FormatOption, RecursiveOption, UserOption
+from jobs.cli.options import (
+    DbOption,
+    EnvironmentOption,
+    FessUrlOption,
+    FormatOption,
+    RecursiveOption,
+    UserOption,
+)
 from jobs.i18n import _
 
 commands = typer.Typer()
@@ -42,6 +49,7 @@ def serve(
     log_format: Annotated[
         str | None, typer.Option(metavar="text|json", help=_("The form of the log."))
     ] = None,
+    environment: EnvironmentOption = None,
     recursive: RecursiveOption = False,
     file_format: FormatOption = None,
     user: UserOption = None,
@@ -71,6 +79,7 @@ def serve(
         timezone=settings.timezone,
         fess_url=fess_url,
         recursive=recursive,
+        environment=environment,
     )
     paths = list(files or [])
 

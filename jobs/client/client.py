@@ -137,6 +137,9 @@ class Client:
         jobs: Iterable[JobDefinition | Mapping[str, Any]],
         *,
         pools: Mapping[str, Any] | None = None,
+        calendars: Mapping[str, Any] | None = None,
+        channels: Mapping[str, Any] | None = None,
+        secrets: Mapping[str, Any] | None = None,
         source: str | None = None,
         prune: bool = False,
         dry_run: bool = False,
@@ -147,7 +150,10 @@ class Client:
 
         `expected_version` is the `version` of a dry run, whose changes must still be the same.
         """
+        resources = {"calendars": calendars, "channels": channels, "secrets": secrets}
         body = {
+            # A node of release 0.1.0 refuses these, even if they are empty.
+            **{section: entries for section, entries in resources.items() if entries},
             "jobs": [job.to_data() if isinstance(job, Job) else job for job in jobs],
             "pools": pools or {},
             "source": source,
@@ -387,7 +393,7 @@ class Client:
     def set_calendar(
         self, name: str, *, expected_version: str | None = None, **fields: Any
     ) -> Calendar:
-        """Create or replace a calendar from `dates`, `ranges`, `weekly` and `description`."""
+        """Create or replace a calendar from its entries, such as `dates`, `holidays` or `ics`."""
         body = {**fields, **_expecting(expected_version)}
         return self._api.ask(Calendar, "PUT", path("calendars", name), body=body)
 

@@ -16,6 +16,7 @@ from jobs.messages import excerpt, message
 _SUFFIXES = {suffix: each for each in Format for suffix in each.suffixes}
 _FIRST_CONTENT = re.compile(r"^[^\S\n]*+([^#\s].*)", re.MULTILINE)
 _YAML_START = re.compile(r"""[{\[]|---|%YAML|- |["']?[\w$-]+["']? *:(\s|$)""")
+_TIMER = re.compile(r"^\[Timer\][ \t]*$", re.MULTILINE)
 # No command begins like this, even after the flags of a cron.
 _ARGUMENT = re.compile(r"-(?![nqs]+\s)|[|&;]")
 _SURE_ACCOUNTS = frozenset({"root", "nobody", "www-data"})
@@ -32,6 +33,8 @@ def detect_format(document: Document, options: ReadOptions) -> Format:
         return Format.FESS
     if document.path and (known := format_by_suffix(document.path) or _by_place(document.path)):
         return known
+    if _TIMER.search(document.text):
+        return Format.SYSTEMD
     first = _FIRST_CONTENT.search(document.text)
     if first and _YAML_START.match(first[1]):
         return Format.YAML

@@ -11,14 +11,17 @@ from jobs.formats.detection import format_by_suffix
 from jobs.formats.folders import job_files_below, should_read
 from jobs.formats.job_file import STDIN, JobFile, ReadOptions
 from jobs.formats.loader import JobFileLoader
+from jobs.formats.named_files import why_unreadable
 from jobs.formats.python_app import names_an_app, read_app
-from jobs.messages import Message, message
+from jobs.messages import Message, excerpt, message
 from jobs.model import limits
+
+_NAMED_BY_OTHERS = (".ics", ".service")
 
 
 def read_job_files(paths: Sequence[str], options: ReadOptions) -> list[JobFile]:
     """Return a `JobFile` for each path, which is a file, a folder, `module:app` or "-"."""
-    loader = JobFileLoader()
+    loader, options = JobFileLoader(), replace(options, reads_named_files=True)
     files = [
         (read_app if names_an_app(path) else _read_path)(path, options, loader) for path in paths
     ]
@@ -26,7 +29,7 @@ def read_job_files(paths: Sequence[str], options: ReadOptions) -> list[JobFile]:
         loader.errors += _unread_job_files(paths)
     if loader.errors:
         raise InvalidInputError(loader.errors)
-    return [file for file in files if file]
+    return _with_the_environment([file for file in files if file], options)
 
 
 def read_job_text(text: str, *, name: str, options: ReadOptions) -> JobFile:
@@ -34,17 +37,33 @@ def read_job_text(text: str, *, name: str, options: ReadOptions) -> JobFile:
     loader = JobFileLoader()
     path = None if name == STDIN else PurePath(name)
     if file := loader.add(text, name=name, path=path, options=options):
-        return file
+        return _with_the_environment([file], options)[0]
     raise InvalidInputError(loader.errors)
+
+
+def _with_the_environment(files: list[JobFile], options: ReadOptions) -> list[JobFile]:
+    """A misspelt name would otherwise give staging the jobs of production."""
+    known = sorted({name for file in files for name in file.environments})
+    if options.environment is not None and options.environment not in known:
+        refusal = message(
+            "unknown_environment",
+            "No file has the environment “{name}”. They have: {known}",
+            name=excerpt(options.environment),
+            known=", ".join(known) or "-",
+        )
+        whole = JobFile.joining(files, source=files[0].source)
+        raise InvalidInputError([whole.locate(Problem(refusal, "environments"))])
+    return files
 
 
 def _read_path(name: str, options: ReadOptions, loader: JobFileLoader) -> JobFile | None:
     try:
         if name != "-" and Path(name).is_dir():
             return _read_folder(Path(name), options, loader)
-        data, path = _content_of(name)
+        is_read = name == "-" and options.piped is not None
+        data, path = (options.piped or b"", None) if is_read else _content_of(name)
     except OSError as error:
-        loader.errors.append(Problem(_unreadable(error), file=name))
+        loader.errors.append(Problem(why_unreadable(error), file=name))
         return None
     file = loader.add(data, name=STDIN if name == "-" else name, path=path, options=options)
     return file and replace(file, source=str(path.resolve()) if path else STDIN)
@@ -66,7 +85,7 @@ def _read_folder(folder: Path, options: ReadOptions, loader: JobFileLoader) -> J
             paths.append(path)
         elif options.recursive and (below := list(job_files_below(path, visited))):
             paths += below
-        else:
+        elif path.suffix.lower() not in _NAMED_BY_OTHERS:
             warnings.append(Problem(_passed_over(path, options), file=str(path)))
     for path in paths:
         # In a folder of several formats, --format is for the files whose names do not tell.
@@ -104,15 +123,3 @@ def _passed_over(path: Path, options: ReadOptions) -> Message:
         "This was passed over. A folder's job files end in .yaml, .yml or .json, and its "
         "crontabs have only letters, digits, - and _ in their names.",
     )
-
-
-def _unreadable(error: OSError) -> Message:
-    match error:
-        case FileNotFoundError() | NotADirectoryError():
-            return message("file_not_found", "There is no such file or folder.")
-        case PermissionError():
-            return message("file_forbidden", "You do not have permission to read this.")
-        case _:
-            return message(
-                "file_unreadable", "This cannot be read: {reason}", reason=error.strerror or ""
-            )

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from jobs.formats.detection import format_by_suffix
 from jobs.formats.fess.backup import is_backup
-from jobs.formats.other_files import has_crontab_job, has_jobs_key
+from jobs.formats.format import Format
+from jobs.formats.other_files import has_crontab_job, has_jobs_key, has_resource_section
 from jobs.formats.parsed_file import Document
 from jobs.model import limits
 
@@ -43,5 +44,11 @@ def _holds_jobs(path: Path) -> bool:
     except OSError:
         return True  # Reading it as jobs then says what is wrong.
     if format_by_suffix(path):
-        return has_jobs_key(text) or is_backup(Document(text, path))
+        is_a_timer = format_by_suffix(path) is Format.SYSTEMD
+        return (
+            is_a_timer
+            or has_jobs_key(text)
+            or has_resource_section(text)
+            or is_backup(Document(text, path))
+        )
     return not text.startswith("#!") and (has_jobs_key(text) or has_crontab_job(text))

@@ -12,6 +12,7 @@ class Format(StrEnum):
     CRONTAB = "crontab", "jobs.formats.crontab.reader:read_user_crontab"
     SYSTEM_CRONTAB = "system-crontab", "jobs.formats.crontab.reader:read_system_crontab"
     FESS = "fess", "jobs.formats.fess.reader:read_fess_backup"
+    SYSTEMD = "systemd", "jobs.formats.systemd.reader:read_timer", (".timer",)
 
     reader: str
     """The function that takes a `Document` and `ReadOptions`, and returns a `ParsedFile`."""

@@ -13,6 +13,7 @@ from jobs.errors import Problem
 from jobs.formats.format import Format
 from jobs.formats.parsed_file import Locator
 from jobs.model.job_set import JobSet, PoolEntry
+from jobs.model.resources import SECTIONS, Section
 from jobs.schedule.zones import local_zone_name
 
 STDIN = "stdin"
@@ -36,6 +37,12 @@ class ReadOptions:
     """Whether to read the job files in a folder's subfolders too."""
     for_pruning: bool = False
     """Whether jobs that are not read will be removed, so that no job file may be passed over."""
+    environment: str | None = None
+    """The section of `environments` to lay over each file that has it."""
+    reads_named_files: bool = False
+    """Whether a file may lead to others, such as a timer to its service. A pasted text may not."""
+    piped: bytes | None = None
+    """Standard input, if it has been read already."""
     now: datetime | None = None
     """The time at which schedules are judged for warnings. The default is the present."""
 
@@ -55,17 +62,21 @@ class JobFile:
     job_set: JobSet
     warnings: list[Problem]
     locate: Locator = field(repr=False)
+    environments: frozenset[str] = frozenset()
 
     def to_data(self) -> dict[str, Any]:
         """Return the data of a job file with these jobs, in which each name is final."""
         data = self.to_request()
         for job in data["jobs"]:
             job.pop("from_crontab", None)
+        for channel in data.get("channels", {}).values():
+            if "value" in channel.get("url", ()):
+                channel["url"] = channel["url"]["value"]
         return data
 
     def to_request(self) -> dict[str, Any]:
         """Return the fields that the file gave, as the JSON data of an ApplyRequest."""
-        left_out = set() if self.job_set.pools else {"pools"}
+        left_out = {name for name in ("pools", *SECTIONS) if not getattr(self.job_set, name)}
         return self.job_set.model_dump(mode="json", exclude_unset=True, exclude=left_out)
 
     @classmethod
@@ -79,17 +90,24 @@ class JobFile:
                     nth = bisect_right(starts, int(index)) - 1
                     own_field = ".".join(["jobs", str(int(index) - starts[nth]), *rest])
                     return files[nth].locate(replace(problem, field=own_field))
-                case ["pools", pool, *_]:
+                case ["environments"] if first := next((f for f in files if f.environments), None):
+                    return first.locate(problem)
+                case [section, _, *_] if section in ("pools", *SECTIONS):
                     for file in files:
-                        if pool in file.job_set.pools:
+                        # A name may have dots of its own.
+                        places = (f"{section}.{name}." for name in getattr(file.job_set, section))
+                        if f"{problem.field}.".startswith(tuple(places)):
                             return file.locate(problem)
             return replace(problem, file=source)
 
         job_set = JobSet.model_construct(
             jobs=[job for file in files for job in file.job_set.jobs],
             pools=_pools_of(files),
+            **{section: _entries_of(files, section) for section in SECTIONS},
         )
-        return cls(source, job_set, [each for file in files for each in file.warnings], locate)
+        warnings = [each for file in files for each in file.warnings]
+        environments = frozenset[str]().union(*(file.environments for file in files))
+        return cls(source, job_set, warnings, locate, environments)
 
 
 def apply_request(files: Sequence[JobFile]) -> dict[str, Any]:
@@ -100,7 +118,19 @@ def apply_request(files: Sequence[JobFile]) -> dict[str, Any]:
         "pools": {
             name: pool.model_dump(exclude_unset=True) for name, pool in _pools_of(files).items()
         },
+        **{
+            section: {
+                name: {"source": source, **entry}
+                for source, data in read
+                for name, entry in data.get(section, {}).items()
+            }
+            for section in SECTIONS
+        },
     }
+
+
+def _entries_of(files: Sequence[JobFile], section: Section) -> Any:
+    return {name: entry for file in files for name, entry in getattr(file.job_set, section).items()}
 
 
 def _pools_of(files: Sequence[JobFile]) -> dict[str, PoolEntry]:

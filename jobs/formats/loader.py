@@ -11,6 +11,7 @@ from pkgutil import resolve_name
 
 from jobs.errors import BadValueError, InvalidInputError, Problem
 from jobs.formats.detection import detect_format
+from jobs.formats.format import Format
 from jobs.formats.job_file import JobFile, ReadOptions
 from jobs.formats.other_files import what_it_is
 from jobs.formats.parsed_file import Document, Locator, ParsedFile
@@ -52,14 +53,15 @@ class JobFileLoader:
             problems = [Problem(error.message)]
         except InvalidInputError as error:
             problems = list(error.problems)
-        if kind := what_it_is(text, file_format):
+        if file_format is not Format.SYSTEMD and (kind := what_it_is(text, file_format)):
             problems = [Problem(kind)]
         self.errors += _distinct_in_order(problems, name)
         return None
 
     def _checked(self, parsed: ParsedFile, name: str, options: ReadOptions) -> JobFile:
         def locate(problem: Problem) -> Problem:
-            return replace(parsed.locate(problem), file=name)
+            located = parsed.locate(problem)
+            return replace(located, file=located.file or name)
 
         errors = [*parsed.errors, *islice(self._repeated_jobs(parsed, locate), MOST_PROBLEMS)]
         try:
@@ -68,10 +70,16 @@ class JobFileLoader:
             # Our own message for a repeat says where the first one is.
             errors += [locate(p) for p in error.problems if p.message.code != "repeated_job"]
             raise InvalidInputError(errors or map(locate, error.problems)) from None
-        if errors := [*errors, *self._conflicting_pools(job_set, locate)]:
+        if errors := [
+            *errors,
+            *self._conflicting_pools(job_set, locate),
+            *self._repeated_resources(job_set, locate),
+        ]:
             raise InvalidInputError(errors)
         warnings = [*parsed.warnings, *map(locate, _warnings(job_set, options))]
-        return JobFile(name, job_set, _distinct_in_order(warnings, name), locate)
+        return JobFile(
+            name, job_set, _distinct_in_order(warnings, name), locate, parsed.environments
+        )
 
     def _repeated_jobs(self, parsed: ParsedFile, locate: Locator) -> Iterator[Problem]:
         """Find repeats before validation, so that they are listed with the file's other errors."""
@@ -87,6 +95,13 @@ class JobFileLoader:
                 if (locate_first, first) != (locate, index):
                     repeat = _repeat(value, locate_first, f"jobs.{first}.{field}")
                     yield locate(Problem(repeat, f"jobs.{index}.{field}"))
+
+    def _repeated_resources(self, job_set: JobSet, locate: Locator) -> Iterator[Problem]:
+        for section, name, _ in job_set.resources():
+            locate_first, _ = self._first_uses.setdefault((section, name), (locate, 0))
+            if locate_first is not locate:
+                field = f"{section}.{name}"
+                yield locate(Problem(_repeat(name, locate_first, field), field))
 
     def _conflicting_pools(self, job_set: JobSet, locate: Locator) -> Iterator[Problem]:
         for name, pool in job_set.pools.items():
@@ -122,7 +137,7 @@ def _repeat(value: str, locate_first: Locator, field: str) -> Message:
 
 
 def _warnings(job_set: JobSet, options: ReadOptions) -> Iterator[Problem]:
-    if not job_set.jobs and not job_set.pools:
+    if not (job_set.jobs or job_set.pools or any(job_set.resources())):
         yield Problem(message("file_without_jobs", "There are no jobs in this file."))
     now, default_zone = options.moment(), cache(options.zone_name)
     warnings_of = cache(partial(schedule_warnings, now=now))
@@ -137,4 +152,4 @@ def _distinct_in_order(problems: Iterable[Problem], file: str) -> list[Problem]:
     """Sort problems by line and drop repeats, since many jobs may share the line at fault."""
     distinct = {(each.line, each.field, repr(each.message)): each for each in problems}
     in_order = sorted(distinct.values(), key=lambda problem: problem.line or 0)
-    return [replace(problem, file=file) for problem in in_order[:MOST_PROBLEMS]]
+    return [replace(problem, file=problem.file or file) for problem in in_order[:MOST_PROBLEMS]]

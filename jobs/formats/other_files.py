@@ -7,6 +7,7 @@ from jobs.formats.crontab.syntax import commands_in, is_job, numbered_lines
 from jobs.formats.format import Format
 from jobs.messages import Message, message
 from jobs.model.pydantic_errors import MOST_PROBLEMS
+from jobs.model.resources import SECTIONS
 
 _ANACRON_JOB = re.compile(
     r"^[ \t]*+(?:\d++|@[a-z]++)[ \t]++\d++[ \t]++(?!LW?\s)[A-Za-z_][\w.-]*+[ \t]++[^\s*]", re.M
@@ -18,22 +19,20 @@ _VARIABLE_OR_COMMENT = re.compile(r"#|[^\s=]++\s*+=|$")
 _KINDS = [
     (
         [r"BEGIN:VCALENDAR"],
-        message("file_is_icalendar", "This is an iCalendar file, which jobclock does not read."),
+        message(
+            "file_is_icalendar",
+            "This is an iCalendar file, which has no jobs. Name it as the ics of a calendar.",
+        ),
     ),
     (
         [r"\[Timer\]"],
-        message(
-            "file_is_systemd_timer",
-            "This is a systemd timer, which jobclock does not read. In a job file, write its "
-            "OnCalendar as cron, and its service's ExecStart as script.",
-        ),
+        message("file_is_systemd_timer", "This is a systemd timer. Give --format systemd."),
     ),
     (
         [r"\[(?:Unit|Service)\]"],
         message(
             "file_is_systemd_unit",
-            "This is a systemd unit, which jobclock does not read. In a job file, write its "
-            "ExecStart as script, and its timer's OnCalendar as cron.",
+            "This systemd unit has no schedule. Give its .timer file, and this one is read too.",
         ),
     ),
     (
@@ -63,6 +62,17 @@ _KINDS = [
 
 def has_jobs_key(text: str) -> bool:
     return _JOBS_KEY.search(text) is not None
+
+
+def has_resource_section(text: str) -> bool:
+    """A Compose file has `secrets` too, so any section that is not ours rules the text out."""
+    keys = set(re.findall(r"^(?!x-)([A-Za-z_]\w*):", text, re.M))
+    return bool(keys.intersection(SECTIONS)) and keys <= {
+        *SECTIONS,
+        "pools",
+        "defaults",
+        "environments",
+    }
 
 
 def has_crontab_job(text: str) -> bool:

@@ -31,6 +31,7 @@ class ParsedFile:
     locate: Locator
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
+    environments: frozenset[str] = frozenset()
 
 
 def locator_by_job(lines: Sequence[int]) -> Locator:

@@ -3,8 +3,8 @@
 import re
 
 from jobs.errors import InvalidInputError, Problem
+from jobs.formats.named_files import NOT_UTF8
 from jobs.formats.sizes import check_file_size
-from jobs.messages import message
 
 # NULs are what UTF-16 looks like when it has no byte-order mark.
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
@@ -27,5 +27,4 @@ def normal_text(text: str) -> str:
 
 
 def _not_utf8(*, after: str) -> InvalidInputError:
-    refusal = message("file_not_utf8", "This is not UTF-8 text. Save the file as UTF-8.")
-    return InvalidInputError([Problem(refusal, line=after.count("\n") + 1)])
+    return InvalidInputError([Problem(NOT_UTF8, line=after.count("\n") + 1)])

@@ -83,6 +83,7 @@ def concern() -> dict[str, str]:
         "undelivered": _("Undelivered alerts"),
         "lost_node": _("Lost nodes"),
         "approval": _("Waiting for approval"),
+        "calendar_ending": _("Calendars that run out"),
         "late": _("Late"),
         "slow": _("Slower than usual"),
         "retrying": _("Waiting to retry"),
@@ -132,6 +133,15 @@ def catch_up() -> dict[str, str]:
         "none": _("Run none of the missed times"),
         "latest": _("Run the latest missed time"),
         "all": _("Run every missed time"),
+    }
+
+
+@Terms
+def on_blackout() -> dict[str, str]:
+    return {
+        "skip": _("Skip it"),
+        "previous": _("Move it to the open day before"),
+        "next": _("Move it to the next open day"),
     }
 
 

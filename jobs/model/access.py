@@ -71,6 +71,8 @@ class Secret(Output):
     name: str = Field(examples=["DB_PASSWORD"])
     updated_by: str
     updated_at: Timestamp
+    source: str | None = None
+    """The job file or folder that it comes from."""
     version: str = ""
     """It changes each time the secret is set. Send it back as `expected_version`."""
 

@@ -117,16 +117,22 @@ class AlertQuery(PageQuery):
     """Only alerts that were raised before this time are listed."""
 
 
-class ChannelRequest(VersionedRequest):
-    url: Annotated[Line, StringConstraints(strip_whitespace=True)] | None = Field(
-        None, examples=["mailtos://user:password@example.com?to=ops@example.com"]
-    )
-    """An Apprise URL. A channel that exists keeps its own if this is left out."""
+ChannelUrl = Annotated[Line, StringConstraints(strip_whitespace=True)]
+
+
+class ChannelSettings(Input):
     language: Annotated[Name, AfterValidator(_language)] = i18n.ENGLISH
     timezone: ZoneName | None = None
     """The default is the service's zone."""
     default: bool = False
     """A default channel gets the alerts of every job that names none, and those about nodes."""
+
+
+class ChannelRequest(ChannelSettings, VersionedRequest):
+    url: ChannelUrl | None = Field(
+        None, examples=["mailtos://user:password@example.com?to=ops@example.com"]
+    )
+    """An Apprise URL. A channel that exists keeps its own if this is left out."""
 
 
 class Channel(Output):
@@ -144,6 +150,8 @@ class Channel(Output):
     """Why the last try to send failed, if it did."""
     pending: int = 0
     """How many alerts wait to be sent."""
+    source: str | None = None
+    """The job file or folder that it comes from."""
     version: str = ""
     """It changes with the channel's settings. Send it back as `expected_version`."""
 

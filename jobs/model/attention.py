@@ -32,10 +32,18 @@ class ConcernKind(StrEnum):
     LATE = "late"
     SLOW = "slow"
     RETRYING = "retrying"
+    CALENDAR_ENDING = "calendar_ending"
 
     @property
     def severity(self) -> Severity:
-        may_pass = (self.LOST_NODE, self.APPROVAL, self.LATE, self.SLOW, self.RETRYING)
+        may_pass = (
+            self.LOST_NODE,
+            self.APPROVAL,
+            self.LATE,
+            self.SLOW,
+            self.RETRYING,
+            self.CALENDAR_ENDING,
+        )
         return Severity.WARNING if self in may_pass else Severity.PROBLEM
 
 

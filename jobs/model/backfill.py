@@ -1,18 +1,19 @@
 """A request to run a job for due times of the past, and the answer."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 
 from pydantic import AliasChoices, Field
 
 from jobs.errors import InvalidInputError
 from jobs.messages import message
-from jobs.model import refusals
+from jobs.model import limits, refusals
 from jobs.model.base import Input, Output
 from jobs.model.fields import ClosingMoment, Moment, Timestamp
 from jobs.model.timing import in_zone
-from jobs.schedule.triggers import TICK, Schedule
+from jobs.schedule.triggers import TICK, Schedule, Times
 
 _MOST_TIMES = 10_000
 
@@ -26,15 +27,18 @@ class BackfillRequest(Input):
     dry_run: bool = False
     """Only count the due times."""
 
-    def times(self, schedule: Schedule, now: datetime) -> list[datetime]:
+    def times(
+        self, schedule: Schedule, now: datetime, moved: Callable[[Schedule], Times] = lambda s: s
+    ) -> list[datetime]:
         since = in_zone(self.since, schedule.zone)
         until = in_zone(self.until or now, schedule.zone)
         if self.until and until < since:
             raise InvalidInputError.at("until", refusals.ENDS_BEFORE_START)
-        if schedule.every and schedule.anchor and since < schedule.anchor:
+        first = since - timedelta(days=limits.MOVED_DAYS + 1)  # Such a time may move into the span.
+        if schedule.every and schedule.anchor and first < schedule.anchor:
             # An interval keeps its rhythm back through the time before the job was created.
-            schedule = replace(schedule, anchor=since + (schedule.anchor - since) % schedule.every)
-        due = schedule.times_between(since - TICK, min(until, now))
+            schedule = replace(schedule, anchor=first + (schedule.anchor - first) % schedule.every)
+        due = moved(schedule).times_between(since - TICK, min(until, now))
         times = list(islice(due, _MOST_TIMES + 1))
         if len(times) > _MOST_TIMES:
             refusal = message(

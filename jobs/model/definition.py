@@ -79,7 +79,7 @@ class JobDefinition(Timing, _Identity):
     after_failure: Several[Name] = Field(default_factory=list)
     """Start each time that a run of one of these jobs has failed and has no retry left."""
     blackouts: Several[Key] = Field(default_factory=list)
-    """Names of calendars. A due time inside one is skipped."""
+    """Names of calendars. `on_blackout` says what becomes of a due time inside one."""
 
     steps: list[Step] = Field(default_factory=list, max_length=limits.STEPS)
     """They make the job a workflow. The job's own fields are then the defaults of its steps."""

@@ -11,8 +11,27 @@ from jobs.messages import message
 from jobs.model import limits
 from jobs.model.base import Input, Notice, Output
 from jobs.model.definition import JobDefinition
-from jobs.model.fields import WHOLE, Instant, Key, Line, Moment, Name, Prose, Timestamp
+from jobs.model.fields import (
+    WHOLE,
+    Instant,
+    Key,
+    Line,
+    Moment,
+    Name,
+    Prose,
+    Timestamp,
+    VariableName,
+)
 from jobs.model.pydantic_errors import BrokenRulesError
+from jobs.model.resources import (
+    SECTIONS,
+    CalendarEntry,
+    ChannelEntry,
+    Confidential,
+    Owned,
+    SecretEntry,
+    Section,
+)
 from jobs.model.versioning import VersionedRequest
 
 PoolLimit = Annotated[int, Field(ge=0, le=limits.INTEGER), WHOLE]
@@ -67,6 +86,23 @@ class JobSet(Input):
     pools: dict[
         Key, Annotated[PoolEntry, BeforeValidator(_pool_setting, PoolEntry | PoolLimit)]
     ] = Field(default_factory=dict, max_length=limits.VARIABLES)
+    calendars: dict[Key, CalendarEntry] = Field(default_factory=dict, max_length=limits.LIST_ITEMS)
+    channels: dict[Key, ChannelEntry] = Field(default_factory=dict, max_length=limits.VARIABLES)
+    secrets: dict[VariableName, SecretEntry] = Field(
+        default_factory=dict, max_length=limits.VARIABLES
+    )
+
+    def unread_values(self) -> list[str]:
+        """Name the resources that only say where their value is."""
+        places: dict[str, Confidential] = {
+            **{f"channels.{name}.url": each.url for name, each in self.channels.items()},
+            **{f"secrets.{name}": each for name, each in self.secrets.items()},
+        }
+        return [field for field, place in places.items() if place.from_env or place.from_file]
+
+    def resources(self) -> Iterator[tuple[Section, str, Owned]]:
+        for section in SECTIONS:
+            yield from ((section, name, entry) for name, entry in getattr(self, section).items())
 
     @model_validator(mode="after")
     def _each_job_once(self) -> Self:
@@ -126,11 +162,27 @@ class JobChange(Output):
     warnings: list[Notice] = Field(default_factory=list)
 
 
+class ResourceChange(Output):
+    section: str = Field(examples=["calendars"])
+    name: str
+    action: Action
+    fields: list[FieldChange] = Field(default_factory=list)
+    """A secret's `value` and a channel's `url` are listed with null on both sides."""
+
+
+class ResourceWarning(Notice):
+    section: str
+    name: str
+
+
 class ApplyResult(Output):
     changes: list[JobChange]
     unchanged: int
     pools: list[FieldChange] = Field(default_factory=list)
     """The pools whose limits changed."""
+    resources: list[ResourceChange] = Field(default_factory=list)
+    """The calendars, channels and secrets that changed."""
+    warnings: list[ResourceWarning] = Field(default_factory=list)
     dry_run: bool
     version: str | None = None
     """A dry run has one. Send it as `expected_version` to apply just what the dry run showed."""

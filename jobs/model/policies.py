@@ -34,6 +34,12 @@ class CatchUp(StrEnum):
     ALL = "all"
 
 
+class OnBlackout(StrEnum):
+    SKIP = "skip"
+    PREVIOUS = "previous"
+    NEXT = "next"
+
+
 class OnShutdown(StrEnum):
     STOP = "stop"
     REQUEUE = "requeue"

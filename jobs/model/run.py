@@ -156,6 +156,8 @@ class Run(Output):
     """The steps of a workflow, each after those that it needs."""
     call: RunCall | None = None
     """The call that it came from."""
+    moved_from: list[Timestamp] = Field(default_factory=list)
+    """The due times in a blackout that `on_blackout` has moved to this one."""
 
     @property
     def active(self) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 from functools import lru_cache
+from itertools import islice
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
@@ -27,13 +28,16 @@ from jobs.model.fields import (
     Moment,
     ZoneName,
 )
-from jobs.model.policies import CronDays
+from jobs.model.policies import CronDays, OnBlackout
 from jobs.model.pydantic_errors import BrokenRulesError
 from jobs.schedule.cron import event_of, parse_cron, uses_hash
+from jobs.schedule.cron_fields import hash_of
+from jobs.schedule.on_calendar import is_on_calendar, parse_on_calendar
 from jobs.schedule.triggers import Schedule
 from jobs.schedule.zones import find_zone, first_instant
 
 KINDS_OF_SCHEDULE = ("cron", "every", "at")
+_LONG_AGO = datetime(1999, 12, 31, 23, 59, 59)  # noqa: DTZ001
 
 # Jobs with equal times get one object, and with it the expressions that it has parsed.
 _shared_schedule = lru_cache(maxsize=4096)(Schedule)
@@ -92,13 +96,19 @@ class Timing(Input):
     """No due time comes before this."""
     not_after: ClosingMoment | None = None
     """No due time comes after this."""
+    jitter: Duration | None = Field(None, examples=["30m"])
+    """Each due time comes later by a part of this span, which the job's name decides."""
+    on_blackout: OnBlackout = OnBlackout.SKIP
+    """What becomes of a due time in a blackout: it is skipped, or moves to the nearest open day."""
 
     @field_validator("cron")
     @classmethod
     def _cron_parses(cls, cron: str | list[str] | None, info: ValidationInfo) -> object:
         if info.context is NEW_INPUT:
             for expression in _expressions(cron):
-                if not event_of(expression):
+                if is_on_calendar(expression):
+                    parse_on_calendar(expression)
+                elif not event_of(expression):
                     parse_cron(expression)
         return cron
 
@@ -128,6 +138,24 @@ class Timing(Input):
                 _ = self.schedule(anchor=None).crons
             except BadValueError as error:  # H or `cron_days` can leave no date that matches.
                 yield Problem(error.message, "cron")
+                return
+        if self.on_blackout is not OnBlackout.SKIP and self._times_a_day() > limits.MOVED_A_DAY:
+            refusal = message(
+                "too_often_to_move",
+                "Only a job that is due up to {limit} times a day can have its times moved.",
+                limit=limits.MOVED_A_DAY,
+            )
+            yield Problem(refusal, "on_blackout")
+
+    def _times_a_day(self) -> float:
+        if self.every:
+            return timedelta(days=1) / self.every
+        schedule, count = self.schedule(anchor=None), 0
+        searches = [each.wall_times for each in schedule.crons]
+        for wall_times in searches + [each.wall_times for each in schedule.calendar_events]:
+            times = list(islice(wall_times(_LONG_AGO), limits.MOVED_A_DAY + 1))
+            count += sum(time.date() == times[0].date() for time in times)
+        return count
 
     def with_zone(self, default: str) -> Self:
         """Return a copy that names its zone, and has an offset on each of its times."""
@@ -142,18 +170,20 @@ class Timing(Input):
 
     def schedule(self, *, anchor: datetime | None) -> Schedule:
         """Return the schedule. `every` counts from `not_before`, or else from `anchor`."""
-        cron = _expressions(self.cron)
+        cron, name = _expressions(self.cron), getattr(self, "name", None) or ""
+        span = int(self.jitter.total_seconds()) if self.jitter else 0
         return _shared_schedule(
             timezone=self.timezone or "UTC",
             cron=cron,
             both_days=self.cron_days is CronDays.BOTH,
             # Only H needs the name. Without it, jobs with the same times have equal schedules.
-            seed=getattr(self, "name", None) or "" if any(map(uses_hash, cron)) else "",
+            seed=name if any(map(uses_hash, cron)) else "",
             every=self.every,
             anchor=self.not_before or (anchor and anchor + self.every) if self.every else None,
             at=self.at,
             not_before=self.not_before,
             not_after=self.not_after,
+            offset=timedelta(seconds=hash_of(name, "jitter") % span if span else 0),
         )
 
 

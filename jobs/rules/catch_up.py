@@ -28,7 +28,7 @@ def due_times(
     rules: JobRules, blackouts: JobBlackouts, first: datetime, *, now: datetime
 ) -> DueTimes:
     """Sort out every due time from `first` to `now`, in bounded time however many there are."""
-    schedule, too_old = rules.schedule, now - MERELY_LATE
+    schedule, too_old = blackouts.times, now - MERELY_LATE
     late = []
     upcoming = first if first > too_old else schedule.next_after(too_old)
     while upcoming and upcoming <= now:
@@ -37,7 +37,7 @@ def due_times(
     caught_up, not_run = [], []
     if first <= too_old:
         caught_up = _to_catch_up(rules, blackouts, first, late, now=now)
-        not_run = _other_old_times(rules, blackouts, first, caught_up, until=too_old)
+        not_run = _other_old_times(blackouts, first, caught_up, until=too_old)
     to_run, blacked_out = blackouts.split(caught_up + late)
     catching_up_all = bool(caught_up) and rules.catch_up is CatchUp.ALL
     return DueTimes(to_run, not_run + blacked_out, catching_up_all, upcoming)
@@ -53,17 +53,16 @@ def _to_catch_up(
 ) -> list[datetime]:
     after, until = max(first, now - rules.catch_up_window) - TICK, now - MERELY_LATE
     if rules.catch_up is CatchUp.ALL and len(late) < limits.WAITING_RUNS:
-        return rules.schedule.last_times(after, until, limits.WAITING_RUNS - len(late))
+        return blackouts.times.last_times(after, until, limits.WAITING_RUNS - len(late))
     if rules.catch_up is CatchUp.LATEST and all(map(blackouts.calendar_at, late)):
         if latest := blackouts.latest_open_time(after, until):
             return [latest]
         if not late:  # Nothing can run, but the latest time gets a record that names its calendar.
-            return rules.schedule.last_times(after, until, 1)
+            return blackouts.times.last_times(after, until, 1)
     return []
 
 
 def _other_old_times(
-    rules: JobRules,
     blackouts: JobBlackouts,
     first: datetime,
     caught_up: list[datetime],
@@ -71,7 +70,7 @@ def _other_old_times(
     until: datetime,
 ) -> list[NotRun]:
     """Those before the caught-up times were missed. Any that come after them are blacked out."""
-    schedule, records = rules.schedule, []
+    schedule, records = blackouts.times, []
     if missed := Stretch.between(schedule, first, caught_up[0] - TICK if caught_up else until):
         records.append(NotRun(missed, Status.MISSED, reasons.SERVICE_DOWN))
     if caught_up and (

@@ -30,15 +30,17 @@ _FIRST_RELEASE = """
     alerts.longer_than alerts.on_output
 """
 IN_EVERY_RELEASE = frozenset(_FIRST_RELEASE.split())
+_ON_CALENDAR = "OnCalendar"  # The model does not show this one, which is a kind of `cron`.
 
 
 def of_this_release() -> set[str]:
-    return set(_offered(JobDefinition, "")) - IN_EVERY_RELEASE
+    return {*_offered(JobDefinition, ""), _ON_CALENDAR} - IN_EVERY_RELEASE
 
 
 def used_by(job: JobDefinition) -> set[str]:
     """A field that has its default is not stored, so an older node never meets it."""
-    return set(_used(JobDefinition, job.to_data(), "")) - IN_EVERY_RELEASE
+    syntax = [_ON_CALENDAR] if job.schedule(anchor=None).calendar_events else []
+    return {*_used(JobDefinition, job.to_data(), ""), *syntax} - IN_EVERY_RELEASE
 
 
 def _offered(model: type[BaseModel], prefix: str) -> Iterator[str]:

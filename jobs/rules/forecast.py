@@ -17,6 +17,7 @@ from jobs.schedule.triggers import TICK
 # One forecast may do this much work, and each step costs a part of it.
 _BUDGET = 400_000
 _INTERVAL_STEP, _CRON_STEP, _READING_RULES = 1, 10, 20
+_MOVED_STEP = 200
 _FURTHER_EXPRESSION = 50
 _USUAL_CRON_LENGTH = 100
 """Each character beyond this length costs one."""
@@ -94,17 +95,21 @@ class DueTimeWalk:
         return self._rules[index]
 
     def _next(self, index: int, time: datetime) -> datetime | None:
-        schedule = self._rules[index].schedule
+        rules = self._rules[index]
+        schedule = rules.schedule
         if self._once_a_minute and time >= self._since:
             time = time.replace(second=0, microsecond=0) + timedelta(minutes=1) - TICK
             self._times.pop(index, None)
-        elif schedule.every and time >= self._since and not schedule.not_after:
+        elif (
+            schedule.every and time >= self._since and not (schedule.not_after or rules.moves_times)
+        ):
             self._budget -= _INTERVAL_STEP
             return time + schedule.every
-        self._budget -= _CRON_STEP
+        self._budget -= _MOVED_STEP if rules.moves_times else _CRON_STEP
         if index not in self._times:
             # The search is kept, so that a far-off time is not looked for again at every step.
-            self._times[index] = schedule.times_after(max(time, self._since - TICK))
+            times = JobBlackouts.of(rules, self._calendars).times if rules.moves_times else schedule
+            self._times[index] = times.times_after(max(time, self._since - TICK))
         return next(self._times[index], None)
 
     def _blackout(self, rules: JobRules, time: datetime) -> str | None:

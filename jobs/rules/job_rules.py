@@ -7,9 +7,11 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, TypeAdapter, with_config
 
-from jobs.model import limits
+from jobclock.durations import LONGEST
+from jobs.errors import BadValueError
+from jobs.model import limits, refusals
 from jobs.model.definition import JobDefinition
-from jobs.model.policies import CatchUp, CronDays, Overlap, RunOn
+from jobs.model.policies import CatchUp, CronDays, OnBlackout, Overlap, RunOn
 from jobs.model.script_fields import EVERY_NODE, required_labels
 from jobs.model.timing import at_least_a_second, with_offset
 from jobs.rules.workflow import OrderedSteps, StepRules
@@ -20,6 +22,8 @@ def _usable(schedule: Schedule) -> Schedule:
     """A damaged schedule could make the planner fail, or count due times for ever."""
     for time in (schedule.anchor, schedule.at, schedule.not_before, schedule.not_after):
         with_offset(time)
+    if not timedelta() <= schedule.offset <= LONGEST:
+        raise BadValueError(refusals.INVALID_VALUE)
     if schedule.every is not None:
         at_least_a_second(schedule.every)
     return schedule
@@ -41,8 +45,14 @@ class JobRules:
     together: bool = False
     pool: str | None = None
     blackouts: tuple[str, ...] = ()
+    on_blackout: OnBlackout = OnBlackout.SKIP
     steps: OrderedSteps = ()
     run_timeout: timedelta | None = None
+
+    @property
+    def moves_times(self) -> bool:
+        """Its due times then depend on its calendars."""
+        return self.on_blackout is not OnBlackout.SKIP and bool(self.blackouts)
 
     @staticmethod
     def of(job: JobDefinition, anchor: datetime | None) -> "JobRules":

@@ -58,6 +58,8 @@ class RunRequest:
     catching_up_all: bool = False
     node: str | None = None
     """If it is given, only this node may run them."""
+    moved_from: Mapping[datetime, Sequence[datetime]] | None = None
+    """For some of the times, those that `on_blackout` has moved there."""
 
     @property
     def overlap(self) -> Overlap:

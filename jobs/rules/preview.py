@@ -9,7 +9,7 @@ from jobs.messages import message
 from jobs.model import limits, refusals
 from jobs.model.base import Notice
 from jobs.model.calendars import Blackouts, calendar_not_found
-from jobs.model.preview import BlackedOut, Preview, PreviewRequest
+from jobs.model.preview import BlackedOut, Moved, Preview, PreviewRequest
 from jobs.model.timing import in_zone
 from jobs.rules.blackouts import JobBlackouts
 from jobs.schedule.description import describe
@@ -32,15 +32,22 @@ def preview(
     zone = request.schedule(anchor=now).zone
     after = in_zone(request.after or now, zone)
     schedule = request.schedule(anchor=after.replace(microsecond=0))
-    times = [time.astimezone(zone) for time in islice(schedule.times_after(after), request.count)]
-    blackouts = JobBlackouts(schedule, request.blackouts, calendars)
-    _check_comparisons(len(times), blackouts.spans)
+    blackouts = JobBlackouts(schedule, request.blackouts, calendars, request.on_blackout)
+    found = list(islice(schedule.times_after(after), request.count))
+    _check_comparisons(len(found), blackouts.spans)
+    if blackouts.times is not schedule:
+        found = list(islice(blackouts.times.times_after(after), request.count))
+    times = [time.astimezone(zone) for time in found]
     return Preview(
         times=times,
         skipped=[
             BlackedOut(time=time, calendar=name)
             for time in times
             if (name := blackouts.calendar_at(time))
+        ],
+        moved=[
+            Moved(time=time.astimezone(zone), moved_from=[each.astimezone(zone) for each in others])
+            for time, others in blackouts.moves_to(found).items()
         ],
         description=describe(schedule),
         warnings=[Notice.of(warning) for warning in schedule_warnings(schedule, now=after)],

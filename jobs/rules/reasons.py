@@ -39,6 +39,13 @@ JOB_REMOVED = message("job_removed", "The job was removed while this run was wai
 STILL_QUEUED = message("still_queued", "The run for an earlier due time had not finished.")
 ABOUT_TO_START = message("about_to_start", "A node has a free slot, and is about to take the run.")
 WAITING_FOR_SLOT = message("waiting_for_slot", "Waiting for a free slot.")
+MOVED_INTO_THE_PAST = message(
+    "moved_into_the_past", "A change to a calendar moved this due time to one that had passed."
+)
+RAN_BEFORE_THE_MOVE = message(
+    "ran_before_the_move",
+    "This due time already had its run, before a change to a calendar moved it here.",
+)
 WAITING_FOR_RESUME = message("waiting_for_resume", "Waiting until the job is resumed.")
 KEPT_FOR_CALLS = message(
     "kept_for_calls",

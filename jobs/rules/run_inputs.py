@@ -1,8 +1,15 @@
 """What a run is given, besides its parameters. A rerun is given the same."""
 
-from typing import Any, NotRequired
+from datetime import datetime
+from typing import Annotated, Any, NotRequired
 
+from pydantic import AfterValidator
 from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12.
+
+
+def _a_time(text: str) -> str:
+    datetime.fromisoformat(text)
+    return text
 
 
 class Parent(TypedDict):
@@ -30,3 +37,4 @@ class OfCall(TypedDict):
 class RunInputs(TypedDict, total=False):
     parent: Parent
     call: OfCall
+    moved_from: list[Annotated[str, AfterValidator(_a_time)]]

@@ -119,7 +119,11 @@ class StoredJob(StoredVersion):
 
     def has_times_of(self, other: StoredVersion) -> bool:
         same_state = self.definition.enabled == other.definition.enabled
-        return same_state and self.rules.schedule == other.rules.schedule
+        moves = [
+            (r.on_blackout, r.blackouts) if r.moves_times else None
+            for r in (self.rules, other.rules)
+        ]
+        return same_state and self.rules.schedule == other.rules.schedule and moves[0] == moves[1]
 
 
 def _new_id() -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from jobs.messages import Message
 from jobs.model.run import Status
-from jobs.schedule.triggers import Schedule
+from jobs.schedule.triggers import Times
 
 _MOST_COUNTED = 1000
 
@@ -23,7 +23,7 @@ class Stretch(NamedTuple):
         return cls(times[0], times[-1], len(times))
 
     @classmethod
-    def between(cls, schedule: Schedule, first: datetime | None, until: datetime) -> Self | None:
+    def between(cls, schedule: Times, first: datetime | None, until: datetime) -> Self | None:
         """Return the due times from `first` up to `until`, in bounded time."""
         if first is None or first > until:
             return None

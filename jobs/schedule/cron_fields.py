@@ -86,8 +86,7 @@ class CronField:
             values = self._range(self._value(match["low"], text), self._value(match["high"], text))
         else:
             values = self._range(self.low, self.hash_high or self.high)
-        # Stored jobs depend on this hash: another one would move their times.
-        digest = zlib.crc32(f"{seed}\n{self.label.code}".encode())
+        digest = hash_of(seed, self.label.code)
         step = min(int(match["step"] or len(values)), len(values))
         return ",".join(map(str, values[digest % step :: step]))
 
@@ -153,3 +152,8 @@ WEEKDAY = CronField(
     message("cron_weekday", "day-of-week"), 0, 7, _WEEKDAYS, wraps_after=6, hash_high=6
 )
 FIELDS = (SECOND, MINUTE, HOUR, DAY, MONTH, WEEKDAY)
+
+
+def hash_of(seed: str, purpose: str) -> int:
+    """Stored jobs depend on this hash: another one would move their times."""
+    return zlib.crc32(f"{seed}\n{purpose}".encode())

@@ -1,6 +1,7 @@
 """A job's schedule as APScheduler triggers, and the questions that we ask of it."""
 
 import heapq
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,8 @@ from apscheduler.triggers.date import DateTrigger
 from apscheduler.triggers.interval import IntervalTrigger
 
 from jobs.schedule.cron import Cron, event_of, parse_cron, search_of
-from jobs.schedule.zones import find_zone, next_fixed_time, next_on_the_clock
+from jobs.schedule.on_calendar import CalendarEvent, is_on_calendar, parse_on_calendar
+from jobs.schedule.zones import find_zone, next_first_shown, next_fixed_time, next_on_the_clock
 
 TICK = timedelta(microseconds=1)
 
@@ -39,57 +41,28 @@ class DebianCronTrigger(BaseTrigger):  # type: ignore[misc]
         return self._next_time(self._search.times_after, self._zone, after)
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """Everything that decides a job's due times. With no cron, every or at, there are none."""
+class OnCalendarTrigger(BaseTrigger):  # type: ignore[misc]
+    def __init__(self, event: CalendarEvent, zone: ZoneInfo) -> None:
+        self._event = event
+        self._zone = find_zone(event.timezone) if event.timezone else zone
 
-    timezone: str = "UTC"
-    cron: tuple[str, ...] = ()
-    both_days: bool = False
-    seed: str = ""
-    every: timedelta | None = None
-    anchor: datetime | None = None
-    at: datetime | None = None
-    not_before: datetime | None = None
-    not_after: datetime | None = None
+    def get_next_fire_time(
+        self, previous_fire_time: datetime | None, now: datetime
+    ) -> datetime | None:
+        return next_first_shown(
+            self._event.wall_times, self._zone, previous_fire_time or now - TICK
+        )
 
-    @property
-    def zone(self) -> ZoneInfo:
-        return find_zone(self.timezone)
 
-    @cached_property
-    def events(self) -> frozenset[str]:
-        """Return those of `@reboot` and `@start` that the schedule has."""
-        return frozenset(filter(None, map(event_of, self.cron)))
+class Times(ABC):
+    """Due times in order, and the questions that can be asked of any such series."""
 
-    @cached_property
-    def crons(self) -> list[Cron]:
-        timed = (text for text in self.cron if not event_of(text))
-        return [parse_cron(text, self.seed, both_days=self.both_days) for text in timed]
-
-    @cached_property
-    def triggers(self) -> list[BaseTrigger]:
-        if self.every:
-            seconds = self.every.total_seconds()
-            return [IntervalTrigger(seconds=seconds, start_date=self.anchor, timezone=UTC)]
-        if self.at:
-            return [DateTrigger(self.at, timezone=UTC)]
-        fixed = [cron for cron in self.crons if cron.fixed_time]
-        others = [cron for cron in self.crons if not cron.fixed_time]
-        return [DebianCronTrigger(crons, self.zone) for crons in (fixed, others) if crons]
-
-    def is_open_at(self, moment: datetime) -> bool:
-        return (self.not_before or moment) <= moment <= (self.not_after or moment)
+    @abstractmethod
+    def times_after(self, moment: datetime) -> Iterator[datetime]: ...
 
     def next_after(self, moment: datetime) -> datetime | None:
         """Return the first due time strictly after `moment`, in UTC."""
         return next(self.times_after(moment), None)
-
-    def times_after(self, moment: datetime) -> Iterator[datetime]:
-        # APScheduler's OrTrigger would search for a far-off time again at every step.
-        merged = heapq.merge(*(self._times_of(trigger, moment) for trigger in self.triggers))
-        for time, _ in groupby(merged):
-            yield time
 
     def times_between(self, after: datetime, until: datetime) -> Iterator[datetime]:
         return takewhile(lambda time: time <= until, self.times_after(after))
@@ -105,14 +78,72 @@ class Schedule:
             start, too_late = (middle, too_late) if len(found) > count else (start, middle)
         return list(deque(self.times_between(start, until), maxlen=count))
 
+
+@dataclass(frozen=True)
+class Schedule(Times):
+    """Everything that decides a job's due times. With no cron, every or at, there are none."""
+
+    timezone: str = "UTC"
+    cron: tuple[str, ...] = ()
+    both_days: bool = False
+    seed: str = ""
+    every: timedelta | None = None
+    anchor: datetime | None = None
+    at: datetime | None = None
+    not_before: datetime | None = None
+    not_after: datetime | None = None
+    offset: timedelta = timedelta()
+    """Each time comes this much later. It is the job's share of its `jitter`."""
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return find_zone(self.timezone)
+
+    @cached_property
+    def events(self) -> frozenset[str]:
+        """Return those of `@reboot` and `@start` that the schedule has."""
+        return frozenset(filter(None, map(event_of, self.cron)))
+
+    @cached_property
+    def crons(self) -> list[Cron]:
+        timed = (text for text in self.cron if not (event_of(text) or is_on_calendar(text)))
+        return [parse_cron(text, self.seed, both_days=self.both_days) for text in timed]
+
+    @cached_property
+    def calendar_events(self) -> list[CalendarEvent]:
+        return [parse_on_calendar(text) for text in self.cron if is_on_calendar(text)]
+
+    @cached_property
+    def triggers(self) -> list[BaseTrigger]:
+        if self.every:
+            seconds = self.every.total_seconds()
+            return [IntervalTrigger(seconds=seconds, start_date=self.anchor, timezone=UTC)]
+        if self.at:
+            return [DateTrigger(self.at, timezone=UTC)]
+        fixed = [cron for cron in self.crons if cron.fixed_time]
+        others = [cron for cron in self.crons if not cron.fixed_time]
+        return [
+            *(DebianCronTrigger(crons, self.zone) for crons in (fixed, others) if crons),
+            *(OnCalendarTrigger(event, self.zone) for event in self.calendar_events),
+        ]
+
+    def is_open_at(self, moment: datetime) -> bool:
+        return (self.not_before or moment) <= moment <= (self.not_after or moment)
+
+    def times_after(self, moment: datetime) -> Iterator[datetime]:
+        # APScheduler's OrTrigger would search for a far-off time again at every step.
+        merged = heapq.merge(*(self._times_of(trigger, moment) for trigger in self.triggers))
+        for time, _ in groupby(merged):
+            yield time
+
     def _times_of(self, trigger: BaseTrigger, after: datetime) -> Iterator[datetime]:
-        earliest = after.astimezone(UTC) + TICK
+        earliest = after.astimezone(UTC) - self.offset + TICK
         if self.not_before:
             earliest = max(earliest, self.not_before.astimezone(UTC))
         while found := trigger.get_next_fire_time(None, earliest):
             found = found.astimezone(UTC)
             # DateTrigger offers its time even when that has passed.
-            if found < earliest or (self.not_after and found > self.not_after):
+            if found < earliest or (self.not_after and found + self.offset > self.not_after):
                 return
-            yield found
+            yield found + self.offset
             earliest = found + TICK

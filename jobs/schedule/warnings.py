@@ -25,7 +25,7 @@ def schedule_warnings(schedule: Schedule, *, now: datetime) -> list[Message]:
     for cron in schedule.crons:
         warnings += [*_day_warnings(cron), *_step_warnings(cron)]
         warnings += _clock_change_warnings(cron, schedule.zone, now)
-    if (schedule.crons or schedule.every or schedule.at) and schedule.next_after(now) is None:
+    if schedule.triggers and schedule.next_after(now) is None:
         warnings.append(message("no_time_left", "This schedule has no due time left."))
     return warnings
 

@@ -84,6 +84,15 @@ def next_on_the_clock(walls: WallTimes, zone: ZoneInfo, after: datetime) -> date
     return found
 
 
+def next_first_shown(walls: WallTimes, zone: ZoneInfo, after: datetime) -> datetime | None:
+    """Return the next due time by systemd's rule: never in a gap, and once in a repeated hour."""
+    for wall in walls(after.astimezone(zone).replace(tzinfo=None, fold=0)):
+        early, late = _readings(wall, zone)
+        if after < early <= late:
+            return early
+    return None
+
+
 def clock_changes(
     zone: ZoneInfo, after: datetime, days: int
 ) -> Iterator[tuple[datetime, datetime]]:

@@ -30,6 +30,8 @@ def variables_of(attempt: HeldAttempt, *, node: str, run_url: str | None) -> dic
         variables["JOB_RUN_URL"] = f"{run_url}{claimed.run_id}"
     if call := (claimed.inputs or {}).get("call"):
         variables["JOB_CALL_KEY"] = call["key"]
+    if moved_from := (claimed.inputs or {}).get("moved_from"):
+        variables["JOB_MOVED_FROM"] = " ".join(moved_from)
     if claimed.step:
         variables["JOB_STEP"] = claimed.step
     if attempt.passed.items is not None:

@@ -39,6 +39,8 @@ def upgrade() -> None:
     op.add_column("attempts", sa.Column("reported_values", sa.Text()))
     op.add_column("attempts", sa.Column("lease_until", TIME))
     op.add_column("attempts", sa.Column("adopted_by", sa.Text()))
+    for table in ("calendars", "channels", "secrets"):
+        op.add_column(table, sa.Column("source", sa.Text()))
     _add_workflows()
     _add_calls()
 

@@ -169,7 +169,7 @@ def test_subfolders_are_read_on_request_without_their_other_files(save, tmp_path
         ("a.yaml", "apiVersion: v1\nkind: Secret\n---\nkind: CronJob\n", "kubernetes"),
         ("a.json", '{"apiVersion": "batch/v1", "kind": "CronJob"}', "kubernetes"),
         ("a.ics", "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nEND:VCALENDAR\r\n", "icalendar"),
-        ("a.timer", "[Unit]\n[Timer]\nOnCalendar=daily\n", "systemd_timer"),
+        ("a.yaml", "[Unit]\n[Timer]\nOnCalendar=daily\n", "systemd_timer"),
         ("a.service", "# Ours\n[Service]\nExecStart=/opt/a\n", "systemd_unit"),
         ("a.yml", "on: push\njobs:\n  test:\n    runs-on: linux\n", "workflow"),
         ("a.plist", '<?xml version="1.0"?>\n<plist>\n</plist>\n', "xml"),

@@ -107,7 +107,7 @@ def test_weekday_0_is_monday_and_an_interval_is_not_moved_by_each_start():
         (CronTrigger(day="1st mon", day_of_week="tue"), "no_time_left"),
         (DateTrigger(NOW), "trigger_from_clock"),
         (AndTrigger([CronTrigger(hour=3)]), "trigger_kind"),
-        (OrTrigger([CronTrigger(hour=3), IntervalTrigger(hours=1)]), "trigger_kind"),
+        (OrTrigger([CronTrigger(hour=3), DateTrigger("2030-01-01")]), "trigger_kind"),
         ("cron", "trigger_kind"),
         (CronTrigger(hour=3), "set_by_trigger"),
     ],

@@ -114,6 +114,14 @@ def a_call_that_ran_and_one_that_waits(service):
         assert service.api.post("/jobs/called/calls", json={}).json()["code"] == "older_node"
 
 
+@addition
+def business_days_and_a_timers_schedule(service):
+    fields = {"cron": "OnCalendar=*-02~03", "jitter": "1h", "on_blackout": "next"}
+    accepted = _is_accepted(service, "from-a-timer", script="true", **fields)
+    request = {"jobs": [], "source": "git", "calendars": {"business": {"holidays": "DE"}}}
+    assert service.api.post("/apply", json=request).status_code == (200 if accepted else 409)
+
+
 def _is_accepted(service, name, **fields):
     """Add a job with a new field, which must be refused exactly while a released node runs."""
     nodes = service.call("GET", "/nodes")["items"]

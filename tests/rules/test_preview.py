@@ -5,6 +5,8 @@ import pytest
 from jobs.model.preview import PreviewRequest
 from jobs.model.validation import validated
 from jobs.rules.preview import preview
+from jobs.schedule.description import describe
+from jobs.schedule.triggers import Schedule
 from tests.support.cases import read_cases
 
 NOW = datetime(2027, 1, 13, 10, 7, tzinfo=UTC)
@@ -64,3 +66,9 @@ def test_every_valid_expression_is_put_into_words():
 def test_a_time_without_an_offset_is_read_in_the_zone():
     result = previewed(cron="0 9 * * *", timezone="Asia/Tokyo", after="2027-05-01 08:59", count=1)
     assert result.model_dump(mode="json")["times"] == ["2027-05-01T09:00:00+09:00"]
+
+
+def test_two_day_fields_that_must_both_fit_are_not_described_with_or():
+    text = describe(Schedule(cron=("0 4 1-7 * sat",), both_days=True))
+    assert text.startswith("Only on days that fit both")
+    assert " or " not in text

@@ -33,6 +33,8 @@ LARGE = {
     "POST /jobs/{job}/calls": (Role.OPERATOR, 8),
     "POST /api/admin/scheduler/setting": (Role.OPERATOR, 8),
     "PUT /api/admin/scheduler/setting": (Role.OPERATOR, 8),
+    "PUT /api/v1/calendars/{name}": (Role.ADMIN, 8),
+    "POST /calendars/edit": (Role.ADMIN, 32),
     "POST /jobs/new": (Role.ADMIN, 32),
     "POST /jobs/{job}/edit": (Role.ADMIN, 32),
     "POST /import": (Role.ADMIN, 64),
@@ -102,6 +104,8 @@ def test_each_route_takes_only_what_it_needs_and_only_from_its_role(site, world)
                 assert body.taken <= 2, (route, role)
             if (route, role) == ("PATCH /api/v1/jobs/{job}", Role.OPERATOR):
                 assert status == 413  # An operator may send `enabled`.
+            elif route == "POST /api/v1/apply" and role in (Role.VIEWER, Role.OPERATOR):
+                assert status == 403  # They may ask for a small dry run.
             elif role is None and status == 303:
                 assert body.taken <= 1  # A small form is read, to be given back after the sign-in.
             elif rank < ranks.index(needed):

@@ -96,6 +96,8 @@ def _schedules(job: JobDefinition) -> Iterator[str]:
             message("crontab_no_schedule", "This job is left out: it has no schedule.")
         )
     schedule = job.schedule(anchor=None)
+    if schedule.calendar_events:
+        raise _left_out("cron")
     for event in filter(None, map(event_of, schedule.cron)):
         if event != REBOOT:
             raise _left_out("cron")

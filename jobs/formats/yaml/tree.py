@@ -36,6 +36,14 @@ class Node:
     unquoted: bool = False
 
 
+def is_null(node: Node) -> bool:
+    return node.value is None or (node.unquoted and node.value in ("", "~", "null", "Null", "NULL"))
+
+
+def children_of(node: Node) -> dict[str, Node]:
+    return node.value if isinstance(node.value, dict) else {}
+
+
 def parse_yaml(text: str) -> tuple[Node, list[Problem]]:
     """Return the tree, and the errors that did not stop the parser."""
     if is_json := _is_json(text):

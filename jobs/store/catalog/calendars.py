@@ -6,6 +6,8 @@ from typing import Any
 from pydantic import ValidationError
 from sqlalchemy import Row, delete, select
 
+from jobs.errors import BadValueError
+from jobs.model import refusals
 from jobs.model.base import Notice
 from jobs.model.calendars import Blackouts, Calendar
 from jobs.model.versioning import version_of
@@ -38,12 +40,20 @@ def remove(tx: Transaction, name: str) -> bool:
 
 def _from_row(row: Row[*tuple[Any, ...]]) -> Calendar:
     history = {"name": row.name, "updated_by": row.updated_by, "updated_at": row.updated_at}
+    history["source"] = row.source
     history["version"] = version_of(None if row.entries is UNREADABLE_JSON else row.entries)
     problem, left = ("entries", NOT_JSON), Blackouts()
     if row.entries is not UNREADABLE_JSON:
         try:
             # Blackouts, unlike Calendar, refuses the entries of a later release.
-            return Calendar(**dict(Blackouts.model_validate(row.entries)), **history)
+            calendar = Calendar(**dict(Blackouts.model_validate(row.entries)), **history)
+            calendar.closes(
+                row.updated_at.date()
+            )  # This node's libraries may not know its sources.
+            return calendar
+        except (BadValueError, NotImplementedError) as error:
+            problem = "entries", getattr(error, "message", refusals.INVALID_VALUE)
+            left = readable_entries(row.entries)
         except ValidationError as error:
             problem, left = first_problem("entries", error), readable_entries(row.entries)
     cause = reasons.unreadable_calendar(row.name, *problem)

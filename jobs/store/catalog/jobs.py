@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace as with_fields
 from datetime import datetime
+from functools import cache, partial
 from typing import Any, Literal, NamedTuple
 
 from pydantic import ValidationError
@@ -12,13 +13,14 @@ from sqlalchemy import ColumnElement, Row, bindparam, delete, func, select, upda
 from jobs.model import refusals
 from jobs.model.queries import JobQuery
 from jobs.rules import reasons
+from jobs.rules.blackouts import JobBlackouts
 from jobs.rules.events import Signal
 from jobs.rules.job_rules import JobRules, read_rules, write_rules
 from jobs.rules.links import FOLLOWING
 from jobs.rules.stored_job import StoredJob
 from jobs.rules.unreadable import Unreadable
 from jobs.store.alerts import alert_states
-from jobs.store.catalog import job_reports, links, search_text, versions
+from jobs.store.catalog import calendars, job_reports, links, search_text, versions
 from jobs.store.catalog.job_filters import conditions_of
 from jobs.store.db.batch import Inserter, among
 from jobs.store.db.paging import Cursors, fetch_page
@@ -128,6 +130,7 @@ def names_of_followers(tx: Transaction, leader: str) -> list[str]:
 
 
 def add(tx: Transaction, new: Sequence[StoredJob]) -> None:
+    new = _with_moved_times(tx, new)
     _insert(tx, map(_to_row, new))
     _add_versions(tx, new)
 
@@ -136,6 +139,7 @@ def replace(tx: Transaction, revised: Sequence[StoredJob]) -> None:
     """Save the next version of jobs that were read with their lock."""
     if not revised:
         return
+    revised = _with_moved_times(tx, revised)
     whole = [job for job in revised if not job.unreadable]
     changing = [name for name in _Row._fields if name not in _SET_AT_CREATION]
     tx.execute_each(_UPDATE, [_values(job, changing) for job in whole])
@@ -163,6 +167,23 @@ def remove(tx: Transaction, job_ids: Collection[str]) -> None:
         tx.execute(delete(job_health).where(among(job_health.c.job_id, job_ids)))
         job_reports.remove(tx, job_ids)
         alert_states.remove(tx, job_ids)
+
+
+def _with_moved_times(tx: Transaction, saved: Sequence[StoredJob]) -> list[StoredJob]:
+    """A job works out its next due time without its calendars, which only the database has."""
+    calendars_named = cache(partial(calendars.by_name, tx))
+
+    @cache
+    def next_time(rules: JobRules) -> datetime | None:
+        return JobBlackouts.of(rules, calendars_named(rules.blackouts)).times.next_after(tx.now)
+
+    def moved(job: StoredJob) -> StoredJob:
+        is_due = job.next_run_at is not None and job.next_run_at <= tx.now
+        if job.definition.enabled and job.rules.moves_times and not (is_due or job.unreadable):
+            return with_fields(job, next_run_at=next_time(job.rules))
+        return job
+
+    return list(map(moved, saved))
 
 
 def _add_versions(tx: Transaction, saved: Sequence[StoredJob]) -> None:

@@ -376,6 +376,7 @@ calendars = Table(
     metadata,
     Column("name", SortedText, primary_key=True),
     Column("entries", JsonText(dict[str, Any]), nullable=False),
+    Column("source", Text),
     Column("updated_by", Text, nullable=False),
     Column("updated_at", UtcTime, nullable=False),
 )
@@ -389,6 +390,7 @@ channels = Table(
     Column("language", Text, nullable=False),
     Column("timezone", Text, nullable=False),
     Column("is_default", Boolean, nullable=False),
+    Column("source", Text),
     Column("last_sent_at", UtcTime),
     Column("error", StoredMessage),
     Column("updated_by", Text, nullable=False),
@@ -460,6 +462,7 @@ secrets = Table(
     metadata,
     Column("name", SortedText, primary_key=True),
     Column("sealed", Text, nullable=False),
+    Column("source", Text),
     Column("updated_by", Text, nullable=False),
     Column("updated_at", UtcTime, nullable=False),
 )

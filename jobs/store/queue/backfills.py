@@ -7,11 +7,13 @@ from sqlalchemy import delete, func, insert, select
 
 from jobs.model import limits
 from jobs.model.run import Status, Trigger
+from jobs.rules.blackouts import JobBlackouts
 from jobs.rules.events import Signal
 from jobs.rules.new_runs import JobRef, Origin, RunRequest
 from jobs.rules.overlap import Activity
 from jobs.rules.run_state import stopped_status
 from jobs.rules.stored_job import StoredJob
+from jobs.store.catalog import calendars
 from jobs.store.db.schema import backfill_times, run_is_active, runs
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue.activity import activity_of
@@ -67,7 +69,12 @@ def _queue_next(tx: Transaction, job: StoredJob) -> bool:
     if not rows:
         return False
     times, origin = [row.due_at for row in rows], Origin(Trigger.BACKFILL, rows[0].started_by)
-    enqueue(tx, [RunRequest([JobRef.of(job)], job.rules, times, origin)])
+    moves = None
+    if job.rules.moves_times:
+        moves = JobBlackouts.of(job.rules, calendars.by_name(tx, job.rules.blackouts)).moves_to(
+            times
+        )
+    enqueue(tx, [RunRequest([JobRef.of(job)], job.rules, times, origin, moved_from=moves)])
     queued = backfill_times.c.due_at <= times[-1]
     tx.execute(delete(backfill_times).filter_by(job_id=job.id).where(queued))
     return True

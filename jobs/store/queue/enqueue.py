@@ -139,6 +139,8 @@ def _run_row(tx: Transaction, request: RunRequest, job: JobRef, run: NewRun) -> 
         inputs=origin.inputs,
         call_key=origin.call_key,
     )
+    if request.moved_from and (others := request.moved_from.get(run.due_at)):
+        row = row._replace(inputs={"moved_from": [each.isoformat() for each in others]})
     if run.not_run is None:
         rules = request.rules
         if rules.steps:

@@ -159,7 +159,7 @@ def _plan(tx: Transaction, due: Sequence[_DueJob]) -> dict[str, Message]:
         try:
             rules = read_rules(text)
             known = calendars_named(rules.blackouts)
-            blackouts = JobBlackouts(rules.schedule, rules.blackouts, known)
+            blackouts = JobBlackouts.of(rules, known)
             times = due_times(rules, blackouts, first, now=tx.now)
         except (ValidationError, BadValueError) as error:
             reason = _why_broken(error)
@@ -173,6 +173,7 @@ def _plan(tx: Transaction, due: Sequence[_DueJob]) -> dict[str, Message]:
             times.to_run,
             not_run=times.not_run,
             catching_up_all=times.catching_up_all,
+            moved_from=blackouts.moves_to(times.to_run),
         )
         requests.append(request)
     enqueue(tx, requests)

@@ -39,7 +39,7 @@ class NextStarts:
         for name in rules.blackouts:
             known |= self._calendar((name,))
         try:
-            return JobBlackouts(rules.schedule, rules.blackouts, known).first_open_time(next_run_at)
+            return JobBlackouts.of(rules, known).first_open_time(next_run_at)
         except BadValueError:  # The planner will pause this job.
             return None
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, func, select
+from sqlalchemy import ColumnElement, Row, case, func, select
 
 from jobs.model.base import Notice, Page
 from jobs.model.queries import RunQuery
@@ -31,7 +31,10 @@ _worth_showing = (
 )
 
 # The arguments of a call can be large.
-_LISTED = [column for column in runs.c if column is not runs.c.inputs]
+_LISTED = [
+    *(column for column in runs.c if column is not runs.c.inputs),
+    case((runs.c.call_key.is_(None), runs.c.inputs)).label("inputs"),
+]
 
 
 def find(tx: Transaction, run_id: int) -> Run | None:
@@ -125,6 +128,7 @@ def _with_attempts(tx: Transaction, rows: Sequence[Row[*tuple[Any, ...]]]) -> li
                 else values_of_run((each.task, each.values) for each in tried[row.id]),
                 "steps": workflows[row.id].steps(),
                 "call": _call(row),
+                "moved_from": (row.inputs or {}).get("moved_from", []),
             }
         )
         for row in rows
@@ -132,7 +136,7 @@ def _with_attempts(tx: Transaction, rows: Sequence[Row[*tuple[Any, ...]]]) -> li
 
 
 def _call(row: Row[*tuple[Any, ...]]) -> RunCall | None:
-    if call := (row._mapping.get("inputs") or {}).get("call"):
+    if call := (row.inputs or {}).get("call"):
         return RunCall(key=call["key"], args=call.get("args", []), kwargs=call.get("kwargs", {}))
     return RunCall(key=row.call_key) if row.call_key else None
 

@@ -12,7 +12,7 @@ from jobs.model.run import Run
 from jobs.web.api.openapi import body, errors
 from jobs.web.api.paging import WantedPage, page_of
 from jobs.web.conditions import JobName
-from jobs.web.dependencies import CALCULATION, Body, Caller, PathName, TheAdmin
+from jobs.web.dependencies import CALCULATION, Body, Caller, ParamsBody, PathName, TheAdmin
 
 router = APIRouter(tags=["calendars"])
 
@@ -23,7 +23,7 @@ def list_calendars(admin: TheAdmin, actor: Caller, query: WantedPage) -> Page[Ca
 
 
 @router.put("/calendars/{name}", responses=errors(409), openapi_extra=body(CalendarRequest))
-def put_calendar(admin: TheAdmin, actor: Caller, name: PathName, data: Body) -> Calendar:
+def put_calendar(admin: TheAdmin, actor: Caller, name: PathName, data: ParamsBody) -> Calendar:
     return admin.calendars.put(actor, name, data)
 
 

@@ -45,7 +45,7 @@ def _share(blackouts: Blackouts, day: date, zone: tzinfo) -> Share:
     """Look at the day's start, and at each moment in it at which a blackout begins or ends."""
     clocks = {"00:00", *(end for each in blackouts.weekly for end in (each.start, each.end))}
     moments = [datetime.combine(day, time.fromisoformat(at), zone) for at in clocks - {"24:00"}]
-    ends = (end for each in blackouts.ranges for end in (each.start, each.end))
+    ends = (end for each in blackouts.ranges_near(day) for end in (each.start, each.end))
     local = (end.replace(tzinfo=end.tzinfo or zone).astimezone(zone) for end in ends)
     moments += [moment for moment in local if moment.date() == day]
     covered = set(map(blackouts.covers, moments))

@@ -10,7 +10,7 @@ from babel.dates import format_date, format_skeleton, format_timedelta, get_day_
 from babel.units import format_unit, get_unit_name
 
 from jobs.i18n import current_language
-from jobs.model.calendars import Range, Weekday
+from jobs.model.calendar_entries import Range, Weekday
 from jobs.model.run import Attempt
 
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))

@@ -31,6 +31,7 @@ def attention(tx: Transaction, query: AttentionQuery, *, node_timeout: timedelta
         ConcernKind.LATE: partial(of_runs.late, tx, cluster),
         ConcernKind.SLOW: partial(of_runs.slow, tx),
         ConcernKind.RETRYING: partial(of_runs.retrying, tx),
+        ConcernKind.CALENDAR_ENDING: partial(of_jobs.calendars_that_run_out, tx),
     }
     wanted = [query.kind] if query.kind else list(ConcernKind)
     concerns = [

@@ -10,8 +10,9 @@ from jobs.model.base import Notice
 from jobs.model.overview import Sample
 from jobs.model.run import FAILURES, Status
 from jobs.rules.blackouts import UnreadableCalendar
+from jobs.rules.links import Link
 from jobs.rules.reasons import KEPT_FOR_CALLS
-from jobs.store.catalog import calendars
+from jobs.store.catalog import calendars, links
 from jobs.store.catalog.job_filters import cause_of_unreadable, is_failing
 from jobs.store.db.batch import among
 from jobs.store.db.schema import job_calls, job_health, job_versions, jobs, runs
@@ -149,3 +150,13 @@ def with_stranded_calls(tx: Transaction, limit: int) -> Sample[Concern]:
     return sample(tx, query, limit).map(
         lambda job: Concern(subject=job.name, job_id=job.id, at=job.paused_at, reason=reason)
     )
+
+
+def calendars_that_run_out(tx: Transaction, limit: int) -> Sample[Concern]:
+    found = [
+        Concern(subject=name, at=None, reason=Notice.of(warning))
+        for name, calendar in calendars.by_name(tx).items()
+        if (warning := calendar.running_out(name, tx.now))
+        and links.one_user_of(tx, Link.BLACKOUT, name)
+    ]
+    return Sample.of(found, limit)

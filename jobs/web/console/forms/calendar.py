@@ -4,7 +4,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from jobs.web.console.forms.form import Texts
-from jobs.web.console.forms.inputs import Line, Pairs, Text, as_items, in_rows
+from jobs.web.console.forms.inputs import Items, Line, Pairs, Text, as_items, in_rows
 from jobs.web.console.forms.layout import Fields, Layout
 
 _MIDNIGHT, _END_OF_DAY = "00:00", "24:00"
@@ -48,6 +48,32 @@ class _Windows(Line):
         return windows or None
 
 
+class _Holidays(Line):
+    """Categories have no input, and are kept."""
+
+    def show(self, value: Any) -> Pairs:
+        rows = (
+            [
+                ("country", each["country"]),
+                ("subdivision", each["subdivision"] or ""),
+                ("categories", " ".join(each["categories"])),
+            ]
+            for each in as_items(value)
+        )
+        return in_rows(self.name, rows)
+
+    def read(self, texts: Texts) -> object:
+        places = [
+            {
+                "country": row.text("country").strip(),
+                "subdivision": row.text("subdivision").strip() or None,
+                "categories": row.text("categories").split(),
+            }
+            for row in texts.rows(self.name)
+        ]
+        return places or None
+
+
 def _window(window: dict[str, Any]) -> Pairs:
     return [
         *(("days", day) for day in window["days"]),
@@ -83,4 +109,13 @@ def fields_to_edit(stored: Fields) -> Fields:
     return {name: value for name, value in (stored | {"ranges": ranges}).items() if value}
 
 
-INPUTS = Layout(Text("description"), _Dates("dates"), _Ranges("ranges"), _Windows("weekly"))
+INPUTS = Layout(
+    Text("description"),
+    _Dates("dates"),
+    _Ranges("ranges"),
+    _Windows("weekly"),
+    Items("yearly", separator=", "),
+    _Holidays("holidays"),
+    Text("ics"),
+    *map(Items, ("ics_include", "ics_exclude")),
+)

@@ -123,7 +123,8 @@ INPUTS = _Inputs(
     *(Number(name, getattr(_JOB, name)) for name in ("sort_order", "tasks", "nice")),
     *(Flag(name, getattr(_JOB, name)) for name in ("enabled", "keep_output", "survive_restart")),
     Flag("takes_arguments", False),
-    Duration("keep_for"),
+    *map(Duration, ("keep_for", "jitter")),
+    Line("on_blackout", _JOB.on_blackout),
     *map(
         Duration, ("every", "timeout", "run_timeout", "alerts.no_success_for", "alerts.longer_than")
     ),

@@ -9,7 +9,7 @@ from jobs.model import limits
 from jobs.model.calendars import calendar_not_found
 from jobs.web.console.forms.calendar import INPUTS, fields_to_edit
 from jobs.web.console.forms.editing import NEW, edit_form, edited_fields
-from jobs.web.console.guards import AsAdmin, SignedIn
+from jobs.web.console.guards import AsAdmin, SignedIn, WithJob
 from jobs.web.console.listing import named, page_by_name
 from jobs.web.console.months import months_of
 from jobs.web.console.outcomes import deleted, saved
@@ -47,7 +47,7 @@ def calendar_form(request: AsAdmin, name: str = "") -> Response:
 
 
 @router.action("/calendars/edit")
-def save_calendar(request: AsAdmin) -> Response:
+def save_calendar(request: WithJob) -> Response:
     data = edited_fields(request.typed, INPUTS)
     data["expected_version"] = request.typed.text("version")
     name = request.admin.calendars.put(request.actor, request.typed.text("name"), data).name

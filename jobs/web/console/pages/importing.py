@@ -17,7 +17,8 @@ from jobs.i18n import _, format_number
 from jobs.messages import message, verbatim
 from jobs.model.base import Input
 from jobs.model.fields import Name, ZoneName
-from jobs.model.job_set import ApplyResult, JobEntry
+from jobs.model.job_set import Action, ApplyResult, JobEntry
+from jobs.model.resources import VALUE_NOT_READ
 from jobs.model.validation import validated
 from jobs.web.body_sizes import MANY_JOBS, check_text
 from jobs.web.console.forms.form import Texts
@@ -38,6 +39,7 @@ class _Options(Input):
     user: Name | None = None
     timezone: ZoneName | None = None
     fess_url: str | None = None
+    environment: Name | None = None
 
 
 class _Preview(NamedTuple):
@@ -101,6 +103,7 @@ def _read(request: ConsoleRequest, typed: Texts) -> JobFile:
         user=chosen.user,
         timezone=chosen.timezone or request.admin.jobs.timezone,
         fess_url=chosen.fess_url,
+        environment=chosen.environment,
     )
     try:
         name = typed.text("file_name") or STDIN
@@ -115,14 +118,18 @@ def _apply(request: ConsoleRequest, file: JobFile, how: dict[str, object]) -> Ap
     if timezone := request.typed.text("timezone").strip():
         data["jobs"] = [{"timezone": timezone, **job} for job in data["jobs"]]
     try:
+        # The preview must refuse these too, though a dry run allows them.
+        if unread := file.job_set.unread_values():
+            raise InvalidInputError(Problem(VALUE_NOT_READ, field) for field in unread)
         return request.admin.apply(request.actor, data | how)
     except InvalidInputError as error:
         raise InvalidInputError(map(file.locate, error.problems)) from None
 
 
 def _imported(request: ConsoleRequest, result: ApplyResult) -> Response:
-    new = sum(change.action == "create" for change in result.changes)
-    counts = {"new": new, "changed": len(result.changes) - new, "unchanged": result.unchanged}
+    actions = [each.action for each in result.changes] + [each.action for each in result.resources]
+    new = actions.count(Action.CREATE)
+    counts = {"new": new, "changed": len(actions) - new, "unchanged": result.unchanged}
     text = _("New: {new}. Changed: {changed}. Unchanged: {unchanged}.")
     return request.done(
         text.format_map({k: format_number(n) for k, n in counts.items()}), to="/jobs"

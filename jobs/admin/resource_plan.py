@@ -1,0 +1,262 @@
+"""What an apply does to calendars, channels and secrets."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, cast
+
+from jobs.admin.channels import service_for
+from jobs.admin.older_nodes import refuse_new_calendar_entries
+from jobs.errors import InvalidInputError, JobclockError, Problem
+from jobs.messages import Message, message
+from jobs.model.access import Actor
+from jobs.model.alerts import channel_not_found
+from jobs.model.job_set import Action, ApplyRequest, FieldChange, ResourceChange, ResourceWarning
+from jobs.model.resources import (
+    SECTIONS,
+    VALUE_NOT_READ,
+    CalendarEntry,
+    ChannelEntry,
+    Owned,
+    SecretEntry,
+    Section,
+    UrlEntry,
+)
+from jobs.model.versioning import version_of
+from jobs.rules.links import Link, links_of
+from jobs.rules.stored_job import StoredJob
+from jobs.settings import Settings
+from jobs.store.access import audit
+from jobs.store.alerts import channels, outbox
+from jobs.store.alerts.channels import StoredChannel
+from jobs.store.catalog import calendars, jobs, secrets, sources
+from jobs.store.catalog.secrets import Vault
+from jobs.store.db.transaction import Transaction
+from jobs.store.queue.calendar_changes import save_calendars
+
+_LINKS = {"calendars": Link.BLACKOUT, "channels": Link.CHANNEL}
+_NO_VALUE = message(
+    "no_value_yet", "This does not exist and no value is given for it, so it is not created."
+)
+
+
+_NOT_COMPARED = message("value_not_compared", "The value is compared only for an admin.")
+_LAST_DEFAULT = message(
+    "last_default_channel", "With this gone, jobs that name no channel send their alerts nowhere."
+)
+
+
+class ResourcePlan:
+    """Without `compares_values`, it says nothing about a secret's value or a channel's URL."""
+
+    def __init__(
+        self,
+        tx: Transaction,
+        request: ApplyRequest,
+        settings: Settings,
+        vault: Vault,
+        *,
+        compares_values: bool,
+    ) -> None:
+        self._tx, self._request, self._settings, self._vault = tx, request, settings, vault
+        self._compares_values = compares_values
+        self.changes: list[ResourceChange] = []
+        self.warnings: list[ResourceWarning] = []
+        unread = [] if request.dry_run else request.unread_values()
+        self._problems = [Problem(VALUE_NOT_READ, field) for field in unread]
+        if not request.dry_run:
+            secrets.lock(tx)
+        self._sources = {section: sources.by_name(tx, section) for section in SECTIONS}
+        self._new_sources: dict[tuple[Section, str], str | None] = {}
+        self._channels = channels.by_name(tx)
+        self._calendars = calendars.by_name(tx, request.calendars)
+        self._sealed = secrets.sealed(tx, request.secrets)
+        for name, calendar in request.calendars.items():
+            self._plan_calendar(name, calendar)
+        for name, channel in request.channels.items():
+            self._plan_channel(name, channel)
+        for name, secret in request.secrets.items():
+            self._plan_secret(name, secret)
+        if self._problems:
+            raise InvalidInputError(self._problems)
+        refuse_new_calendar_entries(tx, settings, request.calendars.values())
+
+    @property
+    def version(self) -> str:
+        """Values count only as they are stored, so that guesses cannot be tested against it."""
+        stored = {name: each.version for name, each in self._calendars.items()}
+        named = [self._channels.get(name) for name in self._request.channels]
+        return version_of(self.changes, self._request.calendars, stored, named, self._sealed)
+
+    def will_have(self, section: Section) -> set[str]:
+        created = (each for each in self.changes if each.action is Action.CREATE)
+        return {
+            *self._sources[section],
+            *(each.name for each in created if each.section == section),
+        }
+
+    def plan_removals(
+        self, pruned: Collection[str], *, saved: Iterable[StoredJob], leaving: Collection[str]
+    ) -> None:
+        """What a job still needs is kept. `leaving` has the ids of replaced and removed jobs."""
+        gone = [
+            (section, name)
+            for section, known in self._sources.items()
+            for name, source in known.items()
+            if source in pruned and name not in getattr(self._request, section)
+        ]
+        saved = list(saved) if gone else []
+        for section, name in gone:
+            others = (job for job in jobs.mentioning(self._tx, name) if job.id not in leaving)
+            if user := next((job for job in (*saved, *others) if _uses(job, section, name)), None):
+                kept = message(
+                    "kept_for_job",
+                    "Its source no longer has this. It is kept, since the job “{job}” names it.",
+                    job=user.name,
+                )
+                self._warn(section, name, kept)
+            else:
+                self.changes.append(
+                    ResourceChange(section=section, name=name, action=Action.REMOVE)
+                )
+        self._warn_if_no_default_is_left()
+
+    def save(self, author_of: Callable[[str | None], Actor]) -> None:
+        """Call this before the jobs are saved, since their due times may depend on a calendar."""
+        tx, request, new_calendars = self._tx, self._request, {}
+        for change in self.changes:
+            section, name = cast(Section, change.section), change.name
+            source = self._new_sources.get((section, name)) or self._sources[section].get(name)
+            author = author_of(source)
+            if change.action is Action.REMOVE:
+                self._remove(section, name)
+                audit.note(tx, author, f"{section[:-1]}.deleted", name)
+            elif [each.field for each in change.fields] != ["source"]:
+                if section == "calendars":
+                    new_calendars[name] = request.calendars[name], author.name
+                elif section == "channels":
+                    self._save_channel(name, request.channels[name], author)
+                else:
+                    value = request.secrets[name].value or ""
+                    secrets.put(tx, name, self._vault.seal(value), by=author.name)
+                audit.note(tx, author, f"{section[:-1]}.set", name)
+        save_calendars(tx, new_calendars)
+        for (section, name), source in self._new_sources.items():
+            sources.put(tx, section, name, source)
+
+    def _warn_if_no_default_is_left(self) -> None:
+        removed = {
+            each.name
+            for each in self.changes
+            if (each.section, each.action) == ("channels", Action.REMOVE)
+        }
+        defaults = {name: each.is_default for name, each in self._channels.items()}
+        defaults |= {name: each.default for name, each in self._request.channels.items()}
+        if (named := set(filter(defaults.get, defaults))) and named <= removed:
+            self._warn("channels", min(named), _LAST_DEFAULT)
+
+    def _plan_calendar(self, name: str, entry: CalendarEntry) -> None:
+        old = self._calendars.get(name)
+        fields = _differences(old.to_data(), entry.to_data()) if old else []
+        if old and old.unreadable:
+            fields.append(FieldChange(field="unreadable", before=old.unreadable.detail, after=None))
+        self._note("calendars", name, entry, fields)
+        if warning := entry.running_out(name, self._tx.now):
+            self._warn("calendars", name, warning)
+
+    def _plan_channel(self, name: str, entry: ChannelEntry) -> None:
+        old = self._channels.get(name)
+        try:
+            if entry.url.value:
+                service_for(name, entry.url.value)
+        except InvalidInputError as error:
+            self._problems.append(Problem(error.problems[0].message, f"channels.{name}.url"))
+        if not self._can_exist("channels", name, entry.url):
+            return
+        fields = []
+        if old:
+            before = {"language": old.language, "timezone": old.timezone, "default": old.is_default}
+            fields = _differences(before, self._settings_of(entry))
+            fields += self._hidden_change("channels", name, old.sealed, entry.url.value)
+        self._note("channels", name, entry, fields)
+
+    def _plan_secret(self, name: str, entry: SecretEntry) -> None:
+        if self._can_exist("secrets", name, entry):
+            sealed = self._sealed.get(name)
+            fields = self._hidden_change("secrets", name, sealed, entry.value) if sealed else []
+            self._note("secrets", name, entry, fields)
+
+    def _can_exist(self, section: Section, name: str, given: UrlEntry | SecretEntry) -> bool:
+        """A dry run takes a value that has not been read as one that will be there."""
+        is_elsewhere = given.from_env or given.from_file
+        if given.value is not None or is_elsewhere or name in self._sources[section]:
+            return True
+        self._warn(section, name, _NO_VALUE)
+        return False
+
+    def _hidden_change(
+        self, section: Section, name: str, sealed: str, value: str | None
+    ) -> list[FieldChange]:
+        if value is not None and not self._compares_values:
+            self._warn(section, name, _NOT_COMPARED)
+        if value is None or not self._compares_values or self._holds(name, sealed, value):
+            return []
+        return [
+            FieldChange(field="url" if section == "channels" else "value", before=None, after=None)
+        ]
+
+    def _holds(self, name: str, sealed: str, value: str) -> bool:
+        try:
+            return self._vault.unseal(name, sealed) == value
+        except JobclockError:  # It has another key, so saving it again mends it.
+            return False
+
+    def _note(self, section: Section, name: str, entry: Owned, fields: list[FieldChange]) -> None:
+        is_new, before = name not in self._sources[section], self._sources[section].get(name)
+        if (source := entry.source or self._request.source or before) != before:
+            self._new_sources[section, name] = source
+            if not is_new:
+                fields = [*fields, FieldChange(field="source", before=before, after=source)]
+        if is_new or fields:
+            action = Action.CREATE if is_new else Action.UPDATE
+            self.changes.append(
+                ResourceChange(section=section, name=name, action=action, fields=fields)
+            )
+
+    def _warn(self, section: Section, name: str, warning: Message) -> None:
+        self.warnings.append(
+            ResourceWarning(section=section, name=name, code=warning.code, detail=str(warning))
+        )
+
+    def _settings_of(self, entry: ChannelEntry) -> dict[str, Any]:
+        zone = entry.timezone or self._settings.timezone
+        return {"language": entry.language, "timezone": zone, "default": entry.default}
+
+    def _save_channel(self, name: str, entry: ChannelEntry, author: Actor) -> None:
+        old, url = self._channels.get(name), entry.url.value
+        if old and (url is None or self._holds(name, old.sealed, url)):
+            address = old.service, old.sealed  # The result of its last try then stays too.
+        else:
+            address = service_for(name, url or ""), self._vault.seal(url or "")
+        channel = StoredChannel(name, *address, *self._settings_of(entry).values())
+        channels.put(self._tx, channel, by=author.name)
+        outbox.try_again_now(self._tx, name)
+
+    def _remove(self, section: Section, name: str) -> None:
+        {"calendars": calendars, "channels": channels, "secrets": secrets}[section].remove(
+            self._tx, name
+        )
+        if section == "channels":
+            outbox.abandon(self._tx, name, channel_not_found(name))
+
+
+def _uses(job: StoredJob, section: Section, name: str) -> bool:
+    if section == "secrets":
+        return any(name in script.secrets for script in job.definition.scripts())
+    return (_LINKS[section], name) in links_of(job.definition)
+
+
+def _differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[FieldChange]:
+    return [
+        FieldChange(field=name, before=before.get(name), after=after.get(name))
+        for name in {**before, **after}
+        if (before.get(name) or None) != (after.get(name) or None)
+    ]

@@ -1,0 +1,1 @@
+"""Reads systemd's timers, with their services, as jobs."""
