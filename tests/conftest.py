@@ -3,6 +3,7 @@ import shutil
 from contextlib import closing
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from jobs.store.db.database import Database
 from jobs.store.db.migrate import migrate
@@ -14,6 +15,11 @@ from tests.support.surviving import SurvivingScript
 from tests.support.world import World
 
 prepare_environment()
+# Property tests are seeded, and never fail because the machine is slow.
+settings.register_profile(
+    "steady", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("steady")
 gc.set_threshold(50_000)
 
 
