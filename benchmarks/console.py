@@ -1,4 +1,4 @@
-"""The console's pages with 10,000 jobs and a million runs, on both databases."""
+"""The console's pages with 100 teams, 10,000 jobs and a million runs, on both databases."""
 
 import time
 from datetime import UTC, datetime, timedelta
@@ -15,7 +15,18 @@ from jobs.store.db.schema import attempts, job_health, jobs, runs
 from tests.support.visitor import PASSWORD, Page
 
 JOBS = 10_000
+TEAMS = 100
 DAYS = 100
+_LISTS = (
+    "/",
+    "/jobs",
+    "/jobs?q=job",
+    "/runs",
+    "/runs?status=succeeded",
+    "/timeline",
+    "/audit",
+    "/alerts",
+)
 _REQUESTS = 9
 
 
@@ -23,20 +34,32 @@ def measure(sqlite: NewDatabase, postgres: NewDatabase) -> dict[str, Any]:
     return {"SQLite": _on(sqlite()), "PostgreSQL": _on(postgres())}
 
 
-def _on(url: str) -> dict[str, float]:
+def _on(url: str) -> dict[str, Any]:
     settings = {"retention": f"{2 * DAYS}d"}
     with cluster(url, **settings) as first:
         _add_jobs(first)
     # The service is away meanwhile, since this one transaction would keep it from its database.
     _add_history(first)
-    with cluster(url, **settings) as running, _signed_in(running) as browser:
+    with (
+        cluster(url, **settings) as running,
+        _signed_in(running, "admin", role="admin") as admin,
+        _signed_in(running, "member", teams={"team-7": "admin"}) as member,
+    ):
+        pages = {path: _milliseconds(admin, path) for path in _pages()}
+        lists = {
+            path: {"admin": _milliseconds(admin, path), "team": _milliseconds(member, path)}
+            for path in _LISTS
+        }
+    return {"pages": pages, "lists of a team": lists}
 
-        def milliseconds(path: str) -> float:
-            began = time.perf_counter()
-            browser.get(path).raise_for_status()
-            return (time.perf_counter() - began) * 1000
 
-        return {path: median(milliseconds(path) for _ in range(_REQUESTS)) for path in _pages()}
+def _milliseconds(browser: httpx.Client, path: str) -> float:
+    def once() -> float:
+        began = time.perf_counter()
+        browser.get(path).raise_for_status()
+        return (time.perf_counter() - began) * 1000
+
+    return median(once() for _ in range(_REQUESTS))
 
 
 def _pages() -> list[str]:
@@ -60,10 +83,12 @@ def _add_jobs(running: Cluster) -> None:
             "script": "true",
             "cron": f"{n % 60} {n // 60 % 24} * * *",
             "tags": [f"team-{n % 20}"],
+            "team": f"team-{n % TEAMS}",
         }
         for n in range(JOBS)
     ]
-    running.api.call("POST", "/apply", {"jobs": daily})
+    teams = {f"team-{n}": {"trusted": True} for n in range(TEAMS)}
+    running.api.call("POST", "/apply", {"jobs": daily, "teams": teams})
     running.api.call("PUT", "/calendars/closed", {"weekly": [{"days": ["sat", "sun"]}]})
 
 
@@ -99,9 +124,9 @@ def _add_history(stopped: Cluster) -> None:
             tx.execute(text("ANALYZE"))
 
 
-def _signed_in(running: Cluster) -> httpx.Client:
-    user = {"name": "reader", "password": PASSWORD}
-    running.api.call("POST", "/users", user | {"role": "admin"})
+def _signed_in(running: Cluster, name: str, **roles: object) -> httpx.Client:
+    user = {"name": name, "password": PASSWORD}
+    running.api.call("POST", "/users", user | roles)
     with httpx.Client(base_url=running.api.url) as browser:
         browser.post("/sign-in", data=Page(browser.get("/sign-in")).fields | user)
     return httpx.Client(base_url=running.api.url, cookies=browser.cookies, timeout=60)

@@ -95,6 +95,7 @@ class JobFields(TypedDict, total=False):
     alerts: Alerts | None
     expect: Mapping[str, ExpectedValue]
     keep_for: Duration | None
+    team: str | None
     keep_output: bool
     keep_children: bool
     annotations: Mapping[str, str]

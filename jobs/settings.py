@@ -17,14 +17,17 @@ from pydantic import (
     SecretStr,
     TypeAdapter,
     ValidationError,
+    ValidationInfo,
+    field_validator,
 )
 from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from jobs.errors import InvalidInputError, Problem
+from jobs.errors import BadValueError, InvalidInputError, Problem
 from jobs.home import DATABASE, Home
 from jobs.messages import Message, excerpt, message
-from jobs.model import limits
+from jobs.model import limits, refusals
+from jobs.model.access import Role
 from jobs.model.fields import Duration, PositiveDuration, SearchText
 from jobs.model.pydantic_errors import problems_of
 from jobs.schedule.zones import find_zone, local_zone_name
@@ -61,6 +64,13 @@ def _unless_link(port: object) -> object:
 
 def _web_address(url: SecretStr) -> SecretStr:
     TypeAdapter(HttpUrl).validate_python(url.get_secret_value())
+    return url
+
+
+def _issuer(url: str) -> str:
+    address = TypeAdapter(HttpUrl).validate_python(url)
+    if address.scheme != "https" and address.host not in ("localhost", "127.0.0.1", "[::1]"):
+        raise BadValueError(message("issuer_not_https", "This must begin with https://"))
     return url
 
 
@@ -105,6 +115,15 @@ class Settings(_FromEnvironment):
     port: Annotated[int, Field(ge=0, le=65535), BeforeValidator(_unless_link)] = 8080
     public_url: Annotated[str, AfterValidator(lambda url: url.rstrip("/"))] | None = None
 
+    oidc_issuer: Annotated[str, AfterValidator(_issuer)] | None = None
+    oidc_client_id: str | None = Field(None, validate_default=True)
+    oidc_client_secret: SecretStr | None = None
+    oidc_scopes: str = "openid profile email"
+    oidc_groups_claim: str = "groups"
+    oidc_groups: Annotated[dict[str, Role], NoDecode, BeforeValidator(_mapping)] = Field(
+        default_factory=dict
+    )
+
     node: SearchText = Field(default_factory=socket.gethostname)
     labels: Annotated[list[SearchText], NoDecode, BeforeValidator(_words)] = Field(
         default_factory=list
@@ -130,6 +149,13 @@ class Settings(_FromEnvironment):
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)
     ] = "info"
+
+    @field_validator("oidc_client_id")
+    @classmethod
+    def _given_with_an_issuer(cls, client_id: str | None, info: ValidationInfo) -> str | None:
+        if info.data.get("oidc_issuer") and not client_id:
+            raise BadValueError(refusals.REQUIRED)
+        return client_id
 
     @property
     def database_url(self) -> str:

@@ -10,6 +10,7 @@ from jobs.admin.channels import ChannelAdmin
 from jobs.admin.cluster import ClusterAdmin
 from jobs.admin.forecast import Forecaster
 from jobs.admin.history import HistoryAdmin
+from jobs.admin.hooks import HookAdmin
 from jobs.admin.job_state import StateAdmin
 from jobs.admin.jobs import JobAdmin
 from jobs.admin.overview import OverviewAdmin
@@ -17,6 +18,8 @@ from jobs.admin.runs import RunAdmin
 from jobs.admin.secrets import SecretAdmin
 from jobs.admin.selection import SelectionAdmin
 from jobs.admin.sign_ins import SignIns
+from jobs.admin.sign_on import SignOn
+from jobs.admin.teams import TeamAdmin
 from jobs.admin.tokens import TokenAdmin
 from jobs.admin.users import UserAdmin
 from jobs.admin.why import Explainer
@@ -49,4 +52,7 @@ class Admin:
         self.forecast = Forecaster(store).forecast
         self.users = UserAdmin(store, vault)
         self.sign_ins = SignIns(store)
+        self.sign_on = SignOn(store, settings)
+        self.teams = TeamAdmin(store, settings)
+        self.hooks = HookAdmin(store, settings, vault)
         self.overview = OverviewAdmin(store, settings)

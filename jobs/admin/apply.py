@@ -1,25 +1,27 @@
 """Makes the stored jobs match a set of definitions, all or nothing."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cache, cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 from jobs.admin import served_warnings
 from jobs.admin.crontab_lines import with_stored_names
 from jobs.admin.followers import follow_renames
 from jobs.admin.job_warnings import JobWarnings
 from jobs.admin.resource_plan import ResourcePlan
-from jobs.admin.saving import Changes, Revision, unknown_pools
+from jobs.admin.saving import Changes, Revision
 from jobs.admin.stale_writes import refuse_if_plan_is_stale
+from jobs.admin.team_checks import follow_team, problems_of_job
+from jobs.admin.team_of_set import for_its_team
 from jobs.admin.undone_changes import undone_changes
 from jobs.errors import BadValueError, InvalidInputError, Problem, TooLargeError
 from jobs.log import log
 from jobs.memory import releasing_memory
 from jobs.messages import Message, message, verbatim
-from jobs.model.access import Actor, ActorKind, Role
+from jobs.model.access import Access, Actor, ActorKind, Role
 from jobs.model.base import Notice
 from jobs.model.calendars import Blackouts
 from jobs.model.history import differences
@@ -33,6 +35,7 @@ from jobs.rules.job_rules import JobRules
 from jobs.rules.links import Link
 from jobs.rules.reasons import KEPT_FOR_CALLS
 from jobs.rules.stored_job import Pause, StoredJob
+from jobs.rules.teams import placed
 from jobs.schedule.zones import find_zone
 from jobs.settings import Settings
 from jobs.store.access import audit
@@ -44,6 +47,9 @@ from jobs.store.store import Store
 
 _TIMES_SHOWN = 3
 _MOST_LOGGED_WARNINGS = 100
+_ID_NOT_FOR_TEAMS = message(
+    "id_not_for_teams", "Only an admin of the whole installation can choose a new job's id."
+)
 _IMPORTED_FIELDS = ("id", "created_by", "created_at", "updated_by", "updated_at")
 
 
@@ -64,20 +70,21 @@ class Applier:
         must not keep it from starting: an active job may go, and a channel may be missing. Each is
         the author of its own changes, and `pool_sources` says which of them has each pool.
         """
-        actor.require(Role.VIEWER)
-        if not (actor.has(Role.ADMIN) or _asks_for_a_dry_run(data)):
-            actor.require(Role.ADMIN)
+        access = actor.access(Role.VIEWER)
+        if not (actor.has_anywhere(Role.ADMIN) or _asks_for_a_dry_run(data)):
+            actor.access(Role.ADMIN)
         request = validated(ApplyRequest, data)
+        if not request.dry_run:
+            access = actor.access(Role.ADMIN)
         _check_pruning(request)
         request.jobs[:] = [entry.with_zone(self._settings.timezone) for entry in request.jobs]
         with self._store.read() if request.dry_run else self._store.write() as tx:
             if not request.dry_run:
                 jobs.lock_definitions(tx)
-            request.jobs[:], doubts = with_stored_names(tx, request)
-            resources = ResourcePlan(
-                tx, request, self._settings, self._vault, compares_values=actor.has(Role.ADMIN)
-            )
-            plan = _Plan(tx, actor, request, served, resources)
+            access, request = for_its_team(tx, access, request)
+            request.jobs[:], doubts = with_stored_names(tx, access.scope, request)
+            resources = ResourcePlan(tx, access, request, self._settings, self._vault, served)
+            plan = _Plan(tx, access, request, served, resources)
             if request.expected_version is not None:
                 refuse_if_plan_is_stale(plan.version, request.expected_version)
             remove_active = bool(served) or request.sync or request.dry_run
@@ -102,13 +109,13 @@ class _Plan:
     def __init__(
         self,
         tx: Transaction,
-        actor: Actor,
+        access: Access,
         request: ApplyRequest,
         served: Collection[str],
         resources: ResourcePlan,
     ) -> None:
         self._resources = resources
-        self._tx, self._actor, self._request = tx, actor, request
+        self._tx, self._access, self._request = tx, access, request
         self._files = {source: Actor(source, Role.ADMIN, ActorKind.FILE) for source in served}
         self.changes = Changes()
         self._adopted: list[Revision] = []
@@ -116,6 +123,7 @@ class _Plan:
         self._pools = self._plan_pools()
         self._last_versions = versions.last_numbers(tx, [job.id for job in request.jobs if job.id])
         matches = self._matches()
+        self._fit_to_teams(matches)
         tx.read_clock_again()
         self._now = tx.now
         for entry, old in zip(request.jobs, matches, strict=True):
@@ -133,6 +141,8 @@ class _Plan:
         self._followers = follow_renames(tx, self.changes, leave=kept, lock=not request.dry_run)
         """Jobs outside the set that change because they follow a renamed one."""
         self.changes.revised += self._followers
+        self._relabelled = self._follow_teams(kept)
+        self.changes.revised += self._relabelled
         self._follower_warnings = {
             old.id: served_warnings.of_follower(tx, old) for old, _ in self._followers
         }
@@ -221,7 +231,7 @@ class _Plan:
             return _next_times(rules, known, self._now) if enabled else []
 
         changes = [
-            JobChange(name=job.name, action=Action.CREATE, warnings=notices(job))
+            JobChange(name=job.name, team=job.team, action=Action.CREATE, warnings=notices(job))
             for job in self.changes.created
         ]
         for old, new in (*self.changes.revised, *self._adopted):
@@ -240,12 +250,20 @@ class _Plan:
             )
             changes.append(
                 JobChange(
-                    name=new.name, action=Action.UPDATE, fields=fields, warnings=found, **moved
+                    name=new.name,
+                    team=new.team,
+                    action=Action.UPDATE,
+                    fields=fields,
+                    warnings=found,
+                    **moved,
                 )
             )
-        outside_the_set = len(self._followers) + len(self._kept_for_calls)
+        outside_the_set = len(self._followers) + len(self._kept_for_calls) + len(self._relabelled)
         unchanged = len(self._request.jobs) + outside_the_set - len(changes)
-        changes += [JobChange(name=job.name, action=Action.REMOVE) for job in self.changes.removed]
+        changes += [
+            JobChange(name=job.name, team=job.team, action=Action.REMOVE)
+            for job in self.changes.removed
+        ]
         return ApplyResult(
             changes=changes,
             unchanged=unchanged,
@@ -259,8 +277,12 @@ class _Plan:
     def _plan_removals(self, sources: Collection[str], kept: Collection[str]) -> None:
         lock = not self._request.dry_run
         same_source = jobs.find_all(self._tx, "source", sources, lock=lock)
-        gone = [job for job in same_source if job.id not in kept]
+        may_prune = self._resources.may_prune
+        gone = [
+            job for job in same_source if job.id not in kept and may_prune(job.team, job.source)
+        ]
         for job in gone:
+            self._access.require_for(job.team)
             if lock and (successor := self._successors.get(job.name)):
                 calls.hand_over(self._tx, job.id, to=successor)
         called = jobs_with_calls(self._tx, [job.id for job in gone], lock=lock)
@@ -272,31 +294,58 @@ class _Plan:
         self.changes.revised += self._kept_for_calls
 
     def _author(self, source: str | None) -> Actor:
-        return self._files.get(source or "", self._actor)
+        return self._files.get(source or "", self._access.actor)
 
     def _plan_pools(self) -> list[FieldChange]:
-        limits = {name: pool.limit for name, pool in pools.by_name(self._tx).items()}
-        known = limits.keys() | self._request.pools.keys()
-        if problems := [
-            problem
-            for index, job in enumerate(self._request.jobs)
-            for problem in unknown_pools(job, known, f"jobs.{index}.")
-        ]:
-            raise InvalidInputError(problems)
-        return [
+        limits = {
+            name: pool.limit for name, pool in pools.visible(self._tx, self._access.scope).items()
+        }
+        self._known_pools = limits.keys() | self._request.pools.keys()
+        changes = [
             FieldChange(field=name, before=limits.get(name), after=pool.limit)
             for name, pool in self._request.pools.items()
             if name not in limits or (limits[name] != pool.limit and not pool.if_missing)
+        ]
+        if changes:
+            self._access.require_for(None)
+        return changes
+
+    def _fit_to_teams(self, matches: Sequence[StoredJob | None]) -> None:
+        """An entry that does not name a team leaves its job in the one that it has."""
+        entries, known, problems = self._request.jobs, self._resources.teams, []
+        for index, (entry, old) in enumerate(zip(entries, matches, strict=True)):
+            place = f"jobs.{index}."
+            if old:
+                self._access.require_for(old.team)
+                if old.team and "team" not in entry.model_fields_set:
+                    entry = entry.model_copy(update={"team": old.team})
+            elif entry.id and not self._access.actor.has(self._access.role):
+                # An id could take over a deleted job's history, or hide another job's name.
+                problems.append(Problem(_ID_NOT_FOR_TEAMS, f"{place}id"))
+            entries[index] = entry = placed(entry, known.get(entry.team or ""))
+            problems += problems_of_job(self._access, entry, known, self._known_pools, place)
+        if problems:
+            raise InvalidInputError(problems[:MOST_PROBLEMS])
+
+    def _follow_teams(self, kept: Collection[str]) -> list[Revision]:
+        leave = {*kept, *(job.id for job in (*self.changes.saved, *self.changes.removed))}
+        by, lock = self._access.actor.name, not self._request.dry_run
+        return [
+            revision
+            for old, new in self._resources.changed_teams
+            for revision in follow_team(self._tx, old, new, by=by, leave=leave, lock=lock)
         ]
 
     def _matches(self) -> list[StoredJob | None]:
         """Find each entry's stored job by its id, or else by its name, or else its earlier name."""
         entries, lock = self._request.jobs, not self._request.dry_run
         names = {name for job in entries for name in (job.name, job.renamed_from) if name}
-        by_name = {job.name: job for job in jobs.find_all(self._tx, "name", names, lock=lock)}
-        by_id = {
-            job.id: job for job in jobs.find_all(self._tx, "id", self._last_versions, lock=lock)
-        }
+
+        def found(key: Literal["id", "name"], values: Collection[str]) -> dict[str, StoredJob]:
+            stored = jobs.find_all(self._tx, key, values, lock=lock)
+            return {getattr(job, key): job for job in stored if self._access.scope.covers(job.team)}
+
+        by_name, by_id = found("name", names), found("id", self._last_versions)
         matches = [by_id.get(job.id or "") for job in entries]
         taken = {old.id for old in matches if old}
         for key in ("name", "renamed_from"):

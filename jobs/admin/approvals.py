@@ -3,7 +3,7 @@
 from jobs.admin.lookup import find_run, find_step
 from jobs.errors import ConflictError
 from jobs.messages import Message, message
-from jobs.model.access import Actor, Role
+from jobs.model.access import Access, Actor, Role
 from jobs.model.requests import RejectRequest
 from jobs.model.run import Run, RunStep
 from jobs.model.validation import validated
@@ -18,24 +18,24 @@ class ApprovalAdmin:
         self._store = store
 
     def approve(self, actor: Actor, run_id: int, step: str) -> Run:
-        actor.require(Role.OPERATOR)
-        return self._decide(actor, run_id, step, None)
+        access = actor.access(Role.OPERATOR)
+        return self._decide(access, run_id, step, None)
 
     def reject(self, actor: Actor, run_id: int, step: str, data: object) -> Run:
         """The step fails, and the run goes on as after any failure."""
-        actor.require(Role.OPERATOR)
+        access = actor.access(Role.OPERATOR)
         reason = validated(RejectRequest, data).reason
-        return self._decide(actor, run_id, step, step_reasons.rejected(actor.name, reason))
+        return self._decide(access, run_id, step, step_reasons.rejected(actor.name, reason))
 
-    def _decide(self, actor: Actor, run_id: int, step: str, rejection: Message | None) -> Run:
+    def _decide(self, access: Access, run_id: int, step: str, rejection: Message | None) -> Run:
         with self._store.write() as tx:
-            name = find_step(find_run(tx, run_id), step).name
-            is_decided = decide(tx, run_id, name, by=actor.name, rejection=rejection)
-            run = find_run(tx, run_id)
+            name = find_step(find_run(tx, access, run_id), step).name
+            is_decided = decide(tx, run_id, name, by=access.actor.name, rejection=rejection)
+            run = find_run(tx, access, run_id)
             if not is_decided:
                 raise ConflictError(_not_waiting(find_step(run, name)))
             action = "step.rejected" if rejection else "step.approved"
-            audit.note(tx, actor, action, run.job, run=run.id, step=name)
+            audit.note(tx, access.actor, action, audit.of_run(run), run=run.id, step=name)
             return run
 
 

@@ -28,7 +28,7 @@ class CalendarAdmin:
         self._store, self._settings = store, settings
 
     def listed(self, actor: Actor) -> list[Calendar]:
-        actor.require(Role.VIEWER)
+        actor.access(Role.VIEWER)
         with self._store.read() as tx:
             return [_with_warnings(each, tx.now) for each in calendars.by_name(tx).values()]
 

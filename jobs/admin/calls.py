@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 from typing import Any, cast
 from uuid import uuid4
 
-from jobs.admin.lookup import find_job, is_storable
+from jobs.admin.lookup import find_job, is_storable, refuse_if_external
 from jobs.admin.older_nodes import refuse_beside_first_release
 from jobs.errors import ConflictError, InvalidInputError, NotFoundError
 from jobs.messages import excerpt, message
 from jobs.model import refusals
-from jobs.model.access import Actor, ActorKind, Role
+from jobs.model.access import Access, Actor, ActorKind, Role
 from jobs.model.base import Page
 from jobs.model.calls import Call, CallRequest, CallsRequest, ScheduledCall, ScheduledCalls
 from jobs.model.pydantic_errors import MOST_PROBLEMS
@@ -35,33 +35,33 @@ class CallAdmin:
 
     def schedule(self, actor: Actor, job: str, data: object) -> ScheduledCall | ScheduledCalls:
         """`data` is one call, or several under `calls`."""
-        actor.require(Role.OPERATOR)
+        access = actor.access(Role.OPERATOR)
         if "calls" in as_mapping(data):
             requests = validated(CallsRequest, data).calls
-            return ScheduledCalls(calls=self._save(actor, job, requests, "calls.{}."))
+            return ScheduledCalls(calls=self._save(access, job, requests, "calls.{}."))
         return self.schedule_one(actor, job, data)
 
     def schedule_one(self, actor: Actor, job: str, data: object) -> ScheduledCall:
-        actor.require(Role.OPERATOR)
-        return self._save(actor, job, [validated(CallRequest, data)], "")[0]
+        access = actor.access(Role.OPERATOR)
+        return self._save(access, job, [validated(CallRequest, data)], "")[0]
 
     def page(self, actor: Actor, job: str, query: CallQuery) -> Page[Call]:
-        actor.require(Role.VIEWER)
+        access = actor.access(Role.VIEWER)
         with self._store.read() as tx:
-            stored = find_job(tx, job)
+            stored = find_job(tx, access, job)
             found, cursors = calls.page(tx, stored.id, query)
         return Page(items=[Call(**_shown(stored, each)) for each in found], **cursors._asdict())
 
     def cancel(self, actor: Actor, job: str, key: str) -> None:
         """This also stops the call's run, if no node has taken that yet."""
-        actor.require(Role.OPERATOR)
+        access = actor.access(Role.OPERATOR)
         with self._store.write() as tx:
-            stored = find_job(tx, job)
+            stored = find_job(tx, access, job)
             if is_storable(key):
                 removed = calls.remove(tx, stored.id, [key])
                 if cancel_queued(tx, stored.id, key, reasons.stopped(actor.name)) or removed:
                     if actor.kind is ActorKind.USER:
-                        audit.note(tx, actor, "calls.cancelled", stored.name, key=key)
+                        audit.note(tx, actor, "calls.cancelled", audit.of_job(stored), key=key)
                     return
         raise NotFoundError(
             message("call_not_found", "No call is waiting with the key “{key}”.", key=excerpt(key))
@@ -69,9 +69,9 @@ class CallAdmin:
 
     def cancel_all(self, actor: Actor, job: str) -> int:
         """Calls that are scheduled meanwhile are kept."""
-        actor.require(Role.OPERATOR)
+        access = actor.access(Role.OPERATOR)
         with self._store.read() as tx:
-            stored, last = find_job(tx, job), calls.last_id(tx)
+            stored, last = find_job(tx, access, job), calls.last_id(tx)
         count, removed = 0, 1
         while removed:
             with self._store.write() as tx:
@@ -79,19 +79,21 @@ class CallAdmin:
                 if not removed:
                     count += cancel_queued(tx, stored.id, None, reasons.stopped(actor.name))
                     if count:
-                        audit.note(tx, actor, "calls.cancelled", stored.name, calls=count)
+                        audit.note(tx, actor, "calls.cancelled", audit.of_job(stored), calls=count)
         return count
 
     def _save(
-        self, actor: Actor, job: str, requests: Sequence[CallRequest], place: str
+        self, access: Access, job: str, requests: Sequence[CallRequest], place: str
     ) -> list[ScheduledCall]:
         with self._store.write() as tx:
-            stored = find_job(tx, job)
+            stored = find_job(tx, access, job)
             if not calls.keep_job(tx, stored.id):
                 raise NotFoundError(refusals.job_not_found(job))
             _check(stored, requests, place)
             refuse_beside_first_release(tx, self._settings, "calls")
-            wanted = [(_new_call(stored, each, actor, tx.now), each.replace) for each in requests]
+            wanted = [
+                (_new_call(stored, each, access.actor, tx.now), each.replace) for each in requests
+            ]
             added = calls.add(tx, stored.id, wanted)
             # Polling finds the later ones in time.
             soon = tx.now + 2 * self._settings.poll_interval
@@ -106,6 +108,7 @@ class CallAdmin:
 def _check(job: StoredJob, requests: Sequence[CallRequest], place: str) -> None:
     if job.unreadable:
         raise ConflictError(job.unreadable.cause)
+    refuse_if_external(job)
     problems = [
         problem
         for index, request in enumerate(requests)

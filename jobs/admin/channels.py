@@ -1,11 +1,12 @@
 """The channels that alerts go to. Their URLs can be set but never read back."""
 
+from jobs.admin.lookup import find_owner, find_team
 from jobs.admin.references import refuse_if_used
 from jobs.admin.stale_writes import refuse_if_stale
 from jobs.errors import BadValueError, InvalidInputError, NotFoundError
 from jobs.messages import message
 from jobs.model import refusals
-from jobs.model.access import Actor, Role
+from jobs.model.access import Access, Actor, Role, Scope, full_name, split_name
 from jobs.model.alerts import (
     MAIL_CHANNEL,
     AlertKind,
@@ -17,10 +18,18 @@ from jobs.model.alerts import (
 from jobs.model.base import Notice
 from jobs.model.fields import normal_name
 from jobs.model.requests import KeyName
+from jobs.model.teams import TeamSettings
 from jobs.model.validation import validated
 from jobs.rules.links import Link
-from jobs.service.notification import MAIL_SERVICE, Notification, send_notification, service_of
+from jobs.service.notification import (
+    MAIL_SERVICE,
+    Notification,
+    refuse_unless_plain,
+    send_notification,
+    service_of,
+)
 from jobs.store.access import audit
+from jobs.store.access.audit import Subject
 from jobs.store.alerts import channels, outbox
 from jobs.store.alerts.channels import StoredChannel
 from jobs.store.alerts.outbox import PendingAlert
@@ -34,20 +43,28 @@ class ChannelAdmin:
     def __init__(self, store: Store, vault: Vault, *, timezone: str) -> None:
         self._store, self._vault, self._timezone = store, vault, timezone
 
-    def listed(self, actor: Actor) -> list[Channel]:
-        actor.require(Role.VIEWER)
+    def listed(self, actor: Actor, team: str | None = None) -> list[Channel]:
+        access = actor.access(Role.VIEWER)
         with self._store.read() as tx:
-            return channels.listed(tx)
+            scope = Scope(frozenset([find_team(tx, access, team).name])) if team else access.scope
+            return channels.listed(tx, scope)
 
-    def put(self, actor: Actor, name: str, data: object) -> Channel:
-        actor.require(Role.ADMIN)
-        name = validated(KeyName, {"name": name}).name
+    def put(self, actor: Actor, name: str, data: object, team: str | None = None) -> Channel:
+        access = actor.access(Role.ADMIN)
+        with self._store.read() as tx:
+            owner, name = find_owner(tx, access, name, team)
+        team = owner.name if owner else None
+        name = full_name(team, validated(KeyName, {"name": name}).name)
         request = validated(ChannelRequest, data)
         given = (
-            (service_for(name, request.url), self._vault.seal(request.url)) if request.url else None
+            (service_for(name, request.url, owner), self._vault.seal(request.url))
+            if request.url
+            else None
         )
         with self._store.write() as tx:
             jobs.lock_definitions(tx)
+            if team:  # It may have been removed meanwhile.
+                find_team(tx, access, team)
             old = channels.by_name(tx).get(name)
             refuse_if_stale(name, old, request.expected_version)
             address = given or (old and (old.service, old.sealed))
@@ -57,45 +74,56 @@ class ChannelAdmin:
             channel = StoredChannel(name, *address, request.language, zone, request.default)
             channels.put(tx, channel, by=actor.name)
             outbox.try_again_now(tx, name)
-            audit.note(tx, actor, "channel.set", name)
-            return next(each for each in channels.listed(tx) if each.name == name)
+            audit.note(tx, actor, "channel.set", _subject(name))
+            return next(
+                each for each in channels.listed(tx, access.scope) if each.full_name == name
+            )
 
-    def delete(self, actor: Actor, name: str) -> None:
-        actor.require(Role.ADMIN)
+    def delete(self, actor: Actor, name: str, team: str | None = None) -> None:
+        access = actor.access(Role.ADMIN)
         with self._store.write() as tx:
             jobs.lock_definitions(tx)
-            name = _find(tx, name).name
+            name = _find(tx, access, name, team).name
             refuse_if_used(tx, Link.CHANNEL, name)
             channels.remove(tx, name)
             outbox.abandon(tx, name, channel_not_found(name))
-            audit.note(tx, actor, "channel.deleted", name)
+            audit.note(tx, actor, "channel.deleted", _subject(name))
 
-    def test(self, actor: Actor, name: str) -> ChannelTest:
+    def test(self, actor: Actor, name: str, team: str | None = None) -> ChannelTest:
         """Send a message at once, without the outbox, and say how that went."""
-        actor.require(Role.ADMIN)
+        access = actor.access(Role.ADMIN)
         with self._store.read() as tx:
-            channel, now = _find(tx, name), tx.now
+            channel, now = _find(tx, access, name, team), tx.now
         headline = message("alert_test", "This is a test of the channel “{name}”.", name=name)
         alert = PendingAlert(0, AlertKind.TEST, headline, None, None, now, 0)
         error = send_notification(channel, self._vault, Notification([alert]))
         with self._store.write() as tx:
             channels.note_try(tx, channel.name, error)
-            audit.note(tx, actor, "channel.tested", channel.name)
+            audit.note(tx, actor, "channel.tested", _subject(channel.name))
         return ChannelTest(sent=error is None, error=Notice.maybe(error))
 
 
-def _find(tx: Transaction, name: str) -> StoredChannel:
-    if channel := channels.by_name(tx).get(normal_name(name)):
+def _find(tx: Transaction, access: Access, name: str, team: str | None) -> StoredChannel:
+    owner, name = find_owner(tx, access, name, team)
+    if channel := channels.by_name(tx).get(
+        full_name(owner.name if owner else None, normal_name(name))
+    ):
         return channel
     raise NotFoundError(channel_not_found(name))
 
 
-def service_for(name: str, url: str) -> str:
+def _subject(name: str) -> Subject:
+    return Subject(name, team=split_name(name)[0])
+
+
+def service_for(name: str, url: str, owner: TeamSettings | None) -> str:
     try:
+        if owner and not owner.trusted:
+            refuse_unless_plain(url)
         service = service_of(url)
     except BadValueError as error:
         raise InvalidInputError.at("url", error.message) from None
-    if name == MAIL_CHANNEL and service != MAIL_SERVICE:
+    if split_name(name)[1] == MAIL_CHANNEL and service != MAIL_SERVICE:
         refusal = message(
             "mail_channel_needs_mail",
             "The channel “mail” serves the mail_to of jobs, so it needs a mailto:// or "

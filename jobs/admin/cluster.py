@@ -1,12 +1,12 @@
 """Nodes and pools."""
 
-from jobs.admin.saving import pool_not_found
 from jobs.admin.stale_writes import refuse_if_stale
 from jobs.errors import ConflictError, NotFoundError
 from jobs.messages import excerpt, message
 from jobs.model.access import Actor, Role
 from jobs.model.job_set import PoolRequest
 from jobs.model.node import Node, NodeState, Pool
+from jobs.model.refusals import pool_not_found
 from jobs.model.requests import KeyName
 from jobs.model.validation import validated
 from jobs.store.access import audit
@@ -41,9 +41,9 @@ class ClusterAdmin:
         return [each.model_copy(update={"state": state}) for each in named]
 
     def pools(self, actor: Actor) -> list[Pool]:
-        actor.require(Role.VIEWER)
+        access = actor.access(Role.VIEWER)
         with self._store.read() as tx:
-            return list(pools.by_name(tx).values())
+            return list(pools.visible(tx, access.scope).values())
 
     def put_pool(self, actor: Actor, name: str, data: object) -> Pool:
         actor.require(Role.ADMIN)

@@ -15,6 +15,7 @@ from jobs.formats.crontab.names import base_name, earlier_base_name, without_dig
 from jobs.formats.job_file import STDIN
 from jobs.messages import Message, message
 from jobs.model import limits
+from jobs.model.access import EVERYTHING, Scope
 from jobs.model.definition import JobDefinition
 from jobs.model.job_set import ApplyRequest, JobEntry
 from jobs.model.queries import JobQuery
@@ -78,7 +79,7 @@ class NamedEntries(NamedTuple):
     """The new jobs that may be an edit of a stored one, by name."""
 
 
-def with_stored_names(tx: Transaction, request: ApplyRequest) -> NamedEntries:
+def with_stored_names(tx: Transaction, scope: Scope, request: ApplyRequest) -> NamedEntries:
     """Return the request's jobs, with each crontab line under the name of its stored job."""
     entries = list(request.jobs)
     lines = {
@@ -94,7 +95,7 @@ def with_stored_names(tx: Transaction, request: ApplyRequest) -> NamedEntries:
     candidates = [
         _Job(job.definition, job.source, [job.name, without_digest(job.name)])
         for job in stored
-        if reserved.isdisjoint((job.name, job.id))
+        if reserved.isdisjoint((job.name, job.id)) and scope.covers(job.team)
     ]
     names = _stored_names(list(lines.values()), candidates)
     taken = reserved | {job.name for job in stored}
@@ -224,7 +225,7 @@ def _free_name(name: str, taken: set[str]) -> str:
 def _all_jobs(tx: Transaction) -> Iterator[StoredJob]:
     cursor = None
     while True:
-        page, cursors = jobs.page(tx, JobQuery(limit=limits.PAGE_ITEMS, cursor=cursor))
+        page, cursors = jobs.page(tx, EVERYTHING, JobQuery(limit=limits.PAGE_ITEMS, cursor=cursor))
         cursor = cursors.next_cursor
         yield from page
         if not cursor:

@@ -17,6 +17,7 @@ from jobs.errors import JobclockError
 from jobs.home import SECRET_KEY
 from jobs.messages import Message, message, plural
 from jobs.model import limits
+from jobs.model.access import EVERYTHING, full_name
 from jobs.model.definition import JobDefinition
 from jobs.model.node import Node
 from jobs.model.queries import JobQuery
@@ -29,7 +30,7 @@ from jobs.schedule.zone_data import zone_data_version
 from jobs.schedule.zones import find_zone
 from jobs.scripts.registry import ScriptTypes
 from jobs.settings import Settings
-from jobs.store.catalog import calendars, jobs, nodes, secrets
+from jobs.store.catalog import calendars, jobs, nodes, secrets, teams
 from jobs.store.catalog.secrets import Vault
 from jobs.store.db.database import Database
 from jobs.store.db.integrity import find_damage, find_old_sqlite, find_read_only
@@ -183,7 +184,7 @@ def _jobs(tx: Transaction, settings: Settings) -> Iterator[Finding]:
     inspector = _JobInspector(tx, settings)
     examined, cursor = 0, None
     while True:
-        page, cursors = jobs.page(tx, JobQuery(limit=limits.PAGE_ITEMS, cursor=cursor))
+        page, cursors = jobs.page(tx, EVERYTHING, JobQuery(limit=limits.PAGE_ITEMS, cursor=cursor))
         cursor = cursors.next_cursor
         examined += len(page)
         for job in page:
@@ -206,6 +207,7 @@ class _JobInspector:
         self._now = tx.now
         self._launcher = Launcher(ScriptTypes(settings.interpreters))
         self._sealed = secrets.sealed(tx)
+        self._teams = teams.by_name(tx, EVERYTHING)
         key = settings.secret_key
         self._vault = Vault(
             key.get_secret_value() if key else settings.data_folder.read(SECRET_KEY) or ""
@@ -226,7 +228,7 @@ class _JobInspector:
 
     def _obstacle_to(self, script: JobDefinition) -> Message | None:
         for name in script.secrets:
-            self._vault.unseal(name, self._sealed.get(name))
+            self._vault.unseal(name, self._sealed.get(full_name(script.team, name)))
         labels = required_labels(script.target)
         if not labels or not self._known_as.isdisjoint(labels):
             return self._obstacle_here(script)
@@ -239,7 +241,12 @@ class _JobInspector:
         return None
 
     def _obstacle_here(self, script: JobDefinition) -> Message | None:
-        launch = self._launcher.order(0, script, variables={}, secrets={}, state={}).launch
+        if team := self._teams.get(script.team or ""):
+            script = script.model_copy(update={"user": team.user})
+        is_trusted = bool(team and team.trusted)
+        launch = self._launcher.order(
+            0, script, variables={}, secrets={}, state={}, is_trusted=is_trusted
+        ).launch
         if launch.workdir and not os.path.isdir(launch.workdir):  # noqa: PTH112
             return message(
                 "doctor_no_workdir",

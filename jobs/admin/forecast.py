@@ -22,11 +22,11 @@ class Forecaster:
         self._store = store
 
     def forecast(self, actor: Actor, query: ForecastQuery) -> Forecast:
-        actor.require(Role.VIEWER)
+        access = actor.access(Role.VIEWER)
         with self._store.read() as tx:
             since, until = _span(query, tx.now)
             selection = forecast.Selection(
-                until, query.job and find_job(tx, query.job).id, query.tag
+                access.scope, until, query.job and find_job(tx, access, query.job).id, query.tag
             )
             groups, blackouts = forecast.groups(tx, selection), calendars.by_name(tx)
             walk = DueTimeWalk(groups, blackouts, since, until)

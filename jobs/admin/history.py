@@ -5,6 +5,7 @@ from datetime import datetime
 from jobs.admin.jobs import JobAdmin
 from jobs.admin.lookup import find_job_id
 from jobs.admin.stale_writes import refuse_if_job_is_stale
+from jobs.admin.team_checks import in_its_team
 from jobs.errors import ConflictError, NotFoundError
 from jobs.messages import excerpt, message
 from jobs.model import limits
@@ -32,20 +33,20 @@ class HistoryAdmin:
         self._jobs = jobs
 
     def versions(self, actor: Actor, job: str, query: PageQuery) -> Page[Version]:
-        actor.require(Role.VIEWER)
+        access = actor.access(Role.VIEWER)
         with self._store.read() as tx:
-            found, cursors = versions.page(tx, find_job_id(tx, job), query)
+            found, cursors = versions.page(tx, find_job_id(tx, access, job), query)
             return Page(items=[_with_changes(tx, each) for each in found], **cursors._asdict())
 
     def version(self, actor: Actor, job: str, number: int) -> Version:
-        actor.require(Role.VIEWER)
+        access = actor.access(Role.VIEWER)
         with self._store.read() as tx:
-            return _with_changes(tx, _find_version(tx, find_job_id(tx, job), number))
+            return _with_changes(tx, _find_version(tx, find_job_id(tx, access, job), number))
 
     def difference(self, actor: Actor, job: str, *, before: int, after: int) -> Difference:
-        actor.require(Role.VIEWER)
+        access = actor.access(Role.VIEWER)
         with self._store.read() as tx:
-            job_id = find_job_id(tx, job)
+            job_id = find_job_id(tx, access, job)
             old, new = (_find_version(tx, job_id, number).definition for number in (before, after))
         return Difference(before=before, after=after, changes=differences(old, new))
 
@@ -53,14 +54,14 @@ class HistoryAdmin:
         self, actor: Actor, job: str, *, since: datetime | None, until: datetime | None
     ) -> list[PauseSpan]:
         """Return the pauses that began in that span, newest first."""
-        actor.require(Role.VIEWER)
+        access = actor.access(Role.VIEWER)
         with self._store.read() as tx:
-            job_id = find_job_id(tx, job)
+            job_id = find_job_id(tx, access, job)
             return pauses.of_job(tx, job_id, since=since, until=until, limit=_MOST_PAUSES)
 
     def roll_back(self, actor: Actor, job: str, data: object) -> Job:
-        """Make an earlier definition the next version. A pause stays as it is."""
-        actor.require(Role.ADMIN)
+        """Make an earlier definition the next version. A pause and the team stay as they are."""
+        access = actor.access(Role.ADMIN)
         request = validated(RollbackRequest, data)
         number = request.version
 
@@ -70,16 +71,18 @@ class HistoryAdmin:
             if version.unreadable:
                 raise ConflictError(reasons.unreadable_version(number))
             definition = self._jobs.read_definition(
-                version.definition.to_data() | {"enabled": current.enabled_once_mended}
+                version.definition.to_data()
+                | {"enabled": current.enabled_once_mended, "team": current.team}
             )
+            definition = in_its_team(tx, actor, definition)
             return current.revised(definition, by=actor.name, now=tx.now)
 
-        return self._jobs.revise(actor, job, restored, action="job.rolled_back")
+        return self._jobs.revise(access, job, restored, action="job.rolled_back")
 
     def audit(self, actor: Actor, query: AuditQuery) -> Page[AuditEntry]:
-        actor.require(Role.VIEWER)
+        access = actor.access(Role.VIEWER)
         with self._store.read() as tx:
-            return audit.page(tx, query)
+            return audit.page(tx, access.scope, query)
 
 
 def _find_version(tx: Transaction, job_id: str, number: int) -> StoredVersion:

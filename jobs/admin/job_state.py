@@ -17,16 +17,16 @@ class StateAdmin:
         self._store, self._settings = store, settings
 
     def get(self, actor: Actor, job: str) -> State:
-        actor.require(Role.VIEWER)
+        access = actor.access(Role.VIEWER)
         with self._store.read() as tx:
-            return job_reports.state_of(tx, find_job(tx, job).id)
+            return job_reports.state_of(tx, find_job(tx, access, job).id)
 
     def put(self, actor: Actor, job: str, data: object) -> State:
         """This needs the right to write the job, since a variable such as PATH can run anything."""
-        actor.require(Role.ADMIN)
+        access = actor.access(Role.ADMIN)
         request = validated(StateRequest, data)
         with self._store.write() as tx:
-            found = find_job(tx, job)
+            found = find_job(tx, access, job)
             if request.values:
                 refuse_beside_first_release(tx, self._settings, "state")
             job_reports.lock(tx, [found.id])
@@ -34,5 +34,7 @@ class StateAdmin:
                 found.name, job_reports.state_of(tx, found.id), request.expected_version
             )
             job_reports.set_state(tx, found.id, request.values)
-            audit.note(tx, actor, "job.state_set", found.name, names=sorted(request.values))
+            audit.note(
+                tx, actor, "job.state_set", audit.of_job(found), names=sorted(request.values)
+            )
             return job_reports.state_of(tx, found.id)

@@ -5,21 +5,26 @@ from collections.abc import Sequence
 from jobs.admin.job_warnings import JobWarnings
 from jobs.admin.references import calendar_warnings, missing_channels
 from jobs.errors import BadValueError
+from jobs.messages import message
+from jobs.model.access import Scope
 from jobs.model.base import Notice
 from jobs.model.job import Job, PauseInfo
 from jobs.rules.overlap import Activity
 from jobs.rules.stored_job import StoredJob
 from jobs.schedule.description import describe
 from jobs.store.alerts import alert_states
-from jobs.store.catalog import calls, jobs, nodes
+from jobs.store.catalog import calls, hooks, jobs, nodes
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue import backfills, job_health
 from jobs.store.queue.activity import activity_of
 from jobs.store.reports import progress
 from jobs.store.reports.next_starts import NextStarts
 
+_NO_HOOK = message("external_without_hook", "This job gets no pings until it has a hook.")
 
-def view(tx: Transaction, job: StoredJob) -> Job:
+
+def view(tx: Transaction, scope: Scope, job: StoredJob) -> Job:
+    hook = hooks.of_job(tx, job.id)
     if job.unreadable:
         found = [job.unreadable.cause]
     else:
@@ -29,12 +34,14 @@ def view(tx: Transaction, job: StoredJob) -> Job:
             *checks.of_running(job),
             *missing_channels(tx, job.definition),
             *calendar_warnings(tx, job.definition),
+            *([_NO_HOOK] if job.definition.is_external and not hook else []),
         ]
     details = {
         "warnings": [Notice.of(warning) for warning in found],
         "served": nodes.any_serves(tx, job.source),
-        "followers": jobs.names_of_followers(tx, job.name),
+        "followers": jobs.names_of_followers(tx, scope, job.name),
         "backfill_left": backfills.left(tx, job.id) or None,
+        "hook": hook,
         "waiting_calls": calls.count(tx, job.id),
     }
     return views(tx, [job])[0].model_copy(update=details)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from jobs.errors import BadValueError
 from jobs.messages import Message, excerpt, message
 from jobs.model import refusals
+from jobs.model.access import full_name, split_name
 from jobs.model.definition import JobDefinition
 from jobs.model.policies import OnBlackout
 from jobs.model.script_fields import EVERY_NODE, required_labels
@@ -69,6 +70,7 @@ class JobWarnings:
         self._comparisons_left = _MOST_COMPARISONS
         self._of_schedule = cache(_of_schedule)
         self._of_placement = cache(self._find_placement_warnings)
+        self._secrets_of = cache(self._find_secrets_of)
         self._nearest = cache(self._find_nearest)
 
     def of_schedule(self, job: StoredJob) -> list[Message]:
@@ -107,12 +109,13 @@ class JobWarnings:
                 path=excerpt(definition.workdir),
             )
         for name in dict.fromkeys(definition.secrets):
-            if name not in self._secrets:
+            if full_name(definition.team, name) not in self._secrets:
                 yield message(
                     "missing_secret",
                     "There is no secret “{name}”. {advice}",
-                    name=excerpt(name),
-                    advice=self._nearest(name, self._secrets) or _SET_THE_SECRET,
+                    name=excerpt(full_name(definition.team, name)),
+                    advice=self._nearest(name, self._secrets_of(definition.team))
+                    or _SET_THE_SECRET,
                 )
         yield from self._of_placement(required_labels(definition.target), definition.script_type)
 
@@ -143,6 +146,9 @@ class JobWarnings:
                 )
             )
         return found
+
+    def _find_secrets_of(self, team: str | None) -> frozenset[str]:
+        return frozenset(name for owner, name in map(split_name, self._secrets) if owner == team)
 
     def _find_nearest(self, name: str, known: frozenset[str]) -> Message | None:
         if self._comparisons_left <= 0:

@@ -8,11 +8,12 @@ from jobs.admin import served_warnings
 from jobs.admin.followers import follow_renames
 from jobs.admin.job_views import view, views
 from jobs.admin.lookup import find_job
-from jobs.admin.saving import Changes, Revision, unknown_pools
+from jobs.admin.saving import Changes, Revision
 from jobs.admin.stale_writes import refuse_if_job_is_stale
+from jobs.admin.team_checks import in_its_team, problems_of_job
 from jobs.errors import BadValueError, ConflictError, InvalidInputError, Problem
 from jobs.messages import message, verbatim
-from jobs.model.access import Actor, Role
+from jobs.model.access import Access, Actor, Role
 from jobs.model.base import Input, Notice, Page
 from jobs.model.definition import JobDefinition
 from jobs.model.job import READ_ONLY_FIELDS, Job
@@ -25,7 +26,7 @@ from jobs.rules import reasons
 from jobs.rules.preview import preview
 from jobs.rules.stored_job import Pause, StoredJob
 from jobs.settings import Settings
-from jobs.store.catalog import calendars, jobs, pools
+from jobs.store.catalog import calendars, jobs, pools, teams
 from jobs.store.db.transaction import Transaction
 from jobs.store.store import Store
 
@@ -40,41 +41,42 @@ class JobAdmin:
         self.timezone = settings.timezone
 
     def page(self, actor: Actor, query: JobQuery, *, skip: int = 0) -> Page[Job]:
-        actor.require(Role.VIEWER)
+        access = actor.access(Role.VIEWER)
         with self._store.read() as tx:
-            found, cursors = jobs.page(tx, query, skip=skip)
+            found, cursors = jobs.page(tx, access.scope, query, skip=skip)
             return Page(items=views(tx, found), **cursors._asdict())
 
     def count(self, actor: Actor, query: JobQuery) -> int:
-        actor.require(Role.VIEWER)
+        access = actor.access(Role.VIEWER)
         with self._store.read() as tx:
-            return jobs.count(tx, query)
+            return jobs.count(tx, access.scope, query)
 
     def get(self, actor: Actor, job: str) -> Job:
-        actor.require(Role.VIEWER)
+        access = actor.access(Role.VIEWER)
         with self._store.read() as tx:
-            return view(tx, find_job(tx, job))
+            return view(tx, access.scope, find_job(tx, access, job))
 
     def preview(self, actor: Actor, data: object) -> Preview:
-        actor.require(Role.VIEWER)
+        actor.access(Role.VIEWER)
         request = validated(PreviewRequest, data)
         with self._store.read() as tx:
             now, named = tx.now, calendars.by_name(tx, request.blackouts)
         return preview(request, now=now, default_zone=self.timezone, calendars=named)
 
     def create(self, actor: Actor, data: object) -> Job:
-        actor.require(Role.ADMIN)
+        access = actor.access(Role.ADMIN)
         definition = self.read_definition(_writable(data))
         with self._store.write() as tx:
             jobs.lock_definitions(tx)
+            definition = in_its_team(tx, actor, definition)
             job = StoredJob.new(definition, by=actor.name, now=tx.now)
-            self._check_and_save(tx, actor, Changes(created=[job]))
-            return view(tx, find_job(tx, job.id))
+            self._check_and_save(tx, access, Changes(created=[job]))
+            return view(tx, access.scope, find_job(tx, access, job.id))
 
     def update(self, actor: Actor, job: str, data: object) -> Job:
         """Replace the fields that `data` has. Null gives a field its default."""
         only_pauses = isinstance(data, dict) and data.keys() - {"version"} == {"enabled"}
-        actor.require(Role.OPERATOR if only_pauses else Role.ADMIN)
+        access = actor.access(Role.OPERATOR if only_pauses else Role.ADMIN)
         patch = _writable(data)
         expected = validated(Precondition, {"version": as_mapping(data).get("version")}).version
 
@@ -88,13 +90,16 @@ class JobAdmin:
                 return _resumed(old, actor, tx.now) if old.pause else old
             if old.unreadable and old.unreadable.text is not None:
                 warnings.append(Notice.of(_SAVED_FROM_REMAINS))
-            return old.revised(self._patched_definition(old, patch), by=actor.name, now=tx.now)
+            definition = self._patched_definition(old, patch)
+            if not only_pauses:
+                definition = in_its_team(tx, actor, definition)
+            return old.revised(definition, by=actor.name, now=tx.now)
 
-        saved = self.revise(actor, job, patched)
+        saved = self.revise(access, job, patched)
         return saved.model_copy(update={"warnings": [*warnings, *saved.warnings]})
 
     def pause(self, actor: Actor, job: str, data: object) -> Job:
-        actor.require(Role.OPERATOR)
+        access = actor.access(Role.OPERATOR)
         request = validated(PauseRequest, data)
 
         def paused(tx: Transaction, old: StoredJob) -> StoredJob:
@@ -104,19 +109,19 @@ class JobAdmin:
             reason = verbatim(request.reason) if request.reason else None
             return old.paused(Pause(actor.name, tx.now, reason, until))
 
-        return self.revise(actor, job, paused)
+        return self.revise(access, job, paused)
 
     def resume(self, actor: Actor, job: str) -> Job:
-        actor.require(Role.OPERATOR)
-        return self.revise(actor, job, lambda tx, old: _resumed(old, actor, tx.now))
+        access = actor.access(Role.OPERATOR)
+        return self.revise(access, job, lambda tx, old: _resumed(old, actor, tx.now))
 
     def delete(self, actor: Actor, job: str) -> list[Notice]:
         """Return a warning if a served file will bring the job back."""
-        actor.require(Role.ADMIN)
+        access = actor.access(Role.ADMIN)
         with self._store.write() as tx:
             jobs.lock_definitions(tx)
-            stored = find_job(tx, job, lock=True)
-            self._check_and_save(tx, actor, Changes(removed=[stored]))
+            stored = find_job(tx, access, job, lock=True)
+            self._check_and_save(tx, access, Changes(removed=[stored]))
             return served_warnings.of_deletion(tx, stored)
 
     def read_definition(self, data: object) -> JobDefinition:
@@ -124,7 +129,7 @@ class JobAdmin:
 
     def revise(
         self,
-        actor: Actor,
+        access: Access,
         job: str,
         change: Callable[[Transaction, StoredJob], StoredJob],
         *,
@@ -133,19 +138,19 @@ class JobAdmin:
         """Save a change as a new version, if it changes anything. The caller checks the role."""
         with self._store.write() as tx:
             jobs.lock_definitions(tx)
-            old = find_job(tx, job, lock=True)
+            old = find_job(tx, access, job, lock=True)
             tx.read_clock_again()
             new = change(tx, old)
             if _state(new) == _state(old):
-                return view(tx, old)
+                return view(tx, access.scope, old)
             changes = Changes(revised=[Revision(old, new)])
             followers = follow_renames(tx, changes)
             changes.revised += followers
-            self._check_and_save(tx, actor, changes, action)
+            self._check_and_save(tx, access, changes, action)
             warnings = served_warnings.of_edit(tx, Revision(old, new))
             for follower, _ in followers:
                 warnings += served_warnings.of_follower(tx, follower)
-            saved = view(tx, find_job(tx, new.id))
+            saved = view(tx, access.scope, find_job(tx, access, new.id))
         return saved.model_copy(update={"warnings": [*warnings, *saved.warnings]})
 
     def _patched_definition(self, old: StoredJob, patch: dict[str, Any]) -> JobDefinition:
@@ -166,16 +171,17 @@ class JobAdmin:
             raise InvalidInputError([*error.problems, Problem(old.unreadable.cause)]) from None
 
     def _check_and_save(
-        self, tx: Transaction, actor: Actor, changes: Changes, action: str = "job.updated"
+        self, tx: Transaction, access: Access, changes: Changes, action: str = "job.updated"
     ) -> None:
+        problems = []
+        if access.role is Role.ADMIN:  # Anything else only pauses or resumes.
+            known_teams, known_pools = teams.by_name(tx, access.scope), pools.by_name(tx)
+            for job in changes.saved:
+                problems += problems_of_job(access, job.definition, known_teams, known_pools)
         changes.check(tx, self._settings)
-        known = pools.by_name(tx)
-        problems = [
-            problem for job in changes.saved for problem in unknown_pools(job.definition, known)
-        ]
         if problems := problems + [fault.problem() for fault in changes.faults(tx)]:
             raise InvalidInputError(problems)
-        changes.save(tx, lambda job: actor, action=action)
+        changes.save(tx, lambda job: access.actor, action=action)
 
 
 class _Switch(Input):

@@ -3,11 +3,12 @@
 import threading
 from collections import Counter as Tally
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 
-from jobs.model.access import Actor, Role
+from jobs.model.access import Actor, Role, Scope
 from jobs.model.node import NodeState
 from jobs.model.run import ACTIVE, Status
 from jobs.rules.events import Event, RetryPlanned, RunEnded
@@ -20,6 +21,13 @@ from jobs.store.store import Store
 _LATENESS_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 1800)
 _DURATION_BUCKETS = (0.1, 0.5, 1, 5, 15, 60, 300, 900, 3600, 14_400, 86_400)
 _MOST_UNCHECKED = 50_000
+
+
+class _Collected(NamedTuple):
+    metrics: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.metrics
 
 
 class Metrics:
@@ -52,14 +60,20 @@ class Metrics:
         store.subscribe(self._count)
 
     def exposition(self, actor: Actor) -> bytes:
-        actor.require(Role.VIEWER)
-        return generate_latest(self)
+        """A team gets only the gauges of its own jobs and channels."""
+        scope = actor.access(Role.VIEWER).scope
+        return generate_latest(_Collected(self._collect(scope)))
 
-    def collect(self) -> list[Metric]:
+    def _collect(self, scope: Scope) -> list[Metric]:
         with self._store.read() as tx:
-            self._check_lateness(tx)
-            cluster = [*_cluster_gauges(tx, self._most_jobs), *_reported(tx, self._most_jobs)]
-        return [*cluster, *self._registry.collect()]
+            found = [
+                *_job_gauges(tx, scope, self._most_jobs),
+                *_reported(tx, scope, self._most_jobs),
+            ]
+            if scope.is_everything:
+                self._check_lateness(tx)
+                found += [*_node_gauges(tx), *self._registry.collect()]
+        return found
 
     def _count(self, event: Event) -> None:
         if isinstance(event, RetryPlanned):
@@ -85,38 +99,41 @@ class Metrics:
             self._lateness.observe(unchecked[run_id])
 
 
-def _cluster_gauges(tx: Transaction, most_jobs: int) -> Iterator[Metric]:
-    totals, cluster = gauges.totals(tx), nodes.current(tx)
-    states = {"enabled": totals.enabled_jobs, "paused": totals.paused_jobs}
-    yield _gauges("jobs", "Jobs.", "state", states)
-    yield _gauge("queue_depth", "Attempts that no node has claimed.", totals.waiting)
-    yield _gauge("queue_ready", "Those of them that wait for no retry time or turn.", totals.ready)
-    behind = (tx.now - (totals.earliest_due_at or tx.now)).total_seconds()
-    yield _gauge("planning_lag_seconds", "The age of the oldest unplanned time.", max(behind, 0))
-    calls, first_due_at = gauges.calls(tx)
-    yield _gauge("calls_waiting", "Calls that have not become runs.", calls)
-    behind = (tx.now - (first_due_at or tx.now)).total_seconds()
-    yield _gauge("call_lag_seconds", "How long the first of them has been due.", max(behind, 0))
-
+def _node_gauges(tx: Transaction) -> Iterator[Metric]:
+    cluster = nodes.current(tx)
     by_state = Tally(node.state for node in cluster)
     slots = sum(node.slots for node in cluster if node.state is NodeState.LIVE)
     yield _gauges("nodes", "Nodes.", "state", {state: by_state[state] for state in NodeState})
     yield _gauge("slots", "Slots of live nodes.", slots)
     yield _gauge("slots_busy", "Slots in use.", sum(node.busy for node in cluster))
 
-    limited = pools.by_name(tx)
+
+def _job_gauges(tx: Transaction, scope: Scope, most_jobs: int) -> Iterator[Metric]:
+    totals = gauges.totals(tx, scope)
+    states = {"enabled": totals.enabled_jobs, "paused": totals.paused_jobs}
+    yield _gauges("jobs", "Jobs.", "state", states)
+    yield _gauge("queue_depth", "Attempts that no node has claimed.", totals.waiting)
+    yield _gauge("queue_ready", "Those of them that wait for no retry time or turn.", totals.ready)
+    behind = (tx.now - (totals.earliest_due_at or tx.now)).total_seconds()
+    yield _gauge("planning_lag_seconds", "The age of the oldest unplanned time.", max(behind, 0))
+    calls, first_due_at = gauges.calls(tx, scope)
+    yield _gauge("calls_waiting", "Calls that have not become runs.", calls)
+    behind = (tx.now - (first_due_at or tx.now)).total_seconds()
+    yield _gauge("call_lag_seconds", "How long the first of them has been due.", max(behind, 0))
+
+    limited = pools.visible(tx, scope)
     for field, text in (("limit", "Its limit."), ("running", "Its places in use.")):
         values = {name: getattr(pool, field) for name, pool in limited.items()}
         yield _gauges(f"pool_{field}", text, "pool", values)
 
-    listed = channels.listed(tx)
-    pending = {channel.name: 0 for channel in listed} | gauges.pending_alerts(tx)
+    listed = channels.listed(tx, scope)
+    pending = {channel.full_name: 0 for channel in listed} | gauges.pending_alerts(tx, scope)
     yield _gauges("alerts_pending", "Alerts that wait to be sent.", "channel", pending)
-    working = {channel.name for channel in listed if channel.error is None}
+    working = {channel.full_name for channel in listed if channel.error is None}
     failing = {name: name not in working for name in pending}
     yield _gauges("channel_failing", "Whether the last try to send failed.", "channel", failing)
 
-    shown = gauges.of_jobs(tx, limit=most_jobs + 1)
+    shown = gauges.of_jobs(tx, scope, limit=most_jobs + 1)
     yield _gauge("job_series_capped", "Whether jobs were left out.", len(shown) > most_jobs)
     del shown[most_jobs:]
     failures = {job.name: job.failures for job in shown}
@@ -129,8 +146,8 @@ def _cluster_gauges(tx: Transaction, most_jobs: int) -> Iterator[Metric]:
     )
 
 
-def _reported(tx: Transaction, most: int) -> Iterator[Metric]:
-    numbers = gauges.latest_numbers(tx, limit=most + 1)
+def _reported(tx: Transaction, scope: Scope, most: int) -> Iterator[Metric]:
+    numbers = gauges.latest_numbers(tx, scope, limit=most + 1)
     yield _gauge("job_values_capped", "Whether values were left out.", len(numbers) > most)
     family = GaugeMetricFamily(
         "jobclock_job_value", "A number that the job last reported.", labels=["job_name", "name"]

@@ -1,12 +1,13 @@
 """Checks the jobs, calendars and channels that definitions name."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from jobs.errors import ConflictError, Problem
 from jobs.messages import Message, excerpt, message
 from jobs.model import refusals
+from jobs.model.access import EVERYTHING, full_name
 from jobs.model.alerts import MAIL_CHANNEL, channel_not_found
 from jobs.model.calendars import calendar_not_found
 from jobs.model.definition import JobDefinition
@@ -38,9 +39,12 @@ def faults(tx: Transaction, before: Sequence[StoredJob], after: Sequence[StoredJ
     fresh = [(job.name, link, name) for job, link, name in named if (job.id, link, name) not in had]
     found = list(_unknown_resources(tx, fresh))
     following = [(job.name, link, name) for job, link, name in named if link in FOLLOWING]
+    teams = {job.name: job.team for job in after}
+    # For the jobs that follow it, one that leaves their team is as good as gone.
+    gone |= {job.name for job in before if teams.get(job.name, job.team) != job.team}
     if following or gone:
         changed = {job.name for job in (*before, *after)}
-        found += _broken_chains(tx, following, changed=changed, gone=gone)
+        found += _broken_chains(tx, following, teams, changed=changed, gone=gone)
     return found
 
 
@@ -49,7 +53,8 @@ def missing_channels(tx: Transaction, job: JobDefinition) -> list[Message]:
         return []
     wanted = [*(job.alerts.to or ()), *([MAIL_CHANNEL] if job.alerts.mail_to else ())]
     known = channels.by_name(tx)
-    return [channel_not_found(name) for name in dict.fromkeys(wanted) if name not in known]
+    names = dict.fromkeys(full_name(job.team, name) for name in wanted)
+    return [channel_not_found(name) for name in names if name not in known]
 
 
 def calendar_warnings(tx: Transaction, job: JobDefinition) -> list[Message]:
@@ -61,7 +66,7 @@ def calendar_warnings(tx: Transaction, job: JobDefinition) -> list[Message]:
 
 
 def refuse_if_used(tx: Transaction, link: Link, name: str) -> None:
-    if job := links.one_user_of(tx, link, name):
+    if job := links.one_user_of(tx, EVERYTHING, link, name):
         raise ConflictError(still_named(name, job))
 
 
@@ -79,21 +84,31 @@ def _unknown_resources(tx: Transaction, named: Sequence[tuple[str, Link, str]]) 
 def _broken_chains(
     tx: Transaction,
     following: Sequence[tuple[str, Link, str]],
+    teams: Mapping[str, str | None],
     *,
     changed: set[str],
     gone: Collection[str],
 ) -> Iterator[Fault]:
+    """`teams` has the team of each job that is saved."""
     graph = {job: of for job, of in links.leaders_by_follower(tx).items() if job not in changed}
     for job, leaders in graph.items():
         if lost := leaders.intersection(gone):
             raise ConflictError(still_named(min(lost), job))
     others = {leader for *_, leader in following} - changed
-    known = changed.difference(gone) | {job.name for job in jobs.find_all(tx, "name", others)}
+    known = {**teams, **{job.name: job.team for job in jobs.find_all(tx, "name", others)}}
     for job, link, leader in following:
-        graph.setdefault(job, set()).add(leader)
-        if leader not in known:
-            unknown = refusals.job_not_found(leader)
+        # A follower gets its leader's values, so the two must be of one team.
+        if leader in known and known[leader] == teams[job]:
+            graph.setdefault(job, set()).add(leader)
+        elif teams[job] or leader in known:
+            unknown = message(
+                "leader_outside_team",
+                "There is no job “{name}” in this job's team.",
+                name=excerpt(leader),
+            )
             yield Fault(job, link, unknown)
+        else:
+            yield Fault(job, link, refusals.job_not_found(leader))
     try:
         TopologicalSorter(graph).prepare()
     except CycleError as error:

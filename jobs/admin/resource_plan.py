@@ -1,13 +1,15 @@
-"""What an apply does to calendars, channels and secrets."""
+"""What an apply does to teams, calendars, channels and secrets."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cached_property
 from typing import Any, cast
 
 from jobs.admin.channels import service_for
-from jobs.admin.older_nodes import refuse_new_calendar_entries
+from jobs.admin.older_nodes import refuse_beside_first_release, refuse_new_calendar_entries
+from jobs.admin.team_checks import problems_of_team
 from jobs.errors import InvalidInputError, JobclockError, Problem
 from jobs.messages import Message, message
-from jobs.model.access import Actor
+from jobs.model.access import Access, Actor, Role, full_name, split_name
 from jobs.model.alerts import channel_not_found
 from jobs.model.job_set import Action, ApplyRequest, FieldChange, ResourceChange, ResourceWarning
 from jobs.model.resources import (
@@ -18,16 +20,20 @@ from jobs.model.resources import (
     Owned,
     SecretEntry,
     Section,
+    TeamEntry,
     UrlEntry,
 )
+from jobs.model.teams import Team, TeamSettings, team_not_found
 from jobs.model.versioning import version_of
 from jobs.rules.links import Link, links_of
 from jobs.rules.stored_job import StoredJob
+from jobs.service.notification import service_of
 from jobs.settings import Settings
 from jobs.store.access import audit
+from jobs.store.access.audit import Subject
 from jobs.store.alerts import channels, outbox
 from jobs.store.alerts.channels import StoredChannel
-from jobs.store.catalog import calendars, jobs, secrets, sources
+from jobs.store.catalog import calendars, jobs, pools, secrets, sources, teams
 from jobs.store.catalog.secrets import Vault
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue.calendar_changes import save_calendars
@@ -39,25 +45,36 @@ _NO_VALUE = message(
 
 
 _NOT_COMPARED = message("value_not_compared", "The value is compared only for an admin.")
+_TEAM_IS_KEPT = message(
+    "team_is_kept", "Its source no longer has this team. Pruning keeps teams, so remove it by hand."
+)
+_TEAM_NOT_NAMED = message(
+    "team_not_named",
+    "What this team has from the same source is kept, since the files do not name the team.",
+)
 _LAST_DEFAULT = message(
     "last_default_channel", "With this gone, jobs that name no channel send their alerts nowhere."
 )
 
 
 class ResourcePlan:
-    """Without `compares_values`, it says nothing about a secret's value or a channel's URL."""
+    """Only to one of its admins does it say anything about a secret's value or a channel's URL."""
 
     def __init__(
         self,
         tx: Transaction,
+        access: Access,
         request: ApplyRequest,
         settings: Settings,
         vault: Vault,
-        *,
-        compares_values: bool,
+        served: Collection[str],
     ) -> None:
         self._tx, self._request, self._settings, self._vault = tx, request, settings, vault
-        self._compares_values = compares_values
+        self._access, self._served = access, served
+        self._spared: set[str] = set()
+        self._stored_teams = teams.by_name(tx, access.scope)
+        self.teams: dict[str, TeamSettings] = {**self._stored_teams, **request.teams}
+        """The teams in the actor's scope, as they will be."""
         self.changes: list[ResourceChange] = []
         self.warnings: list[ResourceWarning] = []
         unread = [] if request.dry_run else request.unread_values()
@@ -69,6 +86,9 @@ class ResourcePlan:
         self._channels = channels.by_name(tx)
         self._calendars = calendars.by_name(tx, request.calendars)
         self._sealed = secrets.sealed(tx, request.secrets)
+        self._check_owners()
+        for name, team in request.teams.items():
+            self._plan_team(name, team)
         for name, calendar in request.calendars.items():
             self._plan_calendar(name, calendar)
         for name, channel in request.channels.items():
@@ -78,13 +98,22 @@ class ResourcePlan:
         if self._problems:
             raise InvalidInputError(self._problems)
         refuse_new_calendar_entries(tx, settings, request.calendars.values())
+        if request.teams:
+            refuse_beside_first_release(tx, settings, "team")
+
+    @property
+    def changed_teams(self) -> list[tuple[Team, TeamSettings]]:
+        pairs = ((old, self.teams[name]) for name, old in self._stored_teams.items())
+        return [(old, new) for old, new in pairs if old.to_data() != new.to_data()]
 
     @property
     def version(self) -> str:
         """Values count only as they are stored, so that guesses cannot be tested against it."""
         stored = {name: each.version for name, each in self._calendars.items()}
         named = [self._channels.get(name) for name in self._request.channels]
-        return version_of(self.changes, self._request.calendars, stored, named, self._sealed)
+        return version_of(
+            self.changes, self._request.teams, self._request.calendars, stored, named, self._sealed
+        )
 
     def will_have(self, section: Section) -> set[str]:
         created = (each for each in self.changes if each.action is Action.CREATE)
@@ -92,6 +121,22 @@ class ResourcePlan:
             *self._sources[section],
             *(each.name for each in created if each.section == section),
         }
+
+    def may_prune(self, team: str | None, source: str | None) -> bool:
+        """A team can choose the name of any source, so only a set that names the team prunes it."""
+        if team is None or source in self._served or not self._access.scope.is_everything:
+            return self._access.scope.covers(team)
+        if team not in self._named_teams and team not in self._spared:
+            self._spared.add(team)
+            self._warn("teams", team, _TEAM_NOT_NAMED)
+        return team in self._named_teams
+
+    @cached_property
+    def _named_teams(self) -> set[str | None]:
+        of_resources = (
+            self._owner(section, name) for section, name, _ in self._request.resources()
+        )
+        return {*self._request.teams, *(job.team for job in self._request.jobs), *of_resources}
 
     def plan_removals(
         self, pruned: Collection[str], *, saved: Iterable[StoredJob], leaving: Collection[str]
@@ -101,12 +146,21 @@ class ResourcePlan:
             (section, name)
             for section, known in self._sources.items()
             for name, source in known.items()
-            if source in pruned and name not in getattr(self._request, section)
+            if source in pruned
+            and name not in getattr(self._request, section)
+            and self.may_prune(self._owner(section, name), source)
         ]
         saved = list(saved) if gone else []
         for section, name in gone:
-            others = (job for job in jobs.mentioning(self._tx, name) if job.id not in leaving)
-            if user := next((job for job in (*saved, *others) if _uses(job, section, name)), None):
+            owner = self._owner(section, name)
+            self._access.require_for(owner)
+            mentioning = jobs.mentioning(self._tx, split_name(name)[1] if owner else name)
+            others = (job for job in mentioning if job.id not in leaving)
+            if section == "teams":
+                self._warn(section, name, _TEAM_IS_KEPT)
+            elif user := next(
+                (job for job in (*saved, *others) if _uses(job, section, name)), None
+            ):
                 kept = message(
                     "kept_for_job",
                     "Its source no longer has this. It is kept, since the job “{job}” names it.",
@@ -126,18 +180,21 @@ class ResourcePlan:
             section, name = cast(Section, change.section), change.name
             source = self._new_sources.get((section, name)) or self._sources[section].get(name)
             author = author_of(source)
+            subject = Subject(name, team=name if section == "teams" else self._owner(section, name))
             if change.action is Action.REMOVE:
                 self._remove(section, name)
-                audit.note(tx, author, f"{section[:-1]}.deleted", name)
+                audit.note(tx, author, f"{section[:-1]}.deleted", subject)
             elif [each.field for each in change.fields] != ["source"]:
-                if section == "calendars":
+                if section == "teams":
+                    teams.put(tx, name, request.teams[name], by=author.name)
+                elif section == "calendars":
                     new_calendars[name] = request.calendars[name], author.name
                 elif section == "channels":
                     self._save_channel(name, request.channels[name], author)
                 else:
                     value = request.secrets[name].value or ""
                     secrets.put(tx, name, self._vault.seal(value), by=author.name)
-                audit.note(tx, author, f"{section[:-1]}.set", name)
+                audit.note(tx, author, f"{section[:-1]}.set", subject)
         save_calendars(tx, new_calendars)
         for (section, name), source in self._new_sources.items():
             sources.put(tx, section, name, source)
@@ -150,8 +207,32 @@ class ResourcePlan:
         }
         defaults = {name: each.is_default for name, each in self._channels.items()}
         defaults |= {name: each.default for name, each in self._request.channels.items()}
-        if (named := set(filter(defaults.get, defaults))) and named <= removed:
+        named = {name for name in defaults if defaults[name] and not split_name(name)[0]}
+        if named and named <= removed:
             self._warn("channels", min(named), _LAST_DEFAULT)
+
+    def _owner(self, section: Section, name: str) -> str | None:
+        """A team that the actor cannot see counts as none, which is out of their scope too."""
+        return split_name(name, self.teams)[0] if section in ("channels", "secrets") else None
+
+    def _check_owners(self) -> None:
+        if self._request.teams.keys() - self._stored_teams.keys():
+            self._access.require_for(None)
+        for section, name, _ in self._request.resources():
+            if section in ("channels", "secrets") and not self._owner(section, name):
+                is_known = self._access.scope.is_everything and name in self._sources[section]
+                if (team := split_name(name)[0]) and not is_known:
+                    raise InvalidInputError.at(f"{section}.{name}", team_not_found(team))
+                self._access.actor.require(Role.VIEWER)
+
+    def _plan_team(self, name: str, entry: TeamEntry) -> None:
+        old = self._stored_teams.get(name)
+        fields = _differences(old.to_data(), entry.to_data()) if old else []
+        self._note("teams", name, entry, fields)
+        if fields or not old:
+            known_pools = pools.by_name(self._tx).keys() | self._request.pools.keys()
+            for each in problems_of_team(self._tx, name, self.teams, known_pools):
+                self._problems.append(Problem(each.message, f"teams.{name}.{each.field}"))
 
     def _plan_calendar(self, name: str, entry: CalendarEntry) -> None:
         old = self._calendars.get(name)
@@ -166,7 +247,7 @@ class ResourcePlan:
         old = self._channels.get(name)
         try:
             if entry.url.value:
-                service_for(name, entry.url.value)
+                service_for(name, entry.url.value, self.teams.get(split_name(name)[0] or ""))
         except InvalidInputError as error:
             self._problems.append(Problem(error.problems[0].message, f"channels.{name}.url"))
         if not self._can_exist("channels", name, entry.url):
@@ -195,9 +276,10 @@ class ResourcePlan:
     def _hidden_change(
         self, section: Section, name: str, sealed: str, value: str | None
     ) -> list[FieldChange]:
-        if value is not None and not self._compares_values:
+        compares = self._access.actor.has(Role.ADMIN, self._owner(section, name))
+        if value is not None and not compares:
             self._warn(section, name, _NOT_COMPARED)
-        if value is None or not self._compares_values or self._holds(name, sealed, value):
+        if value is None or not compares or self._holds(name, sealed, value):
             return []
         return [
             FieldChange(field="url" if section == "channels" else "value", before=None, after=None)
@@ -211,6 +293,11 @@ class ResourcePlan:
 
     def _note(self, section: Section, name: str, entry: Owned, fields: list[FieldChange]) -> None:
         is_new, before = name not in self._sources[section], self._sources[section].get(name)
+        owner = self._owner(section, name)
+        # A team's files may repeat a shared thing as it is, which leaves it to its own source.
+        if not (is_new or fields or self._access.actor.has(self._access.role, owner)):
+            return
+        self._access.require_for(owner)
         if (source := entry.source or self._request.source or before) != before:
             self._new_sources[section, name] = source
             if not is_new:
@@ -235,7 +322,7 @@ class ResourcePlan:
         if old and (url is None or self._holds(name, old.sealed, url)):
             address = old.service, old.sealed  # The result of its last try then stays too.
         else:
-            address = service_for(name, url or ""), self._vault.seal(url or "")
+            address = service_of(url or ""), self._vault.seal(url or "")
         channel = StoredChannel(name, *address, *self._settings_of(entry).values())
         channels.put(self._tx, channel, by=author.name)
         outbox.try_again_now(self._tx, name)
@@ -250,7 +337,11 @@ class ResourcePlan:
 
 def _uses(job: StoredJob, section: Section, name: str) -> bool:
     if section == "secrets":
-        return any(name in script.secrets for script in job.definition.scripts())
+        return any(
+            full_name(job.team, each) == name
+            for script in job.definition.scripts()
+            for each in script.secrets
+        )
     return (_LINKS[section], name) in links_of(job.definition)
 
 

@@ -2,12 +2,12 @@
 
 from datetime import datetime
 
-from jobs.admin.lookup import find_job, find_job_id, find_run, find_step
+from jobs.admin.lookup import find_job, find_job_id, find_run, find_step, refuse_if_external
 from jobs.admin.output import OutputReader
 from jobs.admin.saving import job_active
 from jobs.errors import ConflictError, InvalidInputError
 from jobs.messages import message
-from jobs.model.access import Actor, Role
+from jobs.model.access import Access, Actor, Role
 from jobs.model.base import Page
 from jobs.model.calls import unknown_params
 from jobs.model.output import OutputPiece, PieceRequest
@@ -24,7 +24,7 @@ from jobs.rules.stored_job import StoredJob
 from jobs.store.access import audit
 from jobs.store.catalog import versions
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue import prune, steps
+from jobs.store.queue import payloads, prune, steps
 from jobs.store.queue.enqueue import enqueue
 from jobs.store.queue.stop import stop_runs, stop_runs_of
 from jobs.store.reports import runs
@@ -36,19 +36,27 @@ class RunAdmin:
         self._store = store
 
     def page(self, actor: Actor, query: RunQuery, *, skip: int = 0) -> Page[Run]:
-        actor.require(Role.VIEWER)
+        access = actor.access(Role.VIEWER)
         with self._store.read() as tx:
-            return runs.page(tx, query, job_id=query.job and find_job_id(tx, query.job), skip=skip)
+            return runs.page(
+                tx,
+                access.scope,
+                query,
+                job_id=query.job and find_job_id(tx, access, query.job),
+                skip=skip,
+            )
 
     def count(self, actor: Actor, query: RunQuery) -> int:
-        actor.require(Role.VIEWER)
+        access = actor.access(Role.VIEWER)
         with self._store.read() as tx:
-            return runs.count(tx, query, job_id=query.job and find_job_id(tx, query.job))
+            return runs.count(
+                tx, access.scope, query, job_id=query.job and find_job_id(tx, access, query.job)
+            )
 
     def get(self, actor: Actor, run_id: int) -> Run:
-        actor.require(Role.VIEWER)
+        access = actor.access(Role.VIEWER)
         with self._store.read() as tx:
-            return find_run(tx, run_id)
+            return find_run(tx, access, run_id)
 
     def output(self, actor: Actor, run_id: int, query: OutputQuery) -> OutputReader:
         from_the_start = PieceRequest(step=query.step, task=query.task, attempt=query.attempt)
@@ -68,17 +76,17 @@ class RunAdmin:
         self, actor: Actor, job: str, data: object, *, idempotency_key: str | None = None
     ) -> Run:
         """Start a job now, also a paused one. A key that was used before gives that first run."""
-        actor.require(Role.OPERATOR)
+        access = actor.access(Role.OPERATOR)
         given = validated(StartRequest, data).params
         key = validated(IdempotencyKey, {"Idempotency-Key": idempotency_key}).key
         with self._store.write() as tx:
-            stored = find_job(tx, job, lock=True)
+            stored = find_job(tx, access, job, lock=True)
             if key and (first := runs.started_with_key(tx, stored.id, key)):
                 _check_same_request(tx, first, given)
                 return first
             params = _with_defaults(stored, given) or None
             origin = Origin(Trigger.MANUAL, actor.name, params=params, idempotency_key=key)
-            return _start(tx, actor, stored, tx.now, origin)
+            return _start(tx, access, stored, tx.now, origin)
 
     def rerun(
         self, actor: Actor, run_id: int, data: object = None, *, idempotency_key: str | None = None
@@ -87,12 +95,12 @@ class RunAdmin:
 
         A key that was used before gives that first run.
         """
-        actor.require(Role.OPERATOR)
+        access = actor.access(Role.OPERATOR)
         request = RerunRequest() if data is None else validated(RerunRequest, data)
         key = validated(IdempotencyKey, {"Idempotency-Key": idempotency_key}).key
         with self._store.write() as tx:
-            past = find_run(tx, run_id)
-            job = find_job(tx, past.job_id, lock=True)
+            past = find_run(tx, access, run_id)
+            job = find_job(tx, access, past.job_id, lock=True)
             if key and (first := runs.started_with_key(tx, job.id, key)):
                 if first.parent_id != past.id:
                     raise _key_reused(first)
@@ -108,39 +116,42 @@ class RunAdmin:
                 inputs=runs.inputs_of(tx, past.id),
                 kept_steps=_kept_steps(tx, past, job) if request.from_failure else None,
             )
-            return _start(tx, actor, job, past.due_at, origin)
+            run = _start(tx, access, job, past.due_at, origin)
+            for payload in payloads.of_runs(tx, [past.id]).values():
+                payloads.add(tx, run.id, payload)
+            return run
 
     def stop(self, actor: Actor, run_id: int) -> Run:
-        actor.require(Role.OPERATOR)
+        access = actor.access(Role.OPERATOR)
         with self._store.write() as tx:
-            run = find_run(tx, run_id)
+            run = find_run(tx, access, run_id)
             if not stop_runs(tx, [run.id], reasons.stopped(actor.name)):
                 raise ConflictError(
                     message("run_finished", "Run {run} has finished already.", run=run.id)
                 )
-            audit.note(tx, actor, "run.stopped", run.job, run=run.id)
-            return find_run(tx, run.id)
+            audit.note(tx, actor, "run.stopped", audit.of_run(run), run=run.id)
+            return find_run(tx, access, run.id)
 
     def stop_all(self, actor: Actor, job: str) -> list[Run]:
         """Stop every run of a job that is queued or running."""
-        actor.require(Role.OPERATOR)
+        access = actor.access(Role.OPERATOR)
         with self._store.write() as tx:
-            stored = find_job(tx, job, lock=True)
+            stored = find_job(tx, access, job, lock=True)
             stopped = stop_runs_of(tx, stored.id, reasons.stopped(actor.name))
             audit.note_all(
-                tx, actor, (("run.stopped", stored.name, {"run": id_}) for id_ in stopped)
+                tx, actor, (("run.stopped", audit.of_job(stored), {"run": id_}) for id_ in stopped)
             )
-            return [find_run(tx, run_id) for run_id in stopped]
+            return [find_run(tx, access, run_id) for run_id in stopped]
 
     def delete(self, actor: Actor, run_id: int) -> None:
         """Forget a finished run, with its output."""
-        actor.require(Role.ADMIN)
+        access = actor.access(Role.ADMIN)
         with self._store.write() as tx:
-            run = find_run(tx, run_id)
+            run = find_run(tx, access, run_id)
             if run.active:
                 raise ConflictError(job_active(run.job))
             prune.remove_runs(tx, [run.id])
-            audit.note(tx, actor, "run.deleted", run.job, run=run.id)
+            audit.note(tx, actor, "run.deleted", audit.of_run(run), run=run.id)
 
 
 def _kept_steps(tx: Transaction, past: Run, job: StoredJob) -> Steps:
@@ -178,9 +189,12 @@ def _with_defaults(job: StoredJob, given: dict[str, str]) -> dict[str, str]:
     return job.definition.params | given
 
 
-def _start(tx: Transaction, actor: Actor, job: StoredJob, due_at: datetime, origin: Origin) -> Run:
+def _start(
+    tx: Transaction, access: Access, job: StoredJob, due_at: datetime, origin: Origin
+) -> Run:
+    refuse_if_external(job)
     (run_id,) = enqueue(tx, [RunRequest([JobRef.of(job)], job.rules, [due_at], origin)])
-    run = find_run(tx, run_id)
+    run = find_run(tx, access, run_id)
     if run.status is Status.SKIPPED:
         # The error also undoes the skipped record, since this was no due time.
         raise ConflictError(
@@ -190,5 +204,5 @@ def _start(tx: Transaction, actor: Actor, job: StoredJob, due_at: datetime, orig
                 name=job.name,
             )
         )
-    audit.note(tx, actor, "run.started", job.name, run=run.id)
+    audit.note(tx, access.actor, "run.started", audit.of_job(job), run=run.id)
     return run

@@ -1,17 +1,16 @@
 """Saves changes to jobs with all that must go with them, whichever command made them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
 from jobs.admin import older_nodes, references
-from jobs.errors import ConflictError, Problem
-from jobs.messages import Message, excerpt, message
+from jobs.errors import ConflictError
+from jobs.messages import Message, message
 from jobs.model import refusals
 from jobs.model.access import Actor
-from jobs.model.definition import JobDefinition
 from jobs.model.history import differences
 from jobs.rules import reasons
 from jobs.rules.events import Signal
@@ -97,7 +96,10 @@ class Changes:
             audit.note_all(
                 tx,
                 author,
-                ((done, job.name, more | self._undone(job)) for done, job, more in entries),
+                (
+                    (done, audit.of_job(job), more | self._undone(job))
+                    for done, job, more in entries
+                ),
             )
 
     def _undone(self, job: StoredJob) -> dict[str, object]:
@@ -119,19 +121,6 @@ class Changes:
                 yield "job.paused", new, {name: text for name, text in details.items() if text}
             elif old.pause and not new.pause:
                 yield "job.resumed", new, {}
-
-
-def unknown_pools(
-    job: JobDefinition, known: Collection[str], prefix: str = ""
-) -> Iterator[Problem]:
-    places = {f"steps.{index}.pool": step.pool for index, step in enumerate(job.steps)}
-    for place, pool in {"pool": job.pool, **places}.items():
-        if pool and pool not in known:
-            yield Problem(pool_not_found(pool), prefix + place)
-
-
-def pool_not_found(name: str) -> Message:
-    return message("pool_not_found", "There is no pool “{name}”.", name=excerpt(name))
 
 
 def _refuse_if_calls_wait(tx: Transaction, removed: Sequence[StoredJob]) -> None:

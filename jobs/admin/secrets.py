@@ -1,16 +1,18 @@
 """Secrets, which can be set and removed but never read back."""
 
-from jobs.admin.lookup import is_storable
+from jobs.admin.lookup import find_owner, find_team, is_storable
 from jobs.admin.stale_writes import refuse_if_stale
 from jobs.errors import NotFoundError
 from jobs.messages import plural
-from jobs.model.access import Actor, Role, Secret
+from jobs.model.access import Access, Actor, Role, Secret, full_name
 from jobs.model.base import Notice
 from jobs.model.requests import SecretName, SecretRequest
 from jobs.model.validation import validated
 from jobs.store.access import audit
+from jobs.store.access.audit import Subject
 from jobs.store.catalog import secrets
 from jobs.store.catalog.secrets import Vault
+from jobs.store.db.transaction import Transaction
 from jobs.store.store import Store
 
 # The warning travels in a header, and proxies refuse an answer whose headers pass 4 KiB.
@@ -22,38 +24,50 @@ class SecretAdmin:
         self._store = store
         self._vault = vault
 
-    def listed(self, actor: Actor) -> list[Secret]:
-        actor.require(Role.ADMIN)
+    def listed(self, actor: Actor, team: str | None = None) -> list[Secret]:
+        access = actor.access(Role.ADMIN)
         with self._store.read() as tx:
-            return list(secrets.by_name(tx).values())
+            wanted = team and find_team(tx, access, team).name
+            found = secrets.by_name(tx, access.scope).values()
+        return [
+            each
+            for each in found
+            if actor.has(Role.ADMIN, each.team) and (not wanted or each.team == wanted)
+        ]
 
-    def put(self, actor: Actor, name: str, data: object) -> Secret:
-        actor.require(Role.ADMIN)
+    def put(self, actor: Actor, name: str, data: object, team: str | None = None) -> Secret:
+        access = actor.access(Role.ADMIN)
         name = validated(SecretName, {"name": name}).name
         request = validated(SecretRequest, data)
         sealed = self._vault.seal(request.value)
         with self._store.write() as tx:
             secrets.lock(tx)
-            refuse_if_stale(name, secrets.by_name(tx, [name]).get(name), request.expected_version)
-            secrets.put(tx, name, sealed, by=actor.name)
-            audit.note(tx, actor, "secret.set", name)
-            return secrets.by_name(tx, [name])[name]
+            team, name = _owner_and_name(tx, access, name, team)
+            key = full_name(team, validated(SecretName, {"name": name}).name)
+            old = secrets.by_name(tx, access.scope, [key]).get(key)
+            refuse_if_stale(key, old, request.expected_version)
+            secrets.put(tx, key, sealed, by=actor.name)
+            audit.note(tx, actor, "secret.set", Subject(key, team=team))
+            return secrets.by_name(tx, access.scope, [key])[key]
 
-    def delete(self, actor: Actor, name: str) -> list[Notice]:
+    def delete(self, actor: Actor, name: str, team: str | None = None) -> list[Notice]:
         """Return a warning if jobs use it. A leaked secret must be removable all the same."""
-        warnings = self.warnings_without(actor, name)
+        warnings = self.warnings_without(actor, name, team)
         with self._store.write() as tx:
             secrets.lock(tx)
-            if not (is_storable(name) and secrets.remove(tx, name)):
-                raise NotFoundError(secrets.not_found(name))
-            audit.note(tx, actor, "secret.deleted", name)
+            team, name = _owner_and_name(tx, actor.access(Role.ADMIN), name, team)
+            key = full_name(team, name)
+            if not (is_storable(key) and secrets.remove(tx, key)):
+                raise NotFoundError(secrets.not_found(key))
+            audit.note(tx, actor, "secret.deleted", Subject(key, team=team))
         return warnings
 
-    def warnings_without(self, actor: Actor, name: str) -> list[Notice]:
+    def warnings_without(self, actor: Actor, name: str, team: str | None = None) -> list[Notice]:
         """Say which jobs fail without this secret."""
-        actor.require(Role.ADMIN)
+        access = actor.access(Role.ADMIN)
         with self._store.read() as tx:
-            users = secrets.jobs_using(tx, name) if is_storable(name) else []
+            team, name = _owner_and_name(tx, access, name, team)
+            users = secrets.jobs_using(tx, team, name) if is_storable(name) else []
         if not users:
             return []
         listed = ", ".join(users)
@@ -67,3 +81,10 @@ class SecretAdmin:
             jobs=listed,
         )
         return [Notice.of(warning)]
+
+
+def _owner_and_name(
+    tx: Transaction, access: Access, name: str, team: str | None
+) -> tuple[str | None, str]:
+    owner, name = find_owner(tx, access, name, team)
+    return owner.name if owner else None, name

@@ -6,8 +6,8 @@ from enum import StrEnum
 
 from jobs.admin.jobs import JobAdmin
 from jobs.admin.runs import RunAdmin
-from jobs.errors import ConflictError, NotFoundError
-from jobs.messages import Message
+from jobs.errors import ConflictError, ForbiddenError, NotFoundError
+from jobs.messages import Message, verbatim
 from jobs.model import limits
 from jobs.model.access import Actor, Role
 from jobs.model.job import Job
@@ -44,19 +44,23 @@ class SelectionAdmin:
         except_ids: Collection[str] = (),
         idempotency_key: str | None = None,
     ) -> Tally:
-        actor.require(Role.OPERATOR)
+        actor.access(Role.OPERATOR)
         # The jobs are listed first, since acting on them changes what a filter finds.
         ids = [*self._ids(actor, selection)] if isinstance(selection, JobQuery) else selection
         tally = Tally()
         for job_id in (each for each in ids if each not in except_ids):
+            job = None
             try:
                 job = self._jobs.get(actor, job_id)
                 if self._act_on(actor, action, job, idempotency_key):
                     tally.changed.append(job.name)
                 else:
                     tally.unchanged += 1
-            except (ConflictError, NotFoundError) as error:
-                tally.refusals.append(error.message)
+            except (ConflictError, ForbiddenError, NotFoundError) as error:
+                refusal = error.message
+                if job and job.name not in str(refusal):
+                    refusal = verbatim(f"{job.name}: {refusal}", code=refusal.code)
+                tally.refusals.append(refusal)
         return tally
 
     def _ids(self, actor: Actor, query: JobQuery) -> Iterator[str]:

@@ -42,7 +42,11 @@ class SignIns:
     def actor_of(self, secret: str) -> Actor | None:
         with self._store.read() as tx:
             user = users.signed_in(tx, secret)
-        return Actor(user.name, user.role, ActorKind.USER) if user else None
+        return (
+            Actor(user.name, user.role, ActorKind.USER, user.teams, has_password=not user.issuer)
+            if user
+            else None
+        )
 
     def sign_out(self, secret: str) -> None:
         with self._store.write() as tx:

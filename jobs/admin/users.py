@@ -5,14 +5,22 @@ from contextlib import suppress
 from jobs.admin.lookup import is_storable
 from jobs.admin.passwords import hash_password
 from jobs.admin.stale_writes import refuse_if_stale
-from jobs.errors import ConflictError, ForbiddenError, JobclockError, NotFoundError
+from jobs.errors import (
+    ConflictError,
+    ForbiddenError,
+    InvalidInputError,
+    JobclockError,
+    NotFoundError,
+)
 from jobs.messages import excerpt, message
 from jobs.model import refusals
-from jobs.model.access import Actor, ActorKind, Role, caseless
+from jobs.model.access import EVERYTHING, Actor, ActorKind, Role, caseless
 from jobs.model.job import SERVICE
-from jobs.model.user import Credentials, NewUser, User, UserChange
+from jobs.model.teams import team_not_found
+from jobs.model.user import Credentials, NewUser, Roles, User, UserChange, role_from
 from jobs.model.validation import validated
 from jobs.store.access import audit, users
+from jobs.store.catalog import teams
 from jobs.store.catalog.secrets import Vault
 from jobs.store.db.transaction import Transaction
 from jobs.store.store import Store
@@ -53,7 +61,7 @@ class UserAdmin:
                 tx,
                 Actor(request.name, Role.ADMIN, ActorKind.USER),
                 request.name,
-                Role.ADMIN,
+                Roles(Role.ADMIN),
                 password_hash,
             )
 
@@ -64,10 +72,10 @@ class UserAdmin:
         password_hash = hash_password(request.password)
         with self._store.write() as tx:
             users.lock(tx)
-            if name := users.stored_name(tx, request.name):
-                _change(tx, actor, name, Role.ADMIN, password_hash)
+            if user := users.find(tx, users.stored_name(tx, request.name) or ""):
+                _change(tx, actor, user, Roles(Role.ADMIN, user.teams), password_hash)
             else:
-                _add(tx, actor, request.name, Role.ADMIN, password_hash)
+                _add(tx, actor, request.name, Roles(Role.ADMIN), password_hash)
 
     def listed(self, actor: Actor) -> list[User]:
         actor.require(Role.ADMIN)
@@ -80,7 +88,8 @@ class UserAdmin:
         password_hash = hash_password(request.password)
         with self._store.write() as tx:
             users.lock(tx)
-            return _add(tx, actor, request.name, request.role, password_hash)
+            roles = _checked(tx, Roles(role_from(request.role), request.teams))
+            return _add(tx, actor, request.name, roles, password_hash)
 
     def update(self, actor: Actor, name: str, data: object) -> User:
         actor.require(Role.ADMIN)
@@ -90,48 +99,68 @@ class UserAdmin:
             users.lock(tx)
             old = users.find(tx, name) if is_storable(name) else None
             refuse_if_stale(name, old, change.expected_version)
-            _lock_existing(tx, name)
-            _change(tx, actor, name, change.role, password_hash)
-            _keep_an_admin(tx)
+            old = _lock_existing(tx, name)
+            role = role_from(change.role) if change.role else old.role
+            roles = Roles(role, old.teams if change.teams is None else change.teams)
+            _change(
+                tx, actor, old, roles if roles == old.roles else _checked(tx, roles), password_hash
+            )
+            _keep_an_admin(tx, old)
             return next(user for user in users.listed(tx) if user.name == name)
 
     def delete(self, actor: Actor, name: str) -> None:
         actor.require(Role.ADMIN)
         with self._store.write() as tx:
-            _lock_existing(tx, name)
+            old = _lock_existing(tx, name)
             users.remove(tx, name)
-            _keep_an_admin(tx)
+            _keep_an_admin(tx, old)
             audit.note(tx, actor, "user.deleted", name)
 
 
-def _add(tx: Transaction, by: Actor, name: str, role: Role, password_hash: str) -> User:
+def _add(tx: Transaction, by: Actor, name: str, roles: Roles, password_hash: str) -> User:
     if caseless(name) == SERVICE or users.names_like(tx, name):
         raise ConflictError(refusals.name_taken(name))
-    user = users.add(tx, name, role, password_hash, by=by.name)
+    user = users.add(tx, name, roles, password_hash, by=by.name)
     users.forget_guesses(tx, name)
-    audit.note(tx, by, "user.created", name, role=role)
+    audit.note(tx, by, "user.created", name, **roles.to_data())
     return user
 
 
+def _checked(tx: Transaction, roles: Roles) -> Roles:
+    if not (roles.role or roles.teams):
+        raise InvalidInputError.at("role", refusals.REQUIRED)
+    for name in sorted(roles.teams.keys() - teams.by_name(tx, EVERYTHING).keys()):
+        raise InvalidInputError.at("teams", team_not_found(name))
+    return roles
+
+
 def _change(
-    tx: Transaction, by: Actor, name: str, role: Role | None, password_hash: str | None
+    tx: Transaction, by: Actor, user: User, roles: Roles, password_hash: str | None
 ) -> None:
-    if role and users.set_role(tx, name, role):
-        audit.note(tx, by, "user.role_set", name, role=role)
-    if password_hash:
-        users.set_password(tx, name, password_hash)
-        audit.note(tx, by, "user.password_set", name)
-
-
-def _lock_existing(tx: Transaction, name: str) -> None:
-    users.lock(tx)
-    if not (is_storable(name) and users.password_hash(tx, name)):
-        raise NotFoundError(
-            message("user_not_found", "There is no user “{name}”.", name=excerpt(name))
+    if user.issuer:
+        raise ConflictError(
+            message(
+                "user_of_provider",
+                "“{name}” signs in through the provider, whose groups decide the roles.",
+                name=user.name,
+            )
         )
+    if roles != user.roles:
+        users.set_roles(tx, user.name, roles)
+        audit.note(tx, by, "user.role_set", user.name, **roles.to_data())
+    if password_hash:
+        users.set_password(tx, user.name, password_hash)
+        audit.note(tx, by, "user.password_set", user.name)
 
 
-def _keep_an_admin(tx: Transaction) -> None:
+def _lock_existing(tx: Transaction, name: str) -> User:
+    users.lock(tx)
+    if is_storable(name) and (user := users.find(tx, name)):
+        return user
+    raise NotFoundError(message("user_not_found", "There is no user “{name}”.", name=excerpt(name)))
+
+
+def _keep_an_admin(tx: Transaction, changed: User) -> None:
     """This also keeps the link for the first admin from working again."""
-    if not users.count_admins(tx):
+    if changed.role is Role.ADMIN and not changed.issuer and not users.count_admins(tx):
         raise ConflictError(message("last_admin", "At least one user must stay an admin."))

@@ -7,7 +7,7 @@ from functools import reduce
 from jobs.admin.lookup import find_job
 from jobs.errors import BadValueError
 from jobs.messages import Message, Param, excerpt, joined, message, verbatim
-from jobs.model.access import Actor, Role
+from jobs.model.access import EVERYTHING, Actor, Role
 from jobs.model.calls import call_waits
 from jobs.model.queries import RunQuery, WhyQuery
 from jobs.model.run import NOT_RUN, Explanation, Run, Status, StepStatus
@@ -15,6 +15,7 @@ from jobs.model.timing import in_zone
 from jobs.rules import reasons, step_reasons
 from jobs.rules.blackouts import JobBlackouts
 from jobs.rules.expectations import UNEXPECTED_CODE
+from jobs.rules.pings import MAY_BE_LOST
 from jobs.rules.stored_job import Pause, StoredJob, StoredVersion
 from jobs.schedule.triggers import TICK
 from jobs.store.catalog import calendars, calls, versions
@@ -22,6 +23,7 @@ from jobs.store.db.transaction import Transaction
 from jobs.store.reports import runs
 from jobs.store.store import Store
 
+_ONLY_PINGED = message("why_only_pinged", "The job has no schedule, so no ping is awaited.")
 _ON_DEMAND = message("why_on_demand", "The job has no schedule: it runs only when it is started.")
 
 
@@ -31,9 +33,9 @@ class Explainer:
 
     def why(self, actor: Actor, job: str, query: WhyQuery) -> Explanation:
         """Without a time, it is about the job's latest run or what holds it up now."""
-        actor.require(Role.VIEWER)
+        access = actor.access(Role.VIEWER)
         with self._store.read() as tx:
-            stored = find_job(tx, job)
+            stored = find_job(tx, access, job)
             try:
                 at = query.at and in_zone(query.at, stored.rules.schedule.zone)
                 if query.call:
@@ -49,7 +51,7 @@ class Explainer:
 
 
 def _at_present(tx: Transaction, job: StoredJob) -> Run | Message:
-    latest = next(iter(runs.page(tx, RunQuery(limit=1), job_id=job.id).items), None)
+    latest = next(iter(runs.page(tx, EVERYTHING, RunQuery(limit=1), job_id=job.id).items), None)
     if job.unreadable:
         return job.unreadable.cause
     if job.pause and not (latest and latest.active):
@@ -137,6 +139,13 @@ def _at_time(tx: Transaction, job: StoredJob, at: datetime) -> Run | Message:
 def _about_run(run: Run, job: StoredJob) -> Message:
     facts: dict[str, Param] = {"run": run.id, "time": _local(job, run.due_at)}
     reason = verbatim(run.reason.detail if run.reason else "")
+    if run.status is Status.MISSED and run.reason and run.reason.code == MAY_BE_LOST.code:
+        return message(
+            "why_may_have_run",
+            "It is not known whether the job ran at {time}. {reason}",
+            **facts,
+            reason=reason,
+        )
     if run.status in NOT_RUN and run.due_until and run.due_until > run.due_at:
         return message(
             "why_stretch_not_run",
@@ -242,7 +251,7 @@ def _not_due(tx: Transaction, job: StoredVersion, at: datetime) -> Message:
             "The job has no schedule: it follows the runs of {jobs}.",
             jobs=", ".join(leaders),
         )
-    return _ON_DEMAND
+    return _ONLY_PINGED if job.definition.is_external else _ON_DEMAND
 
 
 def _coming(tx: Transaction, job: StoredVersion, at: datetime) -> Message:

@@ -1,10 +1,18 @@
 """`jobclock tokens` and `jobclock secrets`."""
 
 import os
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli.options import DurationOption, JsonOption, NameArgument, RoleOption, list_command
+from jobs.cli.options import (
+    DurationOption,
+    JsonOption,
+    NameArgument,
+    RoleOption,
+    TeamOption,
+    list_command,
+)
 from jobs.cli.remote import connect
 from jobs.cli.tables import print_list
 from jobs.cli.terminal import note, print_json, read_hidden, say, say_removed, warn
@@ -12,6 +20,9 @@ from jobs.errors import InvalidInputError, SetupError
 from jobs.i18n import _, terms
 from jobs.messages import message
 from jobs.model import refusals
+
+if TYPE_CHECKING:
+    from jobs.model.access import Token
 
 tokens = typer.Typer(help=_("List, create and revoke API tokens."))
 secrets = typer.Typer(help=_("List, set and remove secrets."))
@@ -24,11 +35,14 @@ commands.add_typer(secrets, name="secrets")
 @list_command(tokens)
 def list_tokens(as_json: JsonOption = False) -> None:
     with connect() as client:
+        found = list(client.tokens())
+        any_is_limited = any(each.team or each.jobs is not None for each in found)
         print_list(
-            client.tokens(),
+            found,
             {
                 _("Name"): lambda token: token.name,
                 _("Role"): lambda token: terms.role(token.role),
+                **({_("Only for"): _scope_of} if any_is_limited else {}),
                 _("Created"): lambda token: token.created_at,
                 _("By"): lambda token: token.created_by,
                 _("Expires"): lambda token: token.expires_at,
@@ -42,10 +56,21 @@ def create_token(
     name: NameArgument,
     role: RoleOption,
     expires_in: DurationOption = None,
+    team: Annotated[
+        str | None, typer.Option(metavar="TEAM", help=_("The role holds only in this team."))
+    ] = None,
+    jobs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--job", metavar="JOB", help=_("The role holds only for this job. Repeat it for more.")
+        ),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     with connect() as client:
-        created = client.create_token(name, role, expires_in=expires_in)
+        created = client.create_token(
+            name, role, expires_in=expires_in, team=team, jobs=jobs or None
+        )
     if as_json:
         print_json(created)
     else:
@@ -86,7 +111,7 @@ def list_secrets(as_json: JsonOption = False) -> None:
         print_list(
             client.secrets(),
             {
-                _("Name"): lambda secret: secret.name,
+                _("Name"): lambda secret: secret.full_name,
                 _("Last changed"): lambda secret: secret.updated_at,
                 _("By"): lambda secret: secret.updated_by,
             },
@@ -95,22 +120,22 @@ def list_secrets(as_json: JsonOption = False) -> None:
 
 
 @secrets.command("set", help=_("Set a secret from a prompt or from standard input."))
-def set_secret(name: NameArgument) -> None:
+def set_secret(name: NameArgument, team: TeamOption = None) -> None:
     with connect() as client:
-        client.set_secret(name, _read_secret())
-    say(_("Saved “{name}”.").format(name=name))
+        saved = client.set_secret(name, read_secret(), team=team)
+    say(_("Saved “{name}”.").format(name=saved.full_name))
 
 
 @secrets.command("remove", help=_("Remove one, by its name."))
-def remove_secret(name: NameArgument) -> None:
+def remove_secret(name: NameArgument, team: TeamOption = None) -> None:
     with connect() as client:
-        warnings = client.delete_secret(name)
+        warnings = client.delete_secret(name, team=team)
     say_removed(name)
     for warning in warnings:
         warn(warning.detail)
 
 
-def _read_secret() -> str:
+def read_secret() -> str:
     text = read_hidden(_("Value"))
     # The newline that `echo` adds is not part of a password, but a key of several lines keeps its
     # last one.
@@ -118,3 +143,7 @@ def _read_secret() -> str:
     if not line:  # Empty input most likely means that the command before the pipe failed.
         raise InvalidInputError.at("value", refusals.EMPTY)
     return text if "\n" in line else line
+
+
+def _scope_of(token: "Token") -> str:
+    return token.team or ("" if token.jobs is None else ", ".join(token.jobs) or "∅")

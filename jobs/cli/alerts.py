@@ -1,7 +1,8 @@
 """Commands for channels and alerts."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,6 +12,7 @@ from jobs.cli.options import (
     LimitOption,
     NameArgument,
     NameOption,
+    TeamOption,
     TimeOption,
     UntilOption,
     ZoneOption,
@@ -20,12 +22,13 @@ from jobs.cli.options import (
 from jobs.cli.remote import JobsArgument, OptionalJobArgument, connect, look_up
 from jobs.cli.tables import print_list
 from jobs.cli.terminal import read_hidden, say, say_removed
-from jobs.errors import InvalidInputError, JobclockError
+from jobs.errors import ForbiddenError, InvalidInputError, JobclockError
 from jobs.i18n import _, terms
 from jobs.messages import verbatim
 from jobs.model import refusals
 
 if TYPE_CHECKING:
+    from jobs.client import Client
     from jobs.model.alerts import Channel
 
 channels = typer.Typer(help=_("List, set, test and remove the channels that alerts go to."))
@@ -106,6 +109,7 @@ def set_channel(
     keep_url: Annotated[
         bool, typer.Option("--keep-url", help=_("Change only the other settings."))
     ] = False,
+    team: TeamOption = None,
     as_json: JsonOption = False,
 ) -> None:
     from jobs.model.fields import normal_name
@@ -113,30 +117,41 @@ def set_channel(
     name = normal_name(name.strip())
     given = {"language": language, "timezone": timezone, "default": default}
     with connect() as client:
-        old = next((each.model_dump() for each in client.channels() if each.name == name), {})
+        old = _stored(client, name, team)
         fields = {key: old[key] for key in given if old}
         fields |= {key: value for key, value in given.items() if value is not None}
         # A node of release 0.1.0 gives no version. The empty one says that the channel is new.
         seen = old["version"] or None if old else ""
         url = None if keep_url else _read_url()
-        saved = client.set_channel(name, url, expected_version=seen, **fields)
+        saved = client.set_channel(name, url, team=team, expected_version=seen, **fields)
     _print_channels([saved], as_json=as_json)
 
 
 @channels.command("test", help=_("Send a test message."))
-def test_channel(name: NameArgument) -> None:
+def try_channel(name: NameArgument, team: TeamOption = None) -> None:
     with connect() as client:
-        error = client.test_channel(name).error
+        error = client.test_channel(name, team=team).error
     if error:
         raise JobclockError(verbatim(error.detail, code=error.code))
     say(_("The test message was sent."))
 
 
 @channels.command("remove", help=_("Remove one, by its name."))
-def remove_channel(name: NameArgument) -> None:
+def remove_channel(name: NameArgument, team: TeamOption = None) -> None:
     with connect() as client:
-        client.delete_channel(name)
+        client.delete_channel(name, team=team)
     say_removed(name)
+
+
+def _stored(client: "Client", name: str, team: str | None) -> dict[str, Any]:
+    """A bare name means the installation's channel or, with a team's token, that team's."""
+    found = [each for each in client.channels(team=team) if name in (each.name, each.full_name)]
+    if not team and len(found) == 1 and found[0].full_name != name:
+        with suppress(ForbiddenError):  # Only a token of the whole installation may list these.
+            next(client.nodes(), None)
+            return {}
+    wanted = (each for each in found if each.full_name == name or len(found) == 1)
+    return next((each.model_dump() for each in wanted), {})
 
 
 def _read_url() -> str:
@@ -149,7 +164,7 @@ def _print_channels(found: Iterable["Channel"], *, as_json: bool) -> None:
     print_list(
         found,
         {
-            _("Channel"): lambda channel: channel.name,
+            _("Channel"): lambda channel: channel.full_name,
             _("Service"): lambda channel: channel.service,
             _("Default"): lambda channel: "✓" if channel.default else None,
             _("Language"): lambda channel: channel.language,

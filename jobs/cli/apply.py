@@ -44,6 +44,12 @@ def apply(
         bool, typer.Option("--prune", help=_("Remove the other jobs of the same source."))
     ] = False,
     environment: EnvironmentOption = None,
+    team: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TEAM", help=_("All of it belongs to this team, and nothing else is touched.")
+        ),
+    ] = None,
     recursive: RecursiveOption = False,
     source: Annotated[
         str | None,
@@ -96,6 +102,7 @@ def apply(
                 [job | own_source for job in request["jobs"]],
                 pools=request["pools"],
                 **resources,
+                team=team,
                 prune=prune,
                 dry_run=dry_run or check,
                 not_before=not_before,
@@ -161,7 +168,7 @@ def _print_warnings(result: "ApplyResult", *, given: set[str]) -> None:
 
 def _print_change(change: "JobChange") -> None:
     mark, style = _MARKS[change.action]
-    say(f"{mark} {change.name}", style)
+    say(f"{mark} {change.name}" + (f" ({change.team})" if change.team else ""), style)
     print_changes(change.fields)
     if change.next_before is not None and change.next_after is not None:
         before = _("Next times, before the change: {times}")

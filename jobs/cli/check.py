@@ -13,6 +13,7 @@ from jobs.cli.options import (
     JsonOption,
     LocalZoneOption,
     RecursiveOption,
+    TeamOption,
     UserOption,
 )
 from jobs.cli.terminal import print_error, print_json, say, warn
@@ -32,6 +33,7 @@ def check(
         list[str] | None,
         typer.Option(metavar="NAME", help=_("Check only this environment. Repeat it for more.")),
     ] = None,
+    team: TeamOption = None,
     recursive: RecursiveOption = False,
     file_format: FormatOption = None,
     user: UserOption = None,
@@ -59,7 +61,7 @@ def check(
                 files = read_job_files(paths, replace(options, environment=name))
                 if name is None:
                     names += sorted({each for file in files for each in file.environments})
-                warnings.add(trial.warnings_of(files), name)
+                warnings.add(trial.warnings_of(files, team), name)
             except InvalidInputError as error:
                 errors.add(error.problems, name)
     if as_json:

@@ -16,6 +16,7 @@ from jobs.cli.options import (
     DurationOption,
     JsonOption,
     NameArgument,
+    TeamOption,
     TimeOption,
     ZoneOption,
     split_assignment,
@@ -47,17 +48,18 @@ SetOption = Annotated[
 @commands.command(help=_("Add a job."))
 def add(
     name: NameArgument,
-    script: Annotated[str, typer.Argument(metavar="SCRIPT")],
+    script: Annotated[str | None, typer.Argument(metavar="[SCRIPT]")] = None,
     cron: CronOption = None,
     every: DurationOption = None,
     at: TimeOption = None,
     timezone: ZoneOption = None,
     script_type: TypeOption = None,
     timeout: DurationOption = None,
+    team: TeamOption = None,
     assignments: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    fields = _given(name=name, script=script, script_type=script_type, timeout=timeout)
+    fields = _given(name=name, team=team, script=script, script_type=script_type, timeout=timeout)
     fields |= _given(cron=cron, every=every, at=at, timezone=timezone)
     fields |= _assigned(assignments or [], {})
     with connect() as client:
@@ -74,10 +76,11 @@ def edit(
     timezone: ZoneOption = None,
     script_type: TypeOption = None,
     timeout: DurationOption = None,
+    team: TeamOption = None,
     assignments: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    fields = _given(script=script, script_type=script_type, timeout=timeout)
+    fields = _given(script=script, team=team, script_type=script_type, timeout=timeout)
     fields |= _given(cron=cron, every=every, at=at, timezone=timezone)
     with connect() as client:
         old = client.job(job)

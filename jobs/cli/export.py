@@ -8,7 +8,7 @@ import typer
 from jobs.cli.options import JsonOption, NameOption
 from jobs.cli.remote import connect
 from jobs.cli.terminal import print_json, print_output, warn
-from jobs.errors import ForbiddenError
+from jobs.errors import ForbiddenError, NotFoundError
 from jobs.i18n import _
 
 if TYPE_CHECKING:
@@ -65,11 +65,19 @@ def _resources(client: "Client", source: str | None) -> dict[str, Any]:
         if not each.unreadable
     }
     settings = {"language", "timezone", "default", "source"}
-    channels = {each.name: each.model_dump(include=settings) for each in client.channels()}
+    channels = {each.full_name: each.model_dump(include=settings) for each in client.channels()}
     secrets = {}
     with suppress(ForbiddenError):  # Only an admin can list them.
-        secrets = {each.name: {"source": each.source} for each in client.secrets()}
+        secrets = {each.full_name: {"source": each.source} for each in client.secrets()}
+    teams = {}
+    with suppress(NotFoundError):  # A service of release 0.1.0 has none.
+        teams = {
+            each.name: {name: value for name, value in each.to_data().items() if value}
+            | {"source": each.source}
+            for each in client.teams()
+        }
     found: dict[str, dict[str, Any]] = {
+        "teams": teams,
         "calendars": calendars,
         "channels": channels,
         "secrets": secrets,

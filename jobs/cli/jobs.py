@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from jobs.cli.changes import next_start
-from jobs.cli.options import ForOption, JsonOption, TimeOption, UntilOption, local_moment
+from jobs.cli.options import (
+    ForOption,
+    JsonOption,
+    TeamOption,
+    TimeOption,
+    UntilOption,
+    local_moment,
+)
 from jobs.cli.progress_bar import progress_bar
 from jobs.cli.remote import (
     JobArgument,
@@ -38,10 +45,13 @@ def list_jobs(
     ] = None,
     last_status: Annotated[list[str] | None, typer.Option(metavar="STATUS")] = None,
     source: Annotated[str | None, typer.Option(metavar="SOURCE")] = None,
+    team: TeamOption = None,
     as_json: JsonOption = False,
 ) -> None:
     with connect() as client:
-        found = client.jobs(text, tag=tag, state=state, last_status=last_status, source=source)
+        found = client.jobs(
+            text, tag=tag, state=state, last_status=last_status, source=source, team=team
+        )
         _print_jobs(list(found), as_json=as_json)
 
 
@@ -153,6 +163,7 @@ def _print_jobs(jobs: list["Job"], *, as_json: bool) -> None:
         jobs,
         {
             _("Job"): lambda job: job.name,
+            **({_("Team"): lambda job: job.team} if any(job.team for job in jobs) else {}),
             _("State"): lambda job: _state(job),
             _("Last result"): _last_result,
             _("Next run"): lambda job: next_start(job),

@@ -23,6 +23,7 @@ from jobs.cli import (
     export,
     forecast,
     history,
+    hooks,
     installation,
     job_state,
     jobs,
@@ -32,6 +33,7 @@ from jobs.cli import (
     starting,
     status,
     steps,
+    teams,
     users,
 )
 from jobs.cli.help import GroupedCommands
@@ -72,6 +74,8 @@ for module in (
     starting,
     status,
     steps,
+    teams,
+    hooks,
     users,
 ):
     app.add_typer(module.commands)

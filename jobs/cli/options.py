@@ -15,6 +15,7 @@ JsonOption = Annotated[bool, typer.Option("--json", help=_("Write JSON, for scri
 NameArgument = Annotated[str, typer.Argument(metavar="NAME")]
 NameOption = Annotated[str | None, typer.Option(metavar="NAME")]
 RoleOption = Annotated[str, typer.Option(metavar="viewer|operator|admin")]
+TeamOption = Annotated[str | None, typer.Option("--team", metavar="TEAM")]
 TimeOption = Annotated[str | None, typer.Option(metavar="TIME")]
 FromOption = Annotated[str | None, typer.Option("--from", "--since", metavar="TIME")]
 ToOption = Annotated[str | None, typer.Option("--to", "--until", metavar="TIME")]

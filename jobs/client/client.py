@@ -20,12 +20,14 @@ from jobs.model.calls import Call, CancelledCalls, ScheduledCall, ScheduledCalls
 from jobs.model.definition import JobDefinition
 from jobs.model.forecast import Forecast
 from jobs.model.history import Difference, Version
+from jobs.model.hooks import NewHook
 from jobs.model.job import Job
 from jobs.model.job_set import ApplyResult
 from jobs.model.node import Node, Pool
 from jobs.model.preview import Preview
 from jobs.model.reports import State
 from jobs.model.run import Explanation, Run
+from jobs.model.teams import Team
 from jobs.model.user import User
 
 Time = datetime | str
@@ -80,16 +82,17 @@ class Client:
         state: str | None = None,
         last_status: str | Sequence[str] | None = None,
         source: str | None = None,
+        team: str | None = None,
         limit: int | None = None,
     ) -> Iterator[Job]:
         filters = {"q": text, "tag": tag, "state": state, "last_status": last_status}
-        return self._api.items(Page[Job], "/jobs", limit=limit, source=source, **filters)
+        return self._api.items(Page[Job], "/jobs", limit=limit, source=source, team=team, **filters)
 
     def job(self, job: str) -> Job:
         return self._api.ask(Job, "GET", path("jobs", job))
 
     def create_job(self, name: str, script: str = "", **fields: Any) -> Job:
-        """A job with `steps` needs no script."""
+        """A job with `steps` needs no script, and nor does an external one."""
         return self._api.ask(Job, "POST", "/jobs", body={"name": name, "script": script, **fields})
 
     def update_job(self, job: str, /, *, version: int | None = None, **fields: Any) -> Job:
@@ -137,10 +140,12 @@ class Client:
         jobs: Iterable[JobDefinition | Mapping[str, Any]],
         *,
         pools: Mapping[str, Any] | None = None,
+        teams: Mapping[str, Any] | None = None,
         calendars: Mapping[str, Any] | None = None,
         channels: Mapping[str, Any] | None = None,
         secrets: Mapping[str, Any] | None = None,
         source: str | None = None,
+        team: str | None = None,
         prune: bool = False,
         dry_run: bool = False,
         not_before: Time | None = None,
@@ -150,10 +155,16 @@ class Client:
 
         `expected_version` is the `version` of a dry run, whose changes must still be the same.
         """
-        resources = {"calendars": calendars, "channels": channels, "secrets": secrets}
+        newer = {
+            "team": team,
+            "teams": teams,
+            "calendars": calendars,
+            "channels": channels,
+            "secrets": secrets,
+        }
         body = {
             # A node of release 0.1.0 refuses these, even if they are empty.
-            **{section: entries for section, entries in resources.items() if entries},
+            **_given(**newer),
             "jobs": [job.to_data() if isinstance(job, Job) else job for job in jobs],
             "pools": pools or {},
             "source": source,
@@ -335,14 +346,15 @@ class Client:
 
     # Alerts
 
-    def channels(self) -> Iterator[Channel]:
-        return self._api.items(Page[Channel], "/channels")
+    def channels(self, *, team: str | None = None) -> Iterator[Channel]:
+        return self._api.items(Page[Channel], "/channels", team=team)
 
     def set_channel(
         self,
         name: str,
         url: str | None = None,
         *,
+        team: str | None = None,
         expected_version: str | None = None,
         **fields: Any,
     ) -> Channel:
@@ -351,13 +363,17 @@ class Client:
         Without a `url`, an existing channel keeps the one that it has.
         """
         body = {"url": url, **fields, **_expecting(expected_version)}
-        return self._api.ask(Channel, "PUT", path("channels", name), body=body)
+        return self._api.ask(
+            Channel, "PUT", path("channels", name), query={"team": team}, body=body
+        )
 
-    def test_channel(self, name: str) -> ChannelTest:
-        return self._api.ask(ChannelTest, "POST", path("channels", name, "test"))
+    def test_channel(self, name: str, *, team: str | None = None) -> ChannelTest:
+        return self._api.ask(
+            ChannelTest, "POST", path("channels", name, "test"), query={"team": team}
+        )
 
-    def delete_channel(self, name: str) -> None:
-        self._api.delete(path("channels", name))
+    def delete_channel(self, name: str, *, team: str | None = None) -> None:
+        self._api.delete(path("channels", name), query={"team": team})
 
     def alerts(
         self,
@@ -433,9 +449,14 @@ class Client:
         *,
         expires_at: Time | None = None,
         expires_in: Duration | None = None,
+        team: str | None = None,
+        jobs: Sequence[str] | None = None,
     ) -> NewToken:
+        """With `team` or `jobs`, the role holds only there."""
+        # An empty list is sent and refused. Left out, it would give the role everywhere.
+        scope = {name: each for name, each in (("team", team), ("jobs", jobs)) if each is not None}
         body = {"name": name, "role": role, "expires_at": expires_at, "expires_in": expires_in}
-        return self._api.ask(NewToken, "POST", "/tokens", body=body)
+        return self._api.ask(NewToken, "POST", "/tokens", body=body | scope)
 
     def revoke_token(self, name: str) -> None:
         self._api.delete(path("tokens", name))
@@ -443,8 +464,11 @@ class Client:
     def users(self) -> Iterator[User]:
         return self._api.items(Page[User], "/users")
 
-    def create_user(self, name: str, role: str, password: str) -> User:
-        body = {"name": name, "role": role, "password": password}
+    def create_user(
+        self, name: str, role: str, password: str, *, teams: Mapping[str, str] | None = None
+    ) -> User:
+        """With the role "none", the user has only their roles in `teams`."""
+        body = {"name": name, "role": role, "password": password, **_given(teams=teams)}
         return self._api.ask(User, "POST", "/users", body=body)
 
     def update_user(
@@ -452,25 +476,46 @@ class Client:
         name: str,
         *,
         role: str | None = None,
+        teams: Mapping[str, str] | None = None,
         password: str | None = None,
         expected_version: str | None = None,
     ) -> User:
-        body = {"role": role, "password": password, **_expecting(expected_version)}
+        body = {"role": role, "teams": teams, "password": password, **_expecting(expected_version)}
         return self._api.ask(User, "PATCH", path("users", name), body=body)
 
     def delete_user(self, name: str) -> None:
         self._api.delete(path("users", name))
 
-    def secrets(self) -> Iterator[Secret]:
-        return self._api.items(Page[Secret], "/secrets")
+    def teams(self) -> Iterator[Team]:
+        return self._api.items(Page[Team], "/teams")
 
-    def set_secret(self, name: str, value: str, *, expected_version: str | None = None) -> Secret:
+    def set_team(self, name: str, *, expected_version: str | None = None, **fields: Any) -> Team:
+        """Create or replace a team from its `user`, `labels`, `pools`, `groups` and `trusted`."""
+        body = {**fields, **_expecting(expected_version)}
+        return self._api.ask(Team, "PUT", path("teams", name), body=body)
+
+    def delete_team(self, name: str) -> None:
+        self._api.delete(path("teams", name))
+
+    def secrets(self, *, team: str | None = None) -> Iterator[Secret]:
+        return self._api.items(Page[Secret], "/secrets", team=team)
+
+    def set_secret(
+        self, name: str, value: str, *, team: str | None = None, expected_version: str | None = None
+    ) -> Secret:
         body = {"value": value, **_expecting(expected_version)}
-        return self._api.ask(Secret, "PUT", path("secrets", name), body=body)
+        return self._api.ask(Secret, "PUT", path("secrets", name), query={"team": team}, body=body)
 
-    def delete_secret(self, name: str) -> list[base.Notice]:
+    def delete_secret(self, name: str, *, team: str | None = None) -> list[base.Notice]:
         """Return a warning that names the jobs that still use the secret, if any do."""
-        return self._api.delete(path("secrets", name))
+        return self._api.delete(path("secrets", name), query={"team": team})
+
+    def create_hook(self, job: str, *, secret: str | None = None) -> NewHook:
+        """The job's earlier hook stops working. With a `secret`, requests must be signed."""
+        return self._api.ask(NewHook, "POST", path("jobs", job, "hook"), body={"secret": secret})
+
+    def revoke_hook(self, job: str) -> None:
+        self._api.delete(path("jobs", job, "hook"))
 
     # Nodes and pools
 
@@ -498,6 +543,10 @@ class Client:
 def _expecting(version: str | int | None) -> dict[str, str | int]:
     """Leave the field out unless it is wanted, since a node of release 0.1.0 refuses it."""
     return {} if version is None else {"expected_version": version}
+
+
+def _given(**fields: object) -> dict[str, object]:
+    return {name: value for name, value in fields.items() if value}
 
 
 def _once(idempotency_key: str | None) -> dict[str, str]:

@@ -70,9 +70,9 @@ class ApiConnection:
             except ValidationError as error:
                 raise self._not_our_answer(response) from error
 
-    def delete(self, path: str) -> list[Notice]:
+    def delete(self, path: str, *, query: Mapping[str, object] | None = None) -> list[Notice]:
         """Return the answer's warnings, which come in a header since it has no body."""
-        with self.open("DELETE", path) as response:
+        with self.open("DELETE", path, query=query) as response:
             if response.status_code != httpx.codes.NO_CONTENT:
                 raise self._not_our_answer(response)
             warnings = response.headers.get("Jobclock-Warnings", "[]")

@@ -98,6 +98,9 @@ class JobFile:
                         places = (f"{section}.{name}." for name in getattr(file.job_set, section))
                         if f"{problem.field}.".startswith(tuple(places)):
                             return file.locate(problem)
+                    if "/" in problem.field:  # The service has put a team before the file's name.
+                        own_name = problem.field.partition("/")[2]
+                        return locate(replace(problem, field=f"{section}.{own_name}"))
             return replace(problem, file=source)
 
         job_set = JobSet.model_construct(

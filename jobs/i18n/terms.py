@@ -112,6 +112,10 @@ def trigger() -> dict[str, str]:
         "backfill": _("Backfill"),
         # Translators: a request for one run of a job at a later time, as in a function call.
         "call": _("Call"),
+        # Translators: a webhook, an address that another system calls.
+        "hook": _("Hook"),
+        # Translators: a request by which a job that runs elsewhere says how it went.
+        "ping": _("Ping"),
     }
 
 
@@ -193,6 +197,10 @@ def audit_action() -> dict[str, str]:
         "channel.deleted": _("Channel deleted"),
         "secret.set": _("Secret saved"),
         "secret.deleted": _("Secret deleted"),
+        "team.set": _("Team saved"),
+        "team.deleted": _("Team deleted"),
+        "hook.created": _("Hook created"),
+        "hook.revoked": _("Hook revoked"),
         "token.created": _("Token created"),
         "token.revoked": _("Token revoked"),
         "user.created": _("User created"),
@@ -207,6 +215,9 @@ def audit_detail() -> dict[str, str]:
     return {
         "version": _("Version"),
         "fields": _("Fields"),
+        "team": _("Team"),
+        "teams": _("Teams"),
+        "jobs": _("Jobs"),
         "step": _("Step"),
         "reason": _("Reason"),
         "since": pgettext("of a span of time", "From"),

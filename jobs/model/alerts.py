@@ -10,6 +10,7 @@ from jobs import i18n
 from jobs.errors import BadValueError
 from jobs.messages import Message, excerpt, message
 from jobs.model import limits
+from jobs.model.access import OfTeam
 from jobs.model.base import Input, Notice, Output
 from jobs.model.fields import (
     WHOLE,
@@ -135,7 +136,7 @@ class ChannelRequest(ChannelSettings, VersionedRequest):
     """An Apprise URL. A channel that exists keeps its own if this is left out."""
 
 
-class Channel(Output):
+class Channel(OfTeam):
     """A place where alerts go. Its URL is a secret, and is never given back."""
 
     name: str = Field(examples=["ops"])

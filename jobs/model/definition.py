@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from jobs.errors import BadValueError, Problem
-from jobs.messages import excerpt, message
+from jobs.messages import Message, excerpt, message
 from jobs.model import limits, refusals
 from jobs.model.alerts import Alerts
 from jobs.model.base import Input
@@ -49,6 +49,7 @@ from jobs.model.sizes import Size
 from jobs.model.step import Step
 from jobs.model.step_graph import graph_problems
 from jobs.model.timing import Timing
+from jobs.scripts import external
 from jobs.scripts.built_in import BUILT_IN
 
 _FIELDS_OF_SOME_TYPES = dict.fromkeys(
@@ -61,6 +62,8 @@ class _Identity(Input):
     """A unique name, which may be in any language."""
     description: Prose | None = None
     tags: Several[Name] = Field(default_factory=list)
+    team: Key | None = None
+    """The team whose secrets, channels and Unix user it has."""
     sort_order: Integer = 0
     """A job with a lower number is listed first and starts first."""
 
@@ -86,7 +89,7 @@ class JobDefinition(Timing, _Identity):
     script_type: ScriptTypeName = "shell"
     """The name of a built-in type, such as shell or python, of an interpreter, or of a plug-in."""
     script: Script = Field(examples=["pg_dump shop > /backups/shop.sql"])
-    """A job needs one, unless it has steps."""
+    """A job needs one, unless it has steps or is external."""
     python: Line | None = None
     """The interpreter of a python or callable job. The default is the service's."""
     setup: FunctionName | None = None
@@ -101,6 +104,8 @@ class JobDefinition(Timing, _Identity):
     """The queue of a celery job."""
     expect_response: ExpectedResponse | None = None
     """What the response to an http job must be like. Without it, any 2xx status is success."""
+    grace: PositiveDuration | None = None
+    """How long after its due time an external job's ping may come. The default is an hour."""
 
     env: Variables = Field(default_factory=dict)
     inherit_env: Several[VariableName] = Field(default_factory=list)
@@ -159,10 +164,11 @@ class JobDefinition(Timing, _Identity):
 
     @model_validator(mode="before")
     @classmethod
-    def _workflow_needs_no_script(cls, data: object) -> object:
-        if isinstance(data, dict) and data.get("steps") and data.get("script") is None:
-            return data | {"script": ""}
-        return data
+    def _some_need_no_script(cls, data: object) -> object:
+        if not isinstance(data, dict) or data.get("script") is not None:
+            return data
+        is_external = str(data.get("script_type")).lower() == external.NAME
+        return data | {"script": ""} if data.get("steps") or is_external else data
 
     @field_validator("script")
     @classmethod
@@ -171,6 +177,10 @@ class JobDefinition(Timing, _Identity):
         if info.context is NEW_INPUT and info.data.get("steps") == []:
             _check_script(script, info.data.get("script_type", ""))
         return script
+
+    @property
+    def is_external(self) -> bool:
+        return self.script_type == external.NAME
 
     def for_step(self, name: str | None) -> "JobDefinition | None":
         """Return the job as one of its steps runs it, or None if it has no such step."""
@@ -181,7 +191,7 @@ class JobDefinition(Timing, _Identity):
     def scripts(self) -> "list[JobDefinition]":
         """Return a definition without steps for each script that the job can run."""
         if not self.steps:
-            return [self]
+            return [] if self.is_external else [self]
         return [job for job in map(self.as_step, self.steps) if job.script]
 
     def as_step(self, step: Step) -> "JobDefinition":
@@ -198,12 +208,25 @@ class JobDefinition(Timing, _Identity):
 
     def contradictions(self) -> Iterator[Problem]:
         yield from super().contradictions()
-        yield from self._workflow_contradictions() if self.steps else self._script_contradictions()
+        if self.is_external:
+            yield from self._external_contradictions()
+        else:
+            yield from (
+                self._workflow_contradictions() if self.steps else self._script_contradictions()
+            )
         if self.alerts and self.alerts.on_output and not self.keep_output:
             yield Problem(
                 message("output_not_kept", "An alert on output needs keep_output."),
                 "alerts.on_output",
             )
+
+    def _external_contradictions(self) -> Iterator[Problem]:
+        """Those that only shape a process are left alone, since a file's defaults may set them."""
+        for field in ("steps", "tasks", "together", "run_on", "takes_arguments"):
+            if getattr(self, field) != JobDefinition.model_fields[field].get_default(
+                call_default_factory=True
+            ):
+                yield Problem(_not_of_type(self.script_type), field)
 
     def _workflow_contradictions(self) -> Iterator[Problem]:
         if self.together or self.run_on is RunOn.EACH:
@@ -222,6 +245,8 @@ class JobDefinition(Timing, _Identity):
         for index, step in enumerate(self.steps):
             job, place = self.as_step(step), f"steps.{index}"
             try:
+                if job.is_external:
+                    raise BadValueError(external.RUNS_ELSEWHERE)
                 if job.script:
                     _check_script(job.script, job.script_type)
                 elif step.for_each or not step.approval:
@@ -260,14 +285,7 @@ class JobDefinition(Timing, _Identity):
         built_in = BUILT_IN.get(self.script_type)
         for field in _FIELDS_OF_SOME_TYPES:
             if built_in and getattr(self, field) and field not in built_in.own_fields:
-                yield Problem(
-                    message(
-                        "field_of_another_type",
-                        "This field has no meaning for the script type {script_type}.",
-                        script_type=self.script_type,
-                    ),
-                    field,
-                )
+                yield Problem(_not_of_type(self.script_type), field)
         for name in self.params.keys() & self.secrets:
             yield Problem(
                 message(
@@ -287,13 +305,21 @@ class JobDefinition(Timing, _Identity):
         data = self.model_dump(mode="json", include=DEFINITION_FIELDS, exclude_defaults=True)
         if self.steps:  # They come last, since the other fields are their defaults.
             data["steps"] = data.pop("steps")
-            if not self.script:
-                del data["script"]
+        if not self.script and (self.steps or self.is_external):
+            del data["script"]
         return data
 
 
+def _not_of_type(script_type: str) -> Message:
+    return message(
+        "field_of_another_type",
+        "This field has no meaning for the script type {script_type}.",
+        script_type=script_type,
+    )
+
+
 def _check_script(script: str, script_type: str) -> None:
-    if built_in := BUILT_IN.get(script_type):
+    if script_type != external.NAME and (built_in := BUILT_IN.get(script_type)):
         if not script.strip():
             raise BadValueError(refusals.EMPTY)
         built_in.check_script(script)

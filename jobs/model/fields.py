@@ -97,7 +97,7 @@ def _variable_name(text: str) -> str:
     return text
 
 
-def _key(text: str) -> str:
+def checked_key(text: str) -> str:
     if not re.fullmatch(r"\w[\w.@-]*", text):
         raise BadValueError(
             message(
@@ -180,7 +180,7 @@ WHOLE = BeforeValidator(_not_a_flag)
 """This marks an `int` that refuses true and false, which Python counts as numbers."""
 
 Name = Annotated[str, _SHORT, when_new(_name)]
-Key = Annotated[str, _SHORT, when_new(_key)]
+Key = Annotated[str, _SHORT, when_new(checked_key)]
 Line = Annotated[
     str, StringConstraints(min_length=1, max_length=limits.LINE_LENGTH), when_new(_one_line)
 ]

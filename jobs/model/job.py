@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 from jobs.model.base import Notice, Output
 from jobs.model.definition import JobDefinition
 from jobs.model.fields import Timestamp
+from jobs.model.hooks import Hook
 from jobs.model.reports import Progress
 from jobs.model.run import Status
 
@@ -72,6 +73,8 @@ class Job(JobDefinition, Output):
     """How many due times a backfill has yet to finish. Lists of jobs leave it out."""
     waiting_calls: int | None = None
     """How many calls have not become runs yet, counted up to 10,000. Lists of jobs leave it out."""
+    hook: Hook | None = None
+    """Its hook, without the address. Lists of jobs leave it out."""
     unreadable: Notice | None = None
     """Why the stored job cannot be read. The other fields then show what is left of it."""
 

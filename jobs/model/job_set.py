@@ -27,10 +27,12 @@ from jobs.model.resources import (
     SECTIONS,
     CalendarEntry,
     ChannelEntry,
+    ChannelName,
     Confidential,
     Owned,
     SecretEntry,
     Section,
+    TeamEntry,
 )
 from jobs.model.versioning import VersionedRequest
 
@@ -86,8 +88,11 @@ class JobSet(Input):
     pools: dict[
         Key, Annotated[PoolEntry, BeforeValidator(_pool_setting, PoolEntry | PoolLimit)]
     ] = Field(default_factory=dict, max_length=limits.VARIABLES)
+    teams: dict[Key, TeamEntry] = Field(default_factory=dict, max_length=limits.VARIABLES)
     calendars: dict[Key, CalendarEntry] = Field(default_factory=dict, max_length=limits.LIST_ITEMS)
-    channels: dict[Key, ChannelEntry] = Field(default_factory=dict, max_length=limits.VARIABLES)
+    channels: dict[ChannelName, ChannelEntry] = Field(
+        default_factory=dict, max_length=limits.VARIABLES
+    )
     secrets: dict[VariableName, SecretEntry] = Field(
         default_factory=dict, max_length=limits.VARIABLES
     )
@@ -126,6 +131,8 @@ class JobSet(Input):
 class ApplyRequest(JobSet):
     source: Line | None = Field(None, examples=["deploy/jobs.yaml"])
     """Where the jobs come from. Pruning touches only jobs of the same source."""
+    team: Key | None = None
+    """The set belongs to this team, and nothing outside the team is touched."""
     prune: bool = False
     """Remove the jobs of this source that are not in the set."""
     sync: bool = False
@@ -154,6 +161,7 @@ class FieldChange(Output):
 
 class JobChange(Output):
     name: str
+    team: str | None = None
     action: Action
     fields: list[FieldChange] = Field(default_factory=list)
     next_before: list[Timestamp] | None = None

@@ -37,6 +37,10 @@ class PageQuery(Input):
     """The `next_cursor` or `previous_cursor` of another page."""
 
 
+class TeamQuery(PageQuery):
+    team: SearchText | None = None
+
+
 class JobQuery(PageQuery):
     q: SearchText | None = None
     """Text in the name, description, tags or script, in any letter case."""
@@ -45,6 +49,7 @@ class JobQuery(PageQuery):
     """`running` includes jobs with a queued run."""
     last_status: Statuses = Field(default_factory=list)
     source: SearchText | None = None
+    team: SearchText | None = None
 
 
 class RunQuery(PageQuery):

@@ -29,3 +29,7 @@ def too_many_bytes(limit: int) -> Message:
 
 def did_you_mean(name: str) -> Message:
     return message("nearest_name", "Did you mean “{name}”?", name=name)
+
+
+def pool_not_found(name: str) -> Message:
+    return message("pool_not_found", "There is no pool “{name}”.", name=excerpt(name))

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Self
 from pydantic import Field, model_validator
 
 from jobs.errors import InvalidInputError, Problem
+from jobs.messages import message
 from jobs.model import refusals
 from jobs.model.access import Role
 from jobs.model.base import Input
@@ -13,8 +14,10 @@ from jobs.model.fields import (
     Instant,
     Integer,
     Key,
+    Name,
     PositiveDuration,
     Prose,
+    Several,
     Value,
     VariableName,
     Variables,
@@ -84,6 +87,24 @@ class TokenRequest(_Ending):
     role: Role
     expires_at: Instant | None = None
     expires_in: PositiveDuration | None = None
+    team: Key | None = None
+    """The role holds only in this team."""
+    jobs: Annotated[Several[Name], Field(min_length=1)] | None = None
+    """The role holds only for these jobs, and cannot be admin."""
+
+    @model_validator(mode="after")
+    def _one_scope(self) -> Self:
+        if self.team and self.jobs:
+            refusal = message("team_and_jobs", "Give a team or some jobs, not both.")
+            raise BrokenRulesError([Problem(refusal, "jobs")])
+        if self.jobs and self.role is Role.ADMIN:
+            refusal = message(
+                "admin_of_jobs",
+                "Whoever may change a job can reach far more than that job. Choose operator or "
+                "viewer, or give a team.",
+            )
+            raise BrokenRulesError([Problem(refusal, "role")])
+        return self
 
 
 class SecretRequest(VersionedRequest):

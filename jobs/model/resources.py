@@ -1,4 +1,4 @@
-"""The calendars, channels and secrets of a set of jobs. Together they are called resources."""
+"""The teams, calendars, channels and secrets of a set of jobs, together called resources."""
 
 from typing import Annotated, Literal, Self
 
@@ -9,10 +9,11 @@ from jobs.messages import message
 from jobs.model.alerts import ChannelSettings, ChannelUrl
 from jobs.model.base import Input
 from jobs.model.calendars import Blackouts
-from jobs.model.fields import Line, Value, VariableName
+from jobs.model.fields import Line, Value, VariableName, checked_key, when_new
+from jobs.model.teams import TeamSettings
 
-Section = Literal["calendars", "channels", "secrets"]
-SECTIONS: tuple[Section, ...] = ("calendars", "channels", "secrets")
+Section = Literal["teams", "calendars", "channels", "secrets"]
+SECTIONS: tuple[Section, ...] = ("teams", "calendars", "channels", "secrets")
 
 VALUE_NOT_READ = message(
     "value_not_read",
@@ -41,6 +42,18 @@ class Confidential(Input):
         if self.from_env and self.from_env.startswith("$"):
             raise BadValueError(message("dollar_in_name", "Write the variable's name without $."))
         return self
+
+
+class TeamEntry(TeamSettings, Owned):
+    """A team in a set."""
+
+
+def _channel_name(name: str) -> str:
+    return "/".join(checked_key(part) for part in name.split("/", 1))
+
+
+ChannelName = Annotated[Line, when_new(_channel_name)]
+"""A channel's name, or its team's name, a slash and its name."""
 
 
 class CalendarEntry(Blackouts, Owned):

@@ -57,6 +57,8 @@ class Trigger(StrEnum):
     FOLLOW_UP = "follow_up"
     BACKFILL = "backfill"
     CALL = "call"
+    HOOK = "hook"
+    PING = "ping"
 
 
 AFTER_THE_FACT = (Trigger.BACKFILL.value, Trigger.RERUN.value)
@@ -126,6 +128,8 @@ class Run(Output):
     """The job's name when the run was created."""
     job_id: str
     job_version: int
+    team: str | None = None
+    """The team that its job has now."""
     trigger: Trigger | str = Field(union_mode="left_to_right")
     due_at: Timestamp
     due_until: Timestamp | None

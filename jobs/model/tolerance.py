@@ -60,6 +60,8 @@ def _converters(model: type[BaseModel]) -> list[tuple[str, Converter]]:
 def _as_member(enum: type[StrEnum], value: object) -> object:
     if isinstance(value, list):
         return [_as_member(enum, item) for item in value]
+    if isinstance(value, dict):
+        return {name: _as_member(enum, item) for name, item in value.items()}
     return member_of(enum, value) if type(value) is str else value
 
 

@@ -11,6 +11,7 @@ from jobs.errors import JobclockError
 from jobs.messages import message
 from jobs.model.definition import JobDefinition
 from jobs.model.sizes import bytes_in
+from jobs.model.teams import NEEDS_OWN_USER
 from jobs.processes.inherited import inherit
 from jobs.processes.protocol import Account, Launch, StartOrder
 from jobs.processes.report_notes import report_notes
@@ -47,11 +48,13 @@ class Launcher:
         secrets: Mapping[str, str],
         state: Mapping[str, str],
         inputs: Mapping[str, str] | None = None,
+        is_trusted: bool = False,
     ) -> StartOrder:
         """Build the order that starts one attempt.
 
         `variables` are the environment variables that differ from one attempt to the next.
         `inputs` has the text of each file that a variable should name.
+        `is_trusted` lets a team's job run as root, or as the service's user.
         """
         if job.memory_limit and not can_measure_memory():
             raise JobclockError(
@@ -59,6 +62,8 @@ class Launcher:
             )
         program = self._script_types.program(job)
         user_env, account = _look_up_user(job.user) if job.user else (self._own_env, None)
+        if job.team and not is_trusted and (account is None or account.uid == 0):
+            raise JobclockError(NEEDS_OWN_USER)
         inherited = self._inherit(tuple(job.inherit_env))
         env = {**self._clean_env, **user_env, **program.env, **inherited.env, **job.env, **secrets}
         warm = job.reuse_process and program.call is not None
@@ -80,6 +85,7 @@ class Launcher:
             job.stdin,
             job.nice,
             tuple(inputs or ()),
+            job.team,
         )
         return StartOrder(
             order_id,

@@ -24,6 +24,7 @@ class Launch(NamedTuple):
     nice: int
     input_variables: tuple[str, ...] = ()
     """Each of these names a file, which has one of the order's `inputs`."""
+    team: str | None = None
 
 
 class ReportFault(Enum):

@@ -12,6 +12,7 @@ from jobs.model.run import FAILURES, NOT_RUN, Status
 from jobs.rules import reasons
 from jobs.rules.events import ApprovalWanted, CommitsLost, RunEnded
 from jobs.rules.expectations import UNEXPECTED_CODE, is_unexpected
+from jobs.rules.pings import MAY_BE_LOST
 from jobs.rules.step_reasons import STEP_FAILED_CODE
 
 SKIPS_WORTH_AN_ALERT = 3
@@ -147,6 +148,13 @@ class AlertState:
             headline = message(
                 "alert_missed", "“{name}” did not run at {time}.", name=self.job, time=run.due_at
             )
+            if code == MAY_BE_LOST.code:
+                headline = message(
+                    "alert_may_have_run",
+                    "It is not known whether “{name}” ran at {time}.",
+                    name=self.job,
+                    time=run.due_at,
+                )
             raised = NewAlert(AlertKind.MISSED, headline, run.run_id, run.reason)
             # A fault lasts until somebody mends it, so an earlier miss must not keep it quiet.
             yield from self._once(raised, now, trouble=code if code in _SKIPS_BY_A_FAULT else None)

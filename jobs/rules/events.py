@@ -20,6 +20,7 @@ class Signal(StrEnum):
     BACKFILLS = "backfills"
     RUN_TIMEOUTS = "run_timeouts"
     CALLS = "calls"
+    PINGS = "pings"
 
 
 class RunEnded(NamedTuple):

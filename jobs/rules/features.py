@@ -30,17 +30,19 @@ _FIRST_RELEASE = """
     alerts.longer_than alerts.on_output
 """
 IN_EVERY_RELEASE = frozenset(_FIRST_RELEASE.split())
-_ON_CALENDAR = "OnCalendar"  # The model does not show this one, which is a kind of `cron`.
+# The model does not show these two, which are a kind of `cron` and a `script_type`.
+_ON_CALENDAR, _EXTERNAL = "OnCalendar", "script_type=external"
 
 
 def of_this_release() -> set[str]:
-    return {*_offered(JobDefinition, ""), _ON_CALENDAR} - IN_EVERY_RELEASE
+    return {*_offered(JobDefinition, ""), _ON_CALENDAR, _EXTERNAL} - IN_EVERY_RELEASE
 
 
 def used_by(job: JobDefinition) -> set[str]:
     """A field that has its default is not stored, so an older node never meets it."""
-    syntax = [_ON_CALENDAR] if job.schedule(anchor=None).calendar_events else []
-    return {*_used(JobDefinition, job.to_data(), ""), *syntax} - IN_EVERY_RELEASE
+    unseen = {_ON_CALENDAR: job.schedule(anchor=None).calendar_events, _EXTERNAL: job.is_external}
+    used = {*_used(JobDefinition, job.to_data(), ""), *filter(unseen.get, unseen)}
+    return used - IN_EVERY_RELEASE
 
 
 def _offered(model: type[BaseModel], prefix: str) -> Iterator[str]:

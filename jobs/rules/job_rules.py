@@ -16,6 +16,7 @@ from jobs.model.script_fields import EVERY_NODE, required_labels
 from jobs.model.timing import at_least_a_second, with_offset
 from jobs.rules.workflow import OrderedSteps, StepRules
 from jobs.schedule.triggers import Schedule
+from jobs.scripts import external
 
 
 def _usable(schedule: Schedule) -> Schedule:
@@ -48,6 +49,8 @@ class JobRules:
     on_blackout: OnBlackout = OnBlackout.SKIP
     steps: OrderedSteps = ()
     run_timeout: timedelta | None = None
+    ping_grace: timedelta | None = None
+    """An external job has one. No node claims its attempts, which wait this long for a ping."""
 
     @property
     def moves_times(self) -> bool:
@@ -56,6 +59,15 @@ class JobRules:
 
     @staticmethod
     def of(job: JobDefinition, anchor: datetime | None) -> "JobRules":
+        if job.is_external:
+            return _shared_rules(
+                schedule=job.schedule(anchor=anchor),
+                overlap=Overlap.ALLOW,  # A due time that got no ping must not hide the next.
+                blackouts=tuple(job.blackouts),
+                on_blackout=job.on_blackout,
+                run_timeout=job.run_timeout,
+                ping_grace=job.grace or external.DEFAULT_GRACE,
+            )
         return _shared_rules(
             schedule=job.schedule(anchor=anchor),
             labels=required_labels(job.target),
@@ -75,11 +87,12 @@ class JobRules:
             "cron_days": CronDays.BOTH if schedule.both_days else CronDays.EITHER,
             "target": ", ".join(self.labels) or EVERY_NODE,
             "blackouts": list(self.blackouts),
+            **({"script_type": external.NAME, "grace": self.ping_grace} if self.ping_grace else {}),
         }
 
 
 # Each of the other rules is the job's field of the same name.
-_DERIVED = ("schedule", "labels", "blackouts", "steps")
+_DERIVED = ("schedule", "labels", "blackouts", "steps", "ping_grace")
 _COPIED = [each.name for each in fields(JobRules) if each.name not in _DERIVED]
 _shared_rules = lru_cache(maxsize=4096)(JobRules)
 _JSON = TypeAdapter(JobRules)

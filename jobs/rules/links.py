@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from enum import StrEnum
 
+from jobs.model.access import full_name
 from jobs.model.definition import JobDefinition
 
 
@@ -19,7 +20,7 @@ FOLLOWING = (Link.AFTER, Link.AFTER_FAILURE)
 
 
 def links_of(job: JobDefinition) -> Iterator[tuple[Link, str]]:
-    channels = job.alerts.to if job.alerts else None
+    channels = [full_name(job.team, name) for name in (job.alerts and job.alerts.to) or ()]
     for link, names in (
         (Link.AFTER, job.after),
         (Link.AFTER_FAILURE, job.after_failure),

@@ -52,7 +52,8 @@ def rule_in_force(own: Overlap, trigger: Trigger, *, catching_up_all: bool) -> O
     if trigger is Trigger.CALL and own is not Overlap.ALLOW:
         return Overlap.QUEUE
     # After a crash, the run from the node's last start looks active until it is rescued.
-    if trigger in (Trigger.START, Trigger.REBOOT) and own is Overlap.SKIP:
+    # The sender of a hook does not try again, so its last change would be lost.
+    if trigger in (Trigger.START, Trigger.REBOOT, Trigger.HOOK) and own is Overlap.SKIP:
         return Overlap.QUEUE
     return own
 

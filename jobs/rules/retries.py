@@ -19,6 +19,8 @@ class NextTry(NamedTuple):
 
 def next_tries(job: JobDefinition, attempts: Sequence[AttemptState]) -> list[NextTry]:
     """`attempts` are all those of one run, oldest first."""
+    if job.is_external:
+        return []
     if job.together:
         if any(attempt.status in ACTIVE for attempt in attempts):
             return []

@@ -34,7 +34,14 @@ class OfCall(TypedDict):
     """The call's row was damaged. Its run fails, and so leaves a record."""
 
 
+class OfHook(TypedDict):
+    """The payload is large, so it has a table of its own."""
+
+    event: str | None
+
+
 class RunInputs(TypedDict, total=False):
+    hook: OfHook
     parent: Parent
     call: OfCall
     moved_from: list[Annotated[str, AfterValidator(_a_time)]]

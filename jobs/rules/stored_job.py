@@ -45,6 +45,10 @@ class StoredVersion:
     def name(self) -> str:
         return self.definition.name
 
+    @property
+    def team(self) -> str | None:
+        return self.definition.team
+
     @cached_property
     def rules(self) -> JobRules:
         stored = self.unreadable.rules if self.unreadable else None

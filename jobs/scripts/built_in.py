@@ -1,6 +1,6 @@
 """The script types that come with jobclock. A new one needs its own file, and one line here."""
 
-from jobs.scripts import callable, celery, http, python, shell, sql
+from jobs.scripts import callable, celery, external, http, python, shell, sql
 from jobs.scripts.script_type import BuiltInType
 
 BUILT_IN: dict[str, BuiltInType] = {
@@ -10,4 +10,5 @@ BUILT_IN: dict[str, BuiltInType] = {
     "http": http.TYPE,
     "sql": sql.TYPE,
     "celery": celery.TYPE,
+    external.NAME: external.TYPE,
 }

@@ -32,6 +32,8 @@ def variables_of(attempt: HeldAttempt, *, node: str, run_url: str | None) -> dic
         variables["JOB_CALL_KEY"] = call["key"]
     if moved_from := (claimed.inputs or {}).get("moved_from"):
         variables["JOB_MOVED_FROM"] = " ".join(moved_from)
+    if (hook := (claimed.inputs or {}).get("hook")) and hook["event"]:
+        variables["JOB_HOOK_EVENT"] = hook["event"]
     if claimed.step:
         variables["JOB_STEP"] = claimed.step
     if attempt.passed.items is not None:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from jobs.errors import INTERNAL_ERROR, JobclockError
 from jobs.log import log
+from jobs.model.access import full_name
 from jobs.model.run import Status
 from jobs.processes.launcher import Launcher
 from jobs.processes.protocol import (
@@ -117,9 +118,10 @@ class Executor:
             )
             return None
         try:
+            stored_as = {name: full_name(job.team, name) for name in job.secrets}
             secrets = {
-                name: self._vault.unseal(name, attempt.sealed_secrets.get(name))
-                for name in job.secrets
+                name: self._vault.unseal(key, attempt.sealed_secrets.get(key))
+                for name, key in stored_as.items()
             }
             order = self._launcher.order(
                 attempt.key,
@@ -128,6 +130,7 @@ class Executor:
                 secrets=secrets,
                 state=claimed.state or {},
                 inputs=attempt.passed.files,
+                is_trusted=attempt.is_trusted,
             )
             if note := note_on_unset_variables(attempt):
                 order = order._replace(first_note=note)

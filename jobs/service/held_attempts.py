@@ -43,6 +43,8 @@ class HeldAttempt:
     key: int = field(default_factory=_keys.__next__)
     """The attempt's own id cannot be the key, since a database that lost commits uses it again."""
     state: State = State.CLAIMED
+    is_trusted: bool = False
+    """Its job's team is marked so."""
     variables: Mapping[str, str] = field(default_factory=dict)
     secrets: Sequence[str] = ()
     started_at: datetime | None = None

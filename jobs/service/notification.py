@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from jobs.errors import BadValueError, JobclockError
 from jobs.i18n import reading_in
-from jobs.messages import Message, joined, message
+from jobs.messages import Message, excerpt, joined, message
 from jobs.model.alerts import AlertKind
 from jobs.schedule.zones import find_zone
 from jobs.service.alert_text import in_words
@@ -25,6 +25,39 @@ MAIL_SERVICE = "E-Mail"
 
 _MOST_CAUSES = 3
 # Apprise would wait only 4 seconds, and a message that is confirmed too late is sent again.
+_PLAIN_PARAMETERS = frozenset(
+    [
+        "to",
+        "from",
+        "cc",
+        "bcc",
+        "reply",
+        "name",
+        "user",
+        "pass",
+        "smtp",
+        "mode",
+        "format",
+        "verify",
+        "method",
+        "rto",
+        "cto",
+        "overflow",
+        "emojis",
+        "token",
+        "apikey",
+        "channel",
+        "channels",
+        "topic",
+        "thread",
+        "priority",
+        "severity",
+        "tags",
+        "region",
+        "image",
+        "footer",
+    ]
+)
 _ANSWER_SECONDS = 20
 _WEBHOOK_SCHEMES = {"http": "json", "https": "jsons"}
 _TONES = {
@@ -51,6 +84,22 @@ class Notification(NamedTuple):
 def service_of(url: str) -> str:
     """Return the name of the service that an Apprise URL is for."""
     return str(_open(url).service_name)
+
+
+def refuse_unless_plain(url: str) -> None:
+    """Some parameters make Apprise read a file as the service's user, so only known ones pass."""
+    from apprise.utils.parse import parse_qsd
+
+    for name in parse_qsd(url.partition("?")[2])["qsd"]:  # type: ignore[no-untyped-call]
+        # The three signs begin a header, a parameter and a field of a webhook.
+        if name and name not in _PLAIN_PARAMETERS and not name.startswith(("+", "-", ":", " ")):
+            raise BadValueError(
+                message(
+                    "parameter_needs_trust",
+                    "Only a trusted team's channel can have the parameter “{name}”.",
+                    name=excerpt(name),
+                )
+            )
 
 
 def send_notification(

@@ -15,6 +15,7 @@ from jobs.service.alarm_clock import AlarmClock
 from jobs.service.boot import boot_id
 from jobs.service.duties.adopt import Adopter
 from jobs.service.duties.allow_together import TogetherAllower
+from jobs.service.duties.await_pings import PingWaiter
 from jobs.service.duties.backfill import Backfiller
 from jobs.service.duties.check_jobs import JobChecker
 from jobs.service.duties.check_lateness import LatenessChecker
@@ -157,6 +158,7 @@ class Service:
             Loop("adopt", self._adopter, runs_while_draining=True),
             Loop("allow_together", TogetherAllower(store, poll=poll), [Signal.TOGETHER]),
             Loop("time_out_runs", RunTimer(store, poll=poll), [Signal.RUN_TIMEOUTS]),
+            Loop("await_pings", PingWaiter(store, settings), [Signal.PINGS]),
             Loop("rescue", Rescuer(store, heartbeat)),
             Loop("prune", Pruner(store, retention=settings.retention), woken_every=_HOURLY),
             Loop("backfill", Backfiller(store, poll=poll), [Signal.BACKFILLS]),

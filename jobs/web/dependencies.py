@@ -4,12 +4,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated
 from urllib.parse import unquote
 
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import AfterValidator
 
 from jobs.admin.admin import Admin
 from jobs.model.access import Actor, Role
+from jobs.model.fields import SearchText
 from jobs.model.validation import LazyInput
 from jobs.web.bodies import json_body
 from jobs.web.body_sizes import CALLS, LONG_TEXTS, MANY_JOBS, ONE_JOB, SMALL, BodySize
@@ -36,10 +37,20 @@ Caller = Annotated[Actor, Depends(_caller)]
 PathName = Annotated[str, AfterValidator(lambda name: unquote(name))]
 
 
+TeamName = Annotated[
+    SearchText | None, Query(description="The default is no team, or the caller's only one.")
+]
+
+
+def base_url_of(request: Request) -> str:
+    """Return the address under which this request reached the service."""
+    return f"{request.url.scheme}://{request.url.netloc}"
+
+
 def _body(size: BodySize) -> Callable[[Request, Actor], Awaitable[LazyInput]]:
     async def body(request: Request, actor: Caller) -> LazyInput:
         # Only an admin can define jobs, though an operator may send `enabled` to the same route.
-        is_too_much = size in (ONE_JOB, MANY_JOBS) and not actor.has(Role.ADMIN)
+        is_too_much = size in (ONE_JOB, MANY_JOBS) and not actor.has_anywhere(Role.ADMIN)
         return json_body(request, SMALL if is_too_much else size, actor)
 
     return body

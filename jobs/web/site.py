@@ -6,7 +6,18 @@ from fastapi import Depends, FastAPI
 
 import jobs
 from jobs.admin.admin import Admin
-from jobs.web.api import access, alerts, calendars, calls, cluster, job_state, runs, users
+from jobs.web.api import (
+    access,
+    alerts,
+    calendars,
+    calls,
+    cluster,
+    hooks,
+    job_state,
+    runs,
+    teams,
+    users,
+)
 from jobs.web.api import jobs as job_routes
 from jobs.web.api.openapi import complete_document, errors
 from jobs.web.bodies import BodiesOnDemand
@@ -15,11 +26,14 @@ from jobs.web.console.install import install_console
 from jobs.web.costly import CostlyRequests
 from jobs.web.fess import routes as fess
 from jobs.web.health import Readiness, health_routes
+from jobs.web.hooks import hook_routes
 from jobs.web.methods import Methods
 from jobs.web.metrics import metrics_routes
 from jobs.web.middleware import AcceptLanguage
 from jobs.web.paths import API_PREFIX, RestorePath, best_match, public_prefix
 from jobs.web.problems import answer_errors_with_problems
+
+_API = (job_routes, job_state, hooks, runs, calls, cluster, access, users, teams, alerts, calendars)
 
 
 def create_site(admin: Admin, readiness: Readiness) -> FastAPI:
@@ -35,7 +49,7 @@ def create_site(admin: Admin, readiness: Readiness) -> FastAPI:
     )
     site.state.admin = admin
     answer_errors_with_problems(site)
-    for routes in (job_routes, job_state, runs, calls, cluster, access, users, alerts, calendars):
+    for routes in _API:
         site.include_router(
             routes.router,
             prefix=API_PREFIX,
@@ -44,6 +58,7 @@ def create_site(admin: Admin, readiness: Readiness) -> FastAPI:
         )
     site.include_router(health_routes(readiness))
     site.include_router(metrics_routes(admin))
+    site.include_router(hook_routes(admin))
     site.include_router(fess.router, include_in_schema=False)
     match = partial(best_match, [site, install_console(site, admin)])
     # A request passes through these from the last to the first.

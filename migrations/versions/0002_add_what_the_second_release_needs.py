@@ -43,6 +43,8 @@ def upgrade() -> None:
         op.add_column(table, sa.Column("source", sa.Text()))
     _add_workflows()
     _add_calls()
+    _add_teams()
+    _add_hooks()
 
 
 def _add_workflows() -> None:
@@ -104,6 +106,66 @@ def _add_calls() -> None:
     )
     op.create_index("jobclock_one_call_per_key", "job_calls", ["job_id", "key"], unique=True)
     op.create_index("job_calls_in_order", "job_calls", ["job_id", "due_at", "id"])
+
+
+def _add_teams() -> None:
+    op.create_table(
+        "teams",
+        sa.Column("name", SORTED_TEXT, nullable=False),
+        sa.Column("settings", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text()),
+        sa.Column("updated_by", sa.Text(), nullable=False),
+        sa.Column("updated_at", TIME, nullable=False),
+        sa.PrimaryKeyConstraint("name", name="teams_pkey"),
+    )
+    op.create_table(
+        "job_teams",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("team", SORTED_TEXT, nullable=False),
+        sa.PrimaryKeyConstraint("job_id", name="job_teams_pkey"),
+    )
+    op.create_index("job_teams_by_team", "job_teams", ["team", "job_id"])
+    for table, columns in {
+        "alerts": ["job_id"],
+        "audit": ["job_id", "team"],
+        "tokens": ["team", "job_ids"],
+        "users": ["teams", "issuer", "subject"],
+    }.items():
+        for column in columns:
+            op.add_column(table, sa.Column(column, sa.Text()))
+
+
+def _add_hooks() -> None:
+    op.create_table(
+        "job_hooks",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("sealed_secret", sa.Text()),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("created_at", TIME, nullable=False),
+        sa.PrimaryKeyConstraint("job_id", name="job_hooks_pkey"),
+        sa.UniqueConstraint("digest", name="job_hooks_digest_key"),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["jobs.id"], name="job_hooks_job_id_fkey", ondelete="CASCADE"
+        ),
+    )
+    op.create_table(
+        "run_payloads",
+        sa.Column("run_id", SERIAL, nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", name="run_payloads_pkey"),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="run_payloads_run_id_fkey", ondelete="CASCADE"
+        ),
+    )
+    op.add_column("nodes", sa.Column("listening_since", TIME))
+    op.add_column("attempts", sa.Column("ping_by", TIME))
+    _partial_index(
+        "attempts_awaiting_a_ping",
+        "attempts",
+        ["ping_by"],
+        "finished_at IS NULL AND ping_by IS NOT NULL",
+    )
 
 
 def _partial_index(name: str, table: str, columns: list[str], where: str) -> None:

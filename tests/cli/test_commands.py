@@ -364,7 +364,7 @@ def test_logs_begin_with_the_last_lines(jobclock, tmp_path):
 
 def test_users_are_managed_and_can_sign_in(jobclock, service):
     def signs_in(password):
-        with httpx.Client(base_url=service.url) as browser:
+        with httpx.Client(base_url=service.url, timeout=60) as browser:
             form = Page(browser.get("/sign-in")).fields | {"name": "on-call", "password": password}
             return browser.post("/sign-in", data=form).is_redirect
 

@@ -144,7 +144,7 @@ def test_as_pid_1_a_shutdown_ends_even_an_attempt_that_asks_to_survive(serve):
 def test_an_outage_longer_than_the_lease_kills_no_surviving_script(serve, surviving):
     with PostgresServer() as server:
         settings = {"db": server.new_database(), "survival": 15, "node_timeout": 2}
-        first = serve(**settings)
+        first = serve(**settings | {"survival": 120})  # However slowly the next one starts.
         script = surviving(first)
         first.kill()
         service = serve(**settings)

@@ -25,7 +25,7 @@ MAIL = """
 
 
 def test_the_typed_fields_and_the_limits_are_those_of_the_service():
-    not_for_functions = {"script", "script_type", "steps", "queue", "expect_response"}
+    not_for_functions = {"script", "script_type", "steps", "queue", "expect_response", "grace"}
     wanted = JobDefinition.model_fields.keys() - not_for_functions | {"renamed_from"}
     assert fields.JobFields.__annotations__.keys() == wanted
     for model in (Retry, Alerts, ExpectedValue):

@@ -6,6 +6,7 @@ today's code. The released client, command line and node then read what the func
 
 from contextlib import closing
 
+import httpx
 from sqlalchemy import text
 
 from jobs.store.db.database import Database
@@ -120,6 +121,28 @@ def business_days_and_a_timers_schedule(service):
     accepted = _is_accepted(service, "from-a-timer", script="true", **fields)
     request = {"jobs": [], "source": "git", "calendars": {"business": {"holidays": "DE"}}}
     assert service.api.post("/apply", json=request).status_code == (200 if accepted else 409)
+
+
+@addition
+def a_team_with_a_token_a_secret_and_a_job_that_was_pinged(service):
+    fields = {"script_type": "external", "cron": "@daily"}
+    if not _is_accepted(service, "elsewhere", **fields):
+        service.add("true", "elsewhere")
+        token = {"name": "few", "role": "viewer", "jobs": ["elsewhere"]}
+        for method, path, body in (
+            ("PUT", "/teams/shop", {"trusted": True}),
+            ("POST", "/tokens", token),
+            ("POST", "/jobs/elsewhere/hook", {}),
+        ):
+            assert service.api.request(method, path, json=body).json()["code"] == "older_node"
+        return
+    service.call("PUT", "/teams/shop", {"trusted": True})
+    service.call("PATCH", "/jobs/elsewhere", {"team": "shop"})
+    service.call("POST", "/tokens", {"name": "of-shop", "role": "admin", "team": "shop"})
+    service.call("PUT", "/secrets/KEY", {"value": "x"}, team="shop")
+    httpx.post(
+        service.call("POST", "/jobs/elsewhere/hook", {})["url"], content="done"
+    ).raise_for_status()
 
 
 def _is_accepted(service, name, **fields):

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import update
 
+from jobs.admin.hooks import HookCall
 from jobs.admin.sign_ins import SignIns
 from jobs.admin.users import UserAdmin
 from jobs.errors import JobclockError
@@ -71,6 +72,10 @@ def fill(world):
             output.append(tx, world.heartbeat.node.id, chunks, cap=1024)
         world.finish(claim, status, reasons.node_lost("one"))
         world.advance(seconds=15)
+    admin.teams.put(ADMIN, "shop", {"user": "shop"})
+    world.add("deploy", team="shop", target="elsewhere")
+    key = admin.hooks.create(ADMIN, "deploy", {}, base_url="").url.rpartition("/")[2]
+    admin.runs.stop(ADMIN, admin.hooks.start(HookCall(key, b"a payload")).run_id)
     admin.calls.schedule(ADMIN, NIGHTLY["name"], {"key": "later", "delay": "3000d"})
     admin.backfills.start(ADMIN, NIGHTLY["name"], {"since": "2027-01-01", "until": "2027-01-06"})
     with world.store.write() as tx:

@@ -79,7 +79,9 @@ def test_the_repeated_path_tells_a_name_from_a_route_and_from_another_name(http)
 
 def test_the_console_finds_each_name_and_comes_back_to_it(service, url):
     key = urlsplit(service.events("console.setup")[0]["link"]).query
-    with httpx.Client(headers={"Accept": "text/html"}, follow_redirects=True) as browser:
+    with httpx.Client(
+        headers={"Accept": "text/html"}, follow_redirects=True, timeout=60
+    ) as browser:
 
         def submit(address):
             form = browser.get(address)

@@ -224,5 +224,5 @@ def _runs_as_root() -> Message:
     return message(
         "crontab_runs_as_root",
         "These jobs name no user, so a service started by root runs them as root. "
-        "Give the crontab's owner with --user.",
+        "Give the crontab's owner with --user, unless they are for a team.",
     )

@@ -46,7 +46,7 @@ def in_environment(root: Node, environment: Node) -> Node:
         elif part == "jobs" and _jobs_in(root):
             jobs = [_with_fields(job, by_name.get(_name_of(job))) for job in _jobs_in(root)]
             sections[part] = replace(base, value=jobs)
-        elif part in ("calendars", "channels"):
+        elif part in ("teams", "calendars", "channels"):
             old = children_of(base)
             new = {name: _with_keys(old.get(name), each) for name, each in by_name.items()}
             sections[part] = replace(base, value=old | new)

@@ -1,12 +1,14 @@
 """Starts one process in a group of its own."""
 
+import errno
 import os
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -83,20 +85,23 @@ def spawn(order: StartOrder, report_paths: ReportPaths) -> Process:
             stdin.seek(0)
             _let_any_user_reopen(stdin.fileno(), 0o644)
 
-        process = subprocess.Popen(
-            argv,
-            stdin=stdin,
-            stdout=their_output,
-            stderr=their_output,
-            pass_fds=inherited,
-            cwd=launch.workdir,
-            env=env,
-            start_new_session=True,
-            user=account and account.uid,
-            group=account and account.gid,
-            extra_groups=account and account.groups,
-            preexec_fn=partial(os.nice, launch.nice) if launch.nice else None,
-        )
+        with _workdir_errors(launch):
+            process = subprocess.Popen(
+                argv,
+                stdin=stdin,
+                stdout=their_output,
+                stderr=their_output,
+                pass_fds=inherited,
+                cwd="/" if _enters_as_user(launch) else launch.workdir,
+                env=env,
+                start_new_session=True,
+                user=account and account.uid,
+                group=account and account.gid,
+                extra_groups=account and account.groups,
+                preexec_fn=partial(_prepare, launch)
+                if launch.nice or _enters_as_user(launch)
+                else None,
+            )
         # This keeps Popen from reaping the process. The loop does that with wait4, which also gives
         # the CPU time and memory.
         process.returncode = 0
@@ -109,6 +114,26 @@ def why_not_started(order: StartOrder, error: Exception) -> NotStarted:
     path, cause = getattr(error, "filename", None), getattr(error, "strerror", None)
     path = path and _whole_path(str(path), order.launch)
     return NotStarted(order.order_id, path, cause or str(error))
+
+
+def _enters_as_user(launch: Launch) -> bool:
+    """Popen enters the folder as root, which would let a team into one below another's home."""
+    return bool(launch.team and launch.account)
+
+
+def _prepare(launch: Launch) -> None:
+    os.nice(launch.nice)
+    if _enters_as_user(launch):
+        os.chdir(launch.workdir or "/")
+
+
+@contextmanager
+def _workdir_errors(launch: Launch) -> Iterator[None]:
+    try:
+        yield
+    except subprocess.SubprocessError:  # Popen does not pass on what `_prepare` raised.
+        code = errno.EACCES if os.path.exists(launch.workdir or "/") else errno.ENOENT  # noqa: PTH110
+        raise OSError(code, os.strerror(code), launch.workdir) from None
 
 
 def _whole_path(path: str, launch: Launch) -> str:

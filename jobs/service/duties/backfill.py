@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from jobs.model.access import EVERYTHING
 from jobs.service.loop import IDLE_POLLS
 from jobs.store.catalog import jobs
 from jobs.store.queue import backfills
@@ -18,6 +19,6 @@ class Backfiller:
             job_ids = backfills.waiting_jobs(tx)
         for job_id in job_ids:
             with self._store.write() as tx:
-                if job := jobs.find(tx, job_id, lock=True):
+                if job := jobs.find(tx, EVERYTHING, job_id, lock=True):
                     backfills.advance(tx, job)
         return self._poll if job_ids else self._poll * IDLE_POLLS

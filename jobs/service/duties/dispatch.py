@@ -4,11 +4,14 @@ import time
 from functools import cache, partial
 
 from jobs.messages import Message
+from jobs.model.access import EVERYTHING, full_name
 from jobs.model.definition import JobDefinition
+from jobs.model.teams import Team
 from jobs.rules import reasons
 from jobs.rules.calls import as_called
 from jobs.rules.passed_values import NOTHING
 from jobs.rules.placement import able_to_run
+from jobs.rules.teams import as_the_team_runs_it
 from jobs.rules.unreadable import Unreadable, readable_part
 from jobs.service.duties.heartbeat import Heartbeat
 from jobs.service.executor import Executor
@@ -16,7 +19,7 @@ from jobs.service.held_attempts import HeldAttempt, HeldAttempts
 from jobs.service.lease_terms import can_survive, lease_end
 from jobs.service.reserved_slots import ReservedSlots
 from jobs.settings import Settings
-from jobs.store.catalog import nodes, secrets, versions
+from jobs.store.catalog import nodes, secrets, teams, versions
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue import leases
 from jobs.store.queue.claim import (
@@ -108,8 +111,11 @@ class Dispatcher:
     ) -> tuple[list[HeldAttempt], list[HeldAttempt]]:
         """Return the attempts that start alone, and those that start together with other tasks."""
         kept = self._keep_unless_others_can(tx, claimed)
-        names = {name for _, job in kept if isinstance(job, JobDefinition) for name in job.secrets}
-        sealed = secrets.sealed(tx, names)
+        readable = [job for _, job in kept if isinstance(job, JobDefinition)]
+        sealed = secrets.sealed(
+            tx, {full_name(job.team, name) for job in readable for name in job.secrets}
+        )
+        known = teams.by_name(tx, EVERYTHING, {job.team for job in readable if job.team})
         alone: list[HeldAttempt] = []
         together: list[HeldAttempt] = []
         given = passed_to(tx, [each for each, _ in kept])
@@ -128,8 +134,17 @@ class Dispatcher:
             attempt = HeldAttempt(
                 each, self._queue.node.id, job, sealed, refusal, passed or NOTHING
             )
-            (together if job.together and not refusal else alone).append(attempt)
+            if job.team and not refusal:
+                self._keep_to_team(attempt, known.get(job.team))
+            (together if job.together and not attempt.refusal else alone).append(attempt)
         return alone, together
+
+    def _keep_to_team(self, attempt: HeldAttempt, team: Team | None) -> None:
+        job = as_the_team_runs_it(attempt.job, team, self._queue.node.known_as)
+        if isinstance(job, Message):
+            attempt.refusal = job
+        else:
+            attempt.job, attempt.is_trusted = job, bool(team and team.trusted)
 
     def _grant_leases(self, tx: Transaction, held: list[HeldAttempt], ends_at: float) -> None:
         surviving = [each for each in held if each.job.survive_restart and can_survive()]

@@ -49,15 +49,18 @@ class Heartbeat:
         return self._losses_handled == len(self._store.lost_commits) and node.id == self.node.id
 
     def step(self) -> float:
+        sure_at, last_beat = self._steady
         self._store.checkpoint()  # The write after a checkpoint is slow, so it should be ours.
         with self._store.write() as tx:
             state = nodes.beat(tx, self.node.id)
             if state and self._own_state and state is not self._own_state:
                 state = self._own_state
                 nodes.set_state(tx, self.node.id, state)
-        sure_at, last_beat = self._steady
+            was_away = not last_beat <= tx.now <= last_beat + self.timeout / 2
+            if was_away and self._settings.web:
+                nodes.start_listening(tx, self.node.id)
         # After an outage, a freeze or a jump of the clock, the others only look silent.
-        if not last_beat <= tx.now <= last_beat + self.timeout / 2:
+        if was_away:
             sure_at = tx.now + max(self.timeout, _TIME_TO_RECONNECT)
         self._steady = (sure_at, tx.now)
         if losses := self._store.lost_commits[self._losses_handled :]:
@@ -109,4 +112,6 @@ class Heartbeat:
             zone_data=zone_data_version(),
         )
         nodes.join(tx, node)
+        if self._settings.web:
+            nodes.start_listening(tx, node.id)
         return node

@@ -110,8 +110,8 @@ class Planner:
         with self._store.write() as tx:
             saved = [_after_its_pause(job, tx.now) for job in jobs.whose_pause_is_over(tx)]
             jobs.replace(tx, saved)
-            resumed = [job.name for job in saved if not job.pause]
-            audit.note_all(tx, SERVICE, (("job.resumed", name, {}) for name in resumed))
+            resumed = [audit.of_job(job) for job in saved if not job.pause]
+            audit.note_all(tx, SERVICE, (("job.resumed", job, {}) for job in resumed))
 
 
 def _after_its_pause(job: StoredJob, now: datetime) -> StoredJob:

@@ -16,7 +16,9 @@ from jobs.store.db.batch import among, is_one_of
 from jobs.store.db.schema import audit, job_versions
 from jobs.store.db.transaction import Transaction
 
-_is_about_a_job = or_(*(audit.c.action.startswith(each) for each in ("job.", "run.", "backfill.")))
+_is_about_a_job = or_(
+    *(audit.c.action.startswith(each) for each in ("job.", "run.", "backfill.", "hook."))
+)
 _RENAMED_JOBS = (
     select(job_versions.c.job_id)
     .group_by(job_versions.c.job_id)

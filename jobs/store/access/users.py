@@ -1,11 +1,12 @@
 """Users, their sign-ins, and wrong guesses at their passwords. No secret is stored as it is."""
 
+from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import Row, delete, func, insert, select, update
 
-from jobs.model.access import Role, caseless
-from jobs.model.user import GUESSES_REMEMBERED, SIGN_IN_LIFETIME, User, WrongGuesses
+from jobs.model.access import NO_ROLE, Role, caseless
+from jobs.model.user import GUESSES_REMEMBERED, SIGN_IN_LIFETIME, Person, Roles, User, WrongGuesses
 from jobs.model.versioning import version_of
 from jobs.store.access.tokens import digest
 from jobs.store.db.schema import sign_ins, users, wrong_guesses
@@ -24,7 +25,9 @@ def listed(tx: Transaction) -> list[User]:
 
 
 def count_admins(tx: Transaction) -> int:
-    return int(tx.execute(select(func.count()).where(users.c.role == Role.ADMIN)).scalar_one())
+    """Only those with a password count, since the sign-on provider may be down."""
+    query = select(func.count()).where(users.c.role == Role.ADMIN, users.c.issuer.is_(None))
+    return int(tx.execute(query).scalar_one())
 
 
 def password_hash(tx: Transaction, name: str) -> str | None:
@@ -33,6 +36,11 @@ def password_hash(tx: Transaction, name: str) -> str | None:
 
 def find(tx: Transaction, name: str) -> User | None:
     row = tx.execute(_USERS.where(users.c.name == name)).first()
+    return _from_row(row) if row else None
+
+
+def find_person(tx: Transaction, person: Person) -> User | None:
+    row = tx.execute(_USERS.filter_by(issuer=person.issuer, subject=person.subject)).first()
     return _from_row(row) if row else None
 
 
@@ -50,32 +58,40 @@ def stored_name(tx: Transaction, typed: str) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def add(tx: Transaction, name: str, role: Role, password_hash: str, *, by: str) -> User:
-    values = {"name": name, "role": role, "created_by": by, "created_at": tx.now}
-    added = insert(users).values(**values, password_hash=password_hash).returning(users)
-    return _from_row(tx.execute(added).one())
+def add(tx: Transaction, name: str, roles: Roles, proof: str | Person, *, by: str) -> User:
+    """`proof` is the hash of a password, or who the user is at the sign-on provider."""
+    values = {"name": name, **_columns_of(roles), "created_by": by, "created_at": tx.now}
+    if isinstance(proof, Person):
+        values |= {"password_hash": "", "issuer": proof.issuer, "subject": proof.subject}
+    else:
+        values |= {"password_hash": proof}
+    return _from_row(tx.execute(insert(users).values(values).returning(users)).one())
 
 
-def set_role(tx: Transaction, name: str, role: Role) -> bool:
-    """Return False if the user has that role already."""
-    changed = update(users).where(users.c.name == name, users.c.role != role).values(role=role)
-    return tx.execute(changed).rowcount > 0
+def set_roles(tx: Transaction, name: str, roles: Roles) -> None:
+    tx.execute(update(users).where(users.c.name == name).values(_columns_of(roles)))
 
 
 def set_password(tx: Transaction, name: str, password_hash: str) -> None:
     """Whoever knew the old password is signed out."""
     tx.execute(update(users).where(users.c.name == name).values(password_hash=password_hash))
-    tx.execute(delete(sign_ins).where(sign_ins.c.user_name == name))
+    sign_out_everywhere(tx, name)
     forget_guesses(tx, name)
+
+
+def sign_out_everywhere(tx: Transaction, name: str) -> None:
+    tx.execute(delete(sign_ins).where(sign_ins.c.user_name == name))
 
 
 def remove(tx: Transaction, name: str) -> None:
     tx.execute(delete(users).where(users.c.name == name))
 
 
-def add_sign_in(tx: Transaction, name: str, secret: str) -> None:
+def add_sign_in(
+    tx: Transaction, name: str, secret: str, lifetime: timedelta = SIGN_IN_LIFETIME
+) -> None:
     tx.execute(delete(sign_ins).where(sign_ins.c.expires_at <= tx.now))
-    tx.put(sign_ins, digest=digest(secret), user_name=name, expires_at=tx.now + SIGN_IN_LIFETIME)
+    tx.put(sign_ins, digest=digest(secret), user_name=name, expires_at=tx.now + lifetime)
 
 
 def signed_in(tx: Transaction, secret: str) -> User | None:
@@ -104,5 +120,10 @@ def forget_guesses(tx: Transaction, name: str) -> None:
     tx.execute(delete(wrong_guesses).filter_by(key=digest(name)))
 
 
+def _columns_of(roles: Roles) -> dict[str, Any]:
+    return {"role": roles.role or NO_ROLE, "teams": dict(sorted(roles.teams.items())) or None}
+
+
 def _from_row(row: Row[*tuple[Any, ...]]) -> User:
-    return User(**row._mapping, version=version_of(row.role, row.password_hash))
+    roles = {"role": None if row.role == NO_ROLE else row.role, "teams": row.teams or {}}
+    return User(**{**row._mapping, **roles}, version=version_of(roles, row.password_hash))

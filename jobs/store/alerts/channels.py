@@ -1,14 +1,16 @@
 """The channels that alerts go to. Their URLs are sealed as secrets are."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import Row, delete, func, select, update
 
 from jobs.messages import Message
+from jobs.model.access import Scope, split_name
 from jobs.model.alerts import Channel
 from jobs.model.base import Notice
 from jobs.model.versioning import version_of
 from jobs.store.db.schema import alert_is_pending, alerts, channels
+from jobs.store.db.scopes import channel_in_scope
 from jobs.store.db.transaction import Transaction
 
 _pending = select(func.count()).where(alert_is_pending, alerts.c.channel == channels.c.name)
@@ -27,14 +29,10 @@ class StoredChannel(NamedTuple):
         return version_of(*self)
 
 
-def listed(tx: Transaction) -> list[Channel]:
+def listed(tx: Transaction, scope: Scope) -> list[Channel]:
     query = select(channels, _pending.scalar_subquery().label("pending")).order_by(channels.c.name)
     return [
-        Channel(
-            **{**row._mapping, "default": row.is_default, "error": Notice.maybe(row.error)},
-            version=StoredChannel(*(row._mapping[name] for name in StoredChannel._fields)).version,
-        )
-        for row in tx.execute(query)
+        _from_row(row) for row in tx.execute(query.where(channel_in_scope(scope, channels.c.name)))
     ]
 
 
@@ -57,3 +55,15 @@ def note_try(tx: Transaction, name: str, error: Message | None) -> None:
 
 def remove(tx: Transaction, name: str) -> bool:
     return tx.execute(delete(channels).where(channels.c.name == name)).rowcount > 0
+
+
+def _from_row(row: Row[*tuple[Any, ...]]) -> Channel:
+    team, name = split_name(row.name)
+    shown = {
+        "team": team,
+        "name": name,
+        "default": row.is_default,
+        "error": Notice.maybe(row.error),
+    }
+    stored = StoredChannel(*(row._mapping[field] for field in StoredChannel._fields))
+    return Channel(**{**row._mapping, **shown}, version=stored.version)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Row, bindparam, case, delete, exists, func, insert, select, update
 
 from jobs.messages import Message
+from jobs.model.access import Scope
 from jobs.model.alerts import Alert, AlertKind, AlertQuery, Delivery
 from jobs.model.base import Notice, Page
 from jobs.rules.alert_routing import Recipients
@@ -14,6 +15,7 @@ from jobs.rules.events import Signal
 from jobs.store.db.batch import among
 from jobs.store.db.paging import fetch_page
 from jobs.store.db.schema import alert_is_pending, alerts
+from jobs.store.db.scopes import channel_in_scope, in_scope
 from jobs.store.db.transaction import Transaction
 
 _GIVE_UP_AFTER = timedelta(hours=24)
@@ -105,10 +107,13 @@ def abandon(tx: Transaction, channel: str, error: Message) -> None:
     tx.execute(waiting.values(next_try_at=None, error=error))
 
 
-def page(tx: Transaction, query: AlertQuery) -> Page[Alert]:
+def page(tx: Transaction, scope: Scope, query: AlertQuery) -> Page[Alert]:
     delivery = case(*((test, name.value) for name, test in _DELIVERIES.items())).label("delivery")
     filters = query.model_dump(include={"channel", "job"}, exclude_none=True)
     matching = select(alerts, delivery).filter_by(**filters)
+    matching = matching.where(
+        in_scope(scope, alerts.c.job_id) | channel_in_scope(scope, alerts.c.channel)
+    )
     if query.delivery:
         matching = matching.where(_DELIVERIES[query.delivery])
     if query.q:

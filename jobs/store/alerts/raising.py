@@ -16,6 +16,7 @@ from jobs.store.alerts import alert_states, outbox
 from jobs.store.alerts import channels as channel_store
 from jobs.store.db.batch import among
 from jobs.store.db.schema import attempts, channels, jobs, output_chunks, runs, watches
+from jobs.store.db.scopes import teams_of
 from jobs.store.db.transaction import Transaction
 
 _OVERDUE_BATCH = 500
@@ -145,11 +146,17 @@ def _add_to_outbox(tx: Transaction, raised: Sequence[tuple[AlertState | None, Ne
     if not raised:
         return
     known = {name: channel.is_default for name, channel in channel_store.by_name(tx).items()}
+    teams = teams_of(tx, {state.job_id for state, _ in raised if state})
     rows = [
-        {**recipients._asdict(), **alert._asdict(), "job": state and state.job}
+        {
+            **recipients._asdict(),
+            **alert._asdict(),
+            "job": state and state.job,
+            "job_id": state and state.job_id,
+        }
         for state, alert in raised
         for recipients in (
-            recipients_for_job(state.alerts, alert.kind, known)
+            recipients_for_job(state.alerts, alert.kind, known, teams.get(state.job_id))
             if state
             else recipients_for_cluster(known)
         )

@@ -2,11 +2,13 @@
 
 from sqlalchemy import ColumnElement, exists, func, select
 
+from jobs.model.access import Scope
 from jobs.model.job import SERVICE
 from jobs.model.queries import JobQuery, JobState
 from jobs.model.run import FAILURES
 from jobs.store.catalog.search_text import words_of
 from jobs.store.db.schema import job_health, job_versions, jobs, run_is_active, runs, watches
+from jobs.store.db.scopes import in_scope
 
 _is_current_version = (job_versions.c.job_id == jobs.c.id) & (
     job_versions.c.version == jobs.c.version
@@ -42,10 +44,13 @@ def has_tag(tag: str) -> ColumnElement[bool]:
     return jobs.c.tags.contains(f"\n{tag.casefold()}\n", autoescape=True)
 
 
-def conditions_of(query: JobQuery) -> list[ColumnElement[bool]]:
+def conditions_of(scope: Scope, query: JobQuery) -> list[ColumnElement[bool]]:
     conditions: list[ColumnElement[bool]] = [
         jobs.c.search_text.contains(word, autoescape=True) for word in words_of(query.q)
     ]
+    conditions.append(in_scope(scope, jobs.c.id))
+    if query.team:
+        conditions.append(in_scope(Scope(frozenset([query.team])), jobs.c.id))
     if query.tag:
         conditions.append(has_tag(query.tag))
     if query.source:

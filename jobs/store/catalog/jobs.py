@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from sqlalchemy import ColumnElement, Row, bindparam, delete, func, select, update
 
 from jobs.model import refusals
+from jobs.model.access import Scope
 from jobs.model.queries import JobQuery
 from jobs.rules import reasons
 from jobs.rules.blackouts import JobBlackouts
@@ -20,11 +21,12 @@ from jobs.rules.links import FOLLOWING
 from jobs.rules.stored_job import StoredJob
 from jobs.rules.unreadable import Unreadable
 from jobs.store.alerts import alert_states
-from jobs.store.catalog import calendars, job_reports, links, search_text, versions
+from jobs.store.catalog import calendars, job_reports, links, search_text, teams, versions
 from jobs.store.catalog.job_filters import conditions_of
 from jobs.store.db.batch import Inserter, among
 from jobs.store.db.paging import Cursors, fetch_page
-from jobs.store.db.schema import job_health, job_links, job_versions, jobs
+from jobs.store.db.schema import job_health, job_links, job_teams, job_versions, jobs
+from jobs.store.db.scopes import in_scope
 from jobs.store.db.transaction import Transaction
 from jobs.store.db.types import UNREADABLE_TIME
 
@@ -61,6 +63,7 @@ _JOBS = select(
     func.coalesce(job_versions.c.updated_at, jobs.c.created_at).label("updated_at"),
     *jobs.c["name", "version", "source", "created_by", "created_at", "takeover_at"],
     *jobs.c["next_run_at", "sort_order", "rules", "tags"],
+    select(job_teams.c.team).where(job_teams.c.job_id == jobs.c.id).scalar_subquery().label("team"),
 ).outerjoin_from(
     jobs,
     job_versions,
@@ -75,8 +78,10 @@ def lock_definitions(tx: Transaction) -> None:
     tx.lock("definitions")
 
 
-def find(tx: Transaction, id_or_name: str, *, lock: bool = False) -> StoredJob | None:
-    found = where(tx, (jobs.c.id == id_or_name) | (jobs.c.name == id_or_name), lock=lock)
+def find(tx: Transaction, scope: Scope, id_or_name: str, *, lock: bool = False) -> StoredJob | None:
+    named = (jobs.c.id == id_or_name) | (jobs.c.name == id_or_name)
+    # The scope is tested on what was read, since the job may have moved during the wait for a lock.
+    found = [job for job in where(tx, named, lock=lock) if scope.covers(job.team, job.id)]
     return min(found, key=lambda job: job.id != id_or_name, default=None)
 
 
@@ -88,6 +93,10 @@ def find_all(
     lock: bool = False,
 ) -> list[StoredJob]:
     return where(tx, among(jobs.c[key], values), lock=lock) if values else []
+
+
+def of_team(tx: Transaction, team: str, *, lock: bool = False) -> list[StoredJob]:
+    return where(tx, in_scope(Scope(frozenset([team])), jobs.c.id), lock=lock)
 
 
 def whose_pause_is_over(tx: Transaction) -> list[StoredJob]:
@@ -111,22 +120,26 @@ def mentioning(tx: Transaction, text: str) -> list[StoredJob]:
     return where(tx, job_versions.c.definition.contains(to_json(text).decode(), autoescape=True))
 
 
-def page(tx: Transaction, query: JobQuery, *, skip: int = 0) -> tuple[list[StoredJob], Cursors]:
-    matching = _JOBS.where(*conditions_of(query))
+def page(
+    tx: Transaction, scope: Scope, query: JobQuery, *, skip: int = 0
+) -> tuple[list[StoredJob], Cursors]:
+    matching = _JOBS.where(*conditions_of(scope, query))
     rows, cursors = fetch_page(tx, matching, query, jobs.c.sort_order, jobs.c.name, skip=skip)
     return [_from_row(row) for row in rows], cursors
 
 
-def count(tx: Transaction, query: JobQuery) -> int:
+def count(tx: Transaction, scope: Scope, query: JobQuery) -> int:
     return int(
-        tx.execute(select(func.count()).select_from(jobs).where(*conditions_of(query))).scalar_one()
+        tx.execute(
+            select(func.count()).select_from(jobs).where(*conditions_of(scope, query))
+        ).scalar_one()
     )
 
 
-def names_of_followers(tx: Transaction, leader: str) -> list[str]:
+def names_of_followers(tx: Transaction, scope: Scope, leader: str) -> list[str]:
     query = select(jobs.c.name).join_from(job_links, jobs).distinct().order_by(jobs.c.name)
     follows = query.where(job_links.c.name == leader, job_links.c.link.in_(FOLLOWING))
-    return list(tx.execute(follows).scalars())
+    return list(tx.execute(follows.where(in_scope(scope, jobs.c.id))).scalars())
 
 
 def add(tx: Transaction, new: Sequence[StoredJob]) -> None:
@@ -188,6 +201,7 @@ def _with_moved_times(tx: Transaction, saved: Sequence[StoredJob]) -> list[Store
 
 def _add_versions(tx: Transaction, saved: Sequence[StoredJob]) -> None:
     versions.add(tx, saved)
+    teams.assign(tx, saved)
     links.add(tx, [job for job in saved if not job.unreadable])
     alert_states.expect_successes(tx, saved)
     if saved:
@@ -231,7 +245,8 @@ def _from_row(row: Row[*tuple[Any, ...]]) -> StoredJob:
         return listed | (rules.to_fields() if rules else {})
 
     fields = versions.fields_of(row, from_other_columns)
-    in_definition = fields["unreadable"]
+    if in_definition := fields["unreadable"]:  # Mending the job must not take it out of its team.
+        fields["definition"] = fields["definition"].model_copy(update={"team": row.team})
     fields["unreadable"] = with_fields(in_definition, rules=rules) if in_definition else unreadable
     return StoredJob(
         **fields,

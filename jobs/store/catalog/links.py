@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, select
 
+from jobs.model.access import Scope
 from jobs.rules.links import FOLLOWING, Link, links_of
 from jobs.rules.stored_job import StoredJob
 from jobs.store.db.batch import Inserter, among
 from jobs.store.db.schema import job_links, jobs
+from jobs.store.db.scopes import in_scope
 from jobs.store.db.transaction import Transaction
 
 
@@ -31,10 +33,12 @@ def remove(tx: Transaction, job_ids: Collection[str]) -> None:
     tx.execute(delete(job_links).where(among(job_links.c.job_id, job_ids)))
 
 
-def one_user_of(tx: Transaction, link: Link, name: str) -> str | None:
+def one_user_of(tx: Transaction, scope: Scope, link: Link, name: str) -> str | None:
     """Return the name of one job that refers to it, if any does."""
     query = select(jobs.c.name).join_from(job_links, jobs)
-    naming = query.where(job_links.c.link == link, job_links.c.name == name)
+    naming = query.where(
+        job_links.c.link == link, job_links.c.name == name, in_scope(scope, jobs.c.id)
+    )
     return tx.execute(naming.limit(1)).scalar()
 
 

@@ -1,5 +1,6 @@
 """Which nodes there are, and whether they are alive."""
 
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Row, delete, func, select, update
@@ -58,6 +59,16 @@ def beat(tx: Transaction, node_id: str) -> NodeState | None:
     """Note a heartbeat. Return the node's state, or None if the others have given it up."""
     alive = update(nodes).where(nodes.c.id == node_id, node_is_present).values(heartbeat_at=tx.now)
     return tx.execute(alive.returning(nodes.c.state)).scalar()
+
+
+def start_listening(tx: Transaction, node_id: str) -> None:
+    tx.execute(update(nodes).where(nodes.c.id == node_id).values(listening_since=tx.now))
+
+
+def listening_since(tx: Transaction, node_timeout: timedelta) -> datetime | None:
+    """Return the time since which some node has been able to take pings without a break."""
+    is_in_touch = node_is_present & (nodes.c.heartbeat_at >= tx.now - node_timeout / 2)
+    return tx.execute(select(func.min(nodes.c.listening_since)).where(is_in_touch)).scalar()
 
 
 def set_state(tx: Transaction, node_id: str, state: NodeState) -> None:

@@ -2,11 +2,12 @@
 
 from sqlalchemy import delete, exists, func, select
 
+from jobs.model.access import Scope
 from jobs.model.node import Pool
 from jobs.model.versioning import version_of
 from jobs.rules.events import Signal
 from jobs.rules.workflow import read_workflow
-from jobs.store.catalog import jobs
+from jobs.store.catalog import jobs, teams
 from jobs.store.db.schema import (
     attempt_is_claimed,
     attempt_is_waiting,
@@ -48,6 +49,14 @@ def by_name(tx: Transaction) -> dict[str, Pool]:
     return {
         row.name: Pool(**row._mapping, version=version_of(row.limit)) for row in tx.execute(_POOLS)
     }
+
+
+def visible(tx: Transaction, scope: Scope) -> dict[str, Pool]:
+    """A team sees the pools that it may use."""
+    if scope.is_everything:
+        return by_name(tx)
+    allowed = {name for team in teams.by_name(tx, scope).values() for name in team.pools}
+    return {name: pool for name, pool in by_name(tx).items() if name in allowed}
 
 
 def put(tx: Transaction, name: str, limit: int) -> None:

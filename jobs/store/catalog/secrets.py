@@ -10,9 +10,9 @@ from sqlalchemy import delete, select
 
 from jobs.errors import JobclockError
 from jobs.messages import Message, excerpt, message
-from jobs.model.access import Secret
+from jobs.model.access import Scope, Secret, split_name
 from jobs.model.versioning import version_of
-from jobs.store.catalog import jobs
+from jobs.store.catalog import jobs, teams
 from jobs.store.db.batch import among
 from jobs.store.db.schema import secrets
 from jobs.store.db.transaction import Transaction
@@ -65,12 +65,12 @@ def names(tx: Transaction) -> list[str]:
     return list(tx.execute(select(secrets.c.name)).scalars())
 
 
-def jobs_using(tx: Transaction, name: str) -> list[str]:
+def jobs_using(tx: Transaction, team: str | None, name: str) -> list[str]:
     """Search the definitions, since the jobs that release 0.1.0 saves are in no index of this."""
     return sorted(
         job.name
         for job in jobs.mentioning(tx, name)
-        if any(name in script.secrets for script in job.definition.scripts())
+        if job.team == team and any(name in script.secrets for script in job.definition.scripts())
     )
 
 
@@ -79,11 +79,19 @@ def lock(tx: Transaction) -> None:
     tx.lock("secrets")
 
 
-def by_name(tx: Transaction, names: Collection[str] | None = None) -> dict[str, Secret]:
-    """Return those of the named secrets that exist, or all secrets."""
+def by_name(
+    tx: Transaction, scope: Scope, names: Collection[str] | None = None
+) -> dict[str, Secret]:
+    """Return those of the named secrets that exist, or all secrets, by their full names."""
     query = select(secrets).order_by(secrets.c.name)
-    rows = tx.execute(query if names is None else query.where(among(secrets.c.name, names)))
-    return {row.name: Secret(**row._mapping, version=version_of(row.sealed)) for row in rows}
+    rows = tx.execute(query if names is None else query.where(among(secrets.c.name, names))).all()
+    known, found = teams.by_name(tx, scope), {}
+    for row in rows:
+        team, name = split_name(row.name, known)
+        if scope.covers(team):
+            facts = {"team": team, "name": name, "version": version_of(row.sealed)}
+            found[row.name] = Secret(**{**row._mapping, **facts})
+    return found
 
 
 def put(tx: Transaction, name: str, sealed_value: str, *, by: str) -> None:

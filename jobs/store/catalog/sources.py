@@ -1,12 +1,12 @@
-"""Which job file or folder each calendar, channel and secret comes from."""
+"""Which job file or folder each team, calendar, channel and secret comes from."""
 
 from sqlalchemy import select, update
 
 from jobs.model.resources import Section
-from jobs.store.db.schema import calendars, channels, secrets
+from jobs.store.db.schema import calendars, channels, secrets, teams
 from jobs.store.db.transaction import Transaction
 
-_TABLES = {"calendars": calendars, "channels": channels, "secrets": secrets}
+_TABLES = {"teams": teams, "calendars": calendars, "channels": channels, "secrets": secrets}
 
 
 def by_name(tx: Transaction, section: Section) -> dict[str, str | None]:

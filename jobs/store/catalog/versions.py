@@ -8,6 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Row, func, select
 
 from jobs.messages import Message
+from jobs.model.access import Scope
 from jobs.model.definition import JobDefinition
 from jobs.model.fields import STORED
 from jobs.model.queries import PageQuery
@@ -17,6 +18,7 @@ from jobs.rules.unreadable import Unreadable, readable_part, with_enabled
 from jobs.store.db.batch import Inserter, among
 from jobs.store.db.paging import Cursors, fetch_page
 from jobs.store.db.schema import job_versions, jobs
+from jobs.store.db.scopes import in_scope
 from jobs.store.db.transaction import Transaction
 
 _DEFINITION = TypeAdapter(JobDefinition)
@@ -76,9 +78,10 @@ def last_numbers(tx: Transaction, job_ids: Collection[str]) -> dict[str, int]:
     return tx.pairs(newest.where(among(job_versions.c.job_id, job_ids)))
 
 
-def id_of_former_job(tx: Transaction, id_or_name: str) -> str | None:
+def id_of_former_job(tx: Transaction, scope: Scope, id_or_name: str) -> str | None:
     """Find the job that last had this id or name, although it may be deleted or renamed now."""
     named = (job_versions.c.job_id == id_or_name) | (job_versions.c.name == id_or_name)
+    named &= in_scope(scope, job_versions.c.job_id)
     query = select(job_versions.c.job_id).where(named).order_by(job_versions.c.updated_at.desc())
     return tx.execute(query.limit(1)).scalar()
 

@@ -97,6 +97,35 @@ job_versions = Table(
     Column("updated_at", UtcTime, nullable=False),
 )
 
+teams = Table(
+    "teams",
+    metadata,
+    Column("name", SortedText, primary_key=True),
+    Column("settings", JsonText(dict[str, Any]), nullable=False),
+    Column("source", Text),
+    Column("updated_by", Text, nullable=False),
+    Column("updated_at", UtcTime, nullable=False),
+)
+
+# A row outlives its job, so that the job's history stays with its team.
+job_teams = Table(
+    "job_teams",
+    metadata,
+    Column("job_id", Text, primary_key=True),
+    Column("team", SortedText, nullable=False),
+    Index("job_teams_by_team", "team", "job_id"),
+)
+
+job_hooks = Table(
+    "job_hooks",
+    metadata,
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("sealed_secret", Text),
+    Column("created_by", Text, nullable=False),
+    Column("created_at", UtcTime, nullable=False),
+)
+
 # This is apart from `jobs`, so that recording a result never waits for the planner's locks.
 job_health = Table(
     "job_health",
@@ -233,6 +262,13 @@ _partial_index("runs_by_call", *runs.c["call_key", "job_id"], where=run_is_of_a_
 run_can_time_out = run_is_active & runs.c.timeout_seconds.is_not(None)
 _partial_index("runs_with_timeout", runs.c.started_at, where=run_can_time_out)
 
+run_payloads = Table(
+    "run_payloads",
+    metadata,
+    Column("run_id", ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
 # A step gets its row when it no longer waits for other steps.
 run_steps = Table(
     "run_steps",
@@ -278,6 +314,7 @@ attempts = Table(
     Column("held", Boolean),
     Column("ready_at", UtcTime),
     Column("begins_call", Boolean),
+    Column("ping_by", UtcTime),  # No node claims an attempt that has this: it runs elsewhere.
     # The id of the node that took it, which is new each time that node starts.
     Column("claim", Text),
     Column("node", Text),
@@ -300,6 +337,10 @@ attempts = Table(
 attempt_is_active = attempts.c.finished_at.is_(None)
 attempt_is_waiting = attempt_is_active & attempts.c.claim.is_(None)
 attempt_is_claimed = attempt_is_active & attempts.c.claim.is_not(None)
+attempt_has_begun = attempts.c.claim.is_not(None) | attempts.c.started_at.is_not(None)
+"""A node has taken it, or its external job has said that it started."""
+attempt_is_ours_to_run = attempts.c.ping_by.is_(None)
+attempt_awaits_a_ping = attempt_is_active & attempts.c.ping_by.is_not(None)
 attempt_holder = func.coalesce(attempts.c.adopted_by, attempts.c.claim)
 """The id of the node that looks after a claimed attempt."""
 attempt_waits_for_earlier_runs = attempts.c.in_turn.is_not(None)
@@ -322,6 +363,7 @@ _partial_index(
     *QUEUE_ORDER,
     where=attempt_is_waiting & attempts.c.pool.is_not(None),
 )
+_partial_index("attempts_awaiting_a_ping", attempts.c.ping_by, where=attempt_awaits_a_ping)
 _partial_index("attempts_claimed", attempts.c.claim, where=attempt_is_claimed)
 _partial_index("attempts_active", attempts.c.job_id, attempts.c.run_id, where=attempt_is_active)
 
@@ -346,11 +388,12 @@ nodes = Table(
     Column("version", Text, nullable=False),
     Column("started_at", UtcTime, nullable=False),
     Column("heartbeat_at", UtcTime, nullable=False),
-    # A node of release 0.1.0 leaves these four empty.
+    # A node of release 0.1.0 leaves the rest empty.
     Column("features", JsonText(list[str])),
     Column("script_types", JsonText(list[str])),
     Column("zone_data", Text),
     Column("served_sources", JsonText(list[str])),
+    Column("listening_since", UtcTime),  # It has been able to take pings ever since.
 )
 node_is_present = nodes.c.state.in_([NodeState.LIVE, NodeState.DRAINING])
 
@@ -381,6 +424,7 @@ calendars = Table(
     Column("updated_at", UtcTime, nullable=False),
 )
 
+# The name of a team's channel or secret begins with that of the team and a slash.
 channels = Table(
     "channels",
     metadata,
@@ -406,6 +450,7 @@ alerts = Table(
     Column("mail_to", Text, nullable=False),
     Column("kind", Choice(AlertKind), nullable=False),
     Column("job", Text),
+    Column("job_id", Text),
     Column("run_id", BigNumber),
     Column("headline", StoredMessage, nullable=False),
     Column("reason", StoredMessage),
@@ -428,6 +473,8 @@ tokens = Table(
     Column("created_by", Text, nullable=False),
     Column("created_at", UtcTime, nullable=False),
     Column("expires_at", UtcTime),
+    Column("team", Text),
+    Column("job_ids", JsonText(list[str])),
 )
 
 users = Table(
@@ -435,7 +482,10 @@ users = Table(
     metadata,
     Column("name", SortedText, primary_key=True),
     Column("role", Choice(Role), nullable=False),
-    Column("password_hash", Text, nullable=False),
+    Column("teams", JsonText(dict[str, str])),
+    Column("password_hash", Text, nullable=False),  # It is empty for a user with an issuer.
+    Column("issuer", Text),
+    Column("subject", Text),
     Column("created_by", Text, nullable=False),
     Column("created_at", UtcTime, nullable=False),
 )
@@ -477,5 +527,8 @@ audit = Table(
     Column("subject", Text, nullable=False),
     Column("details", JsonText(dict[str, Any])),
     Column("actor_kind", Text),  # A node of release 0.1.0 leaves it empty.
+    # These say who may see the entry, besides those who see everything.
+    Column("job_id", Text),
+    Column("team", Text),
     sqlite_autoincrement=True,
 )

@@ -37,6 +37,7 @@ class FirstAttempt(NamedTuple):
     step: str | None = None
     step_task: int | None = None
     ready_at: datetime | None = None
+    ping_by: datetime | None = None
     number: int = 1
 
 

@@ -29,6 +29,7 @@ from jobs.store.db.schema import (
     QUEUE_ORDER,
     attempt_is_claimed,
     attempt_is_held_back,
+    attempt_is_ours_to_run,
     attempt_is_waiting,
     attempt_starts_alone,
     attempt_waits_for_earlier_runs,
@@ -116,6 +117,7 @@ earlier_runs = select(_earlier_run.c.id).where(
 
 attempt_is_ready = (
     attempt_is_waiting
+    & attempt_is_ours_to_run
     & (attempts.c.ready_at.is_(None) | (attempts.c.ready_at <= bindparam("now")))
     & (~attempt_waits_for_earlier_runs | ~earlier_runs.exists())
     & ~attempt_waits_out_a_pause

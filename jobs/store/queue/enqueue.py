@@ -91,6 +91,8 @@ def enqueue(tx: Transaction, requests: Sequence[RunRequest]) -> list[int]:
         update_runs(tx, lock_runs(tx, workflows))
     if any(request.rules.run_timeout for request in requests):
         tx.events.append(Signal.RUN_TIMEOUTS)
+    if any(request.rules.ping_grace for request in requests):
+        tx.events.append(Signal.PINGS)
     if any(request.rules.together for request in requests):
         tx.events.append(Signal.TOGETHER)
     return created
@@ -186,6 +188,7 @@ def _attempt_row(
         labels=request.rules.labels or None,
         in_turn=attempt.waits_for_earlier_runs or None,
         begins_call=True if request.origin.call_key else None,
+        ping_by=due_at + request.rules.ping_grace if request.rules.ping_grace else None,
         held=HELD_BACK if request.rules.together else None,
         status=Status.SKIPPED if attempt.skip_reason else Status.QUEUED,
         error=attempt.skip_reason,

@@ -6,7 +6,14 @@ from typing import NamedTuple
 from sqlalchemy import Integer, bindparam, delete, func, select, update
 
 from jobs.store.db.batch import among, columns_for
-from jobs.store.db.schema import attempt_is_active, attempts, output_chunks, run_is_active, runs
+from jobs.store.db.schema import (
+    attempt_has_begun,
+    attempt_is_active,
+    attempts,
+    output_chunks,
+    run_is_active,
+    runs,
+)
 from jobs.store.db.transaction import Transaction
 
 
@@ -36,7 +43,7 @@ _SOURCES = (
     select(
         *columns_for(Source, attempts, attempt_id=attempts.c.id, size=output_size.scalar_subquery())
     )
-    .where(attempts.c.run_id == bindparam("run_id"), attempts.c.claim.is_not(None))
+    .where(attempts.c.run_id == bindparam("run_id"), attempt_has_begun)
     .order_by(attempts.c.id)
 )
 _IS_ACTIVE = select(runs.c.id).where(runs.c.id == bindparam("run_id"), run_is_active)
@@ -59,7 +66,20 @@ def append(tx: Transaction, node_id: str, chunks: Sequence[Chunk], *, cap: int) 
         return
     printing = {"node_id": node_id, "attempt_ids": {chunk.attempt_id for chunk in chunks}}
     claimed = set(tx.execute(_STILL_CLAIMED, printing).scalars())
-    kept = [chunk for chunk in chunks if chunk.attempt_id in claimed]
+    _add(tx, [chunk for chunk in chunks if chunk.attempt_id in claimed], cap)
+
+
+def append_pinged(tx: Transaction, attempt_id: int, data: bytes, *, cap: int) -> None:
+    size = tx.execute(
+        select(output_size.scalar_subquery()).where(attempts.c.id == attempt_id)
+    ).scalar_one()
+    head = data[: max(cap // 2 - size, 0)]
+    pieces = {size + len(data): data[len(head) :]} if len(data) > len(head) else {}
+    pieces |= {size + len(head): head} if head else {}
+    _add(tx, [Chunk(attempt_id, *each) for each in sorted(pieces.items())], cap)
+
+
+def _add(tx: Transaction, kept: Sequence[Chunk], cap: int) -> None:
     tx.execute_each(
         tx.insert(output_chunks).on_conflict_do_nothing(), [chunk._asdict() for chunk in kept]
     )

@@ -20,6 +20,7 @@ from jobs.rules.catch_up import due_times
 from jobs.rules.events import JobPausedByFault
 from jobs.rules.job_rules import JobRules, read_rules
 from jobs.rules.new_runs import JobRef, Origin, RunRequest
+from jobs.rules.pings import as_unheard
 from jobs.rules.stored_job import Pause
 from jobs.rules.stretch import NotRun, Stretch
 from jobs.rules.unreadable import Unreadable
@@ -171,7 +172,7 @@ def _plan(tx: Transaction, due: Sequence[_DueJob]) -> dict[str, Message]:
             members,
             rules,
             times.to_run,
-            not_run=times.not_run,
+            not_run=as_unheard(times.not_run) if rules.ping_grace else times.not_run,
             catching_up_all=times.catching_up_all,
             moved_from=blackouts.moves_to(times.to_run),
         )

@@ -7,7 +7,7 @@ from sqlalchemy import delete, exists, select
 
 from jobclock.durations import LONGEST
 from jobs.store.db.batch import among
-from jobs.store.db.schema import job_versions, jobs, node_is_present, nodes, runs
+from jobs.store.db.schema import job_teams, job_versions, jobs, node_is_present, nodes, runs
 from jobs.store.db.transaction import Transaction
 
 KEPT_PER_JOB = 20
@@ -75,6 +75,8 @@ def find_forgotten_jobs(tx: Transaction, *, cutoff: datetime) -> list[str]:
 def remove_versions(tx: Transaction, job_ids: list[str]) -> None:
     still_deleted = ~exists().where(jobs.c.id == job_versions.c.job_id)
     tx.execute(delete(job_versions).where(among(job_versions.c.job_id, job_ids), still_deleted))
+    has_versions = exists().where(job_versions.c.job_id == job_teams.c.job_id)
+    tx.execute(delete(job_teams).where(among(job_teams.c.job_id, job_ids), ~has_versions))
 
 
 def remove_departed_nodes(tx: Transaction, *, cutoff: datetime) -> None:

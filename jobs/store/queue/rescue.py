@@ -18,6 +18,7 @@ from jobs.store.db.batch import among
 from jobs.store.db.schema import (
     attempt_holder,
     attempt_is_claimed,
+    attempt_is_ours_to_run,
     attempt_is_waiting,
     attempts,
     jobs,
@@ -123,7 +124,9 @@ def miss_unclaimable_attempts(tx: Transaction) -> None:
         waiting = (
             select(*attempts.c["id", "run_id", "due_at", "ready_at"], jobs.c.rules)
             .outerjoin_from(attempts, jobs, jobs.c.id == attempts.c.job_id)
-            .where(attempt_is_waiting, attempts.c.pinned_node == pinned_node)
+            .where(
+                attempt_is_waiting, attempt_is_ours_to_run, attempts.c.pinned_node == pinned_node
+            )
             .where(~_is_of_a_call | jobs.c.id.is_(None))
             .where(
                 attempts.c.labels == (literal(labels, attempts.c.labels.type) if labels else None)

@@ -8,6 +8,7 @@ from jobs.messages import Message
 from jobs.model.run import Status, StepStatus
 from jobs.store.db.batch import among
 from jobs.store.db.schema import (
+    attempt_has_begun,
     attempt_holder,
     attempt_is_claimed,
     attempts,
@@ -60,9 +61,9 @@ def stop_unstarted_runs(tx: Transaction, run_ids: Collection[int], reason: Messa
 def _lock_unstarted(tx: Transaction, run_ids: Collection[int]) -> list[LockedRun]:
     """Their attempts are locked too, so no node can claim one before the commit."""
     locked = lock_runs(tx, run_ids)
-    claims = select(attempts.c.run_id, attempts.c.claim).with_for_update(key_share=True)
+    claims = select(attempts.c.run_id, attempt_has_begun).with_for_update(key_share=True)
     found = tx.execute(claims.where(among(attempts.c.run_id, (run.id for run in locked))))
-    begun = {run_id for run_id, claim in found if claim}
+    begun = {run_id for run_id, has_begun in found if has_begun}
     workflows = steps.of_runs(tx, [run.id for run in locked if run.workflow])
     # People have been asked for an approval, or have given one.
     begun |= {

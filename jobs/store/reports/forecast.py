@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, func, select
 
+from jobs.model.access import Scope
 from jobs.rules.forecast import JobGroup
 from jobs.store.catalog.job_filters import has_tag
 from jobs.store.db.batch import among
 from jobs.store.db.schema import job_health, jobs
+from jobs.store.db.scopes import in_scope
 from jobs.store.db.transaction import Transaction
 
 
 class Selection(NamedTuple):
+    scope: Scope
     until: datetime
     job_id: str | None
     tag: str | None
@@ -70,7 +73,7 @@ def each_due(
 
 
 def _conditions(selection: Selection) -> list[ColumnElement[bool]]:
-    conditions = [jobs.c.next_run_at < selection.until]
+    conditions = [jobs.c.next_run_at < selection.until, in_scope(selection.scope, jobs.c.id)]
     if selection.job_id:
         conditions.append(jobs.c.id == selection.job_id)
     if selection.tag:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, timedelta
 
+from jobs.model.access import Scope
 from jobs.model.calendars import Blackouts
 from jobs.model.forecast import Forecast, ForecastItem, ForecastMinute
 from jobs.model.overview import Future
@@ -16,9 +17,9 @@ _CROWDS = 3
 _JOBS_IN_A_CROWD = 8
 
 
-def future(tx: Transaction, job_ids: Collection[str], *, until: datetime) -> Future:
+def future(tx: Transaction, scope: Scope, job_ids: Collection[str], *, until: datetime) -> Future:
     blackouts = calendars.by_name(tx)
-    everything = forecast.Selection(until, job_id=None, tag=None)
+    everything = forecast.Selection(scope, until, job_id=None, tag=None)
     walk = DueTimeWalk(forecast.groups(tx, everything), blackouts, tx.now, until)
     starts = _starts_by_minute(walk)
     counts = Counter({at: sum(due.group.jobs for due in each) for at, each in starts.items()})

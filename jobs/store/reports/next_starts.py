@@ -11,12 +11,14 @@ from pydantic import ValidationError
 from sqlalchemy import Row, select
 
 from jobs.errors import BadValueError
+from jobs.model.access import Scope
 from jobs.model.calendars import Calendar
 from jobs.model.overview import DueJob
 from jobs.rules.blackouts import JobBlackouts
 from jobs.rules.job_rules import JobRules, read_rules
 from jobs.store.catalog import calendars
 from jobs.store.db.schema import jobs
+from jobs.store.db.scopes import in_scope
 from jobs.store.db.transaction import Transaction
 
 
@@ -44,7 +46,7 @@ class NextStarts:
             return None
 
 
-def coming(tx: Transaction, *, due_from: datetime, limit: int) -> list[DueJob]:
+def coming(tx: Transaction, scope: Scope, *, due_from: datetime, limit: int) -> list[DueJob]:
     """Return the jobs that start next, each with the time of that start."""
     starts = NextStarts(tx)
 
@@ -56,7 +58,7 @@ def coming(tx: Transaction, *, due_from: datetime, limit: int) -> list[DueJob]:
             return None
 
     found: list[DueJob] = []
-    for job_id, name, next_run_at, rules in _by_due_time(tx, due_from, limit):
+    for job_id, name, next_run_at, rules in _by_due_time(tx, scope, due_from, limit):
         latest = found[-1].next_run_at if len(found) == limit else None
         # No job starts before it is due, so none of the rest can be earlier.
         if latest and next_run_at >= latest:
@@ -69,11 +71,11 @@ def coming(tx: Transaction, *, due_from: datetime, limit: int) -> list[DueJob]:
 
 
 def _by_due_time(
-    tx: Transaction, due_from: datetime, limit: int
+    tx: Transaction, scope: Scope, due_from: datetime, limit: int
 ) -> Iterator[Row[*tuple[Any, ...]]]:
     """Read ever larger batches, since the first is enough unless many jobs are blacked out."""
     query = select(*jobs.c["id", "name", "next_run_at", "rules"])
-    query = query.where(jobs.c.next_run_at >= due_from)
+    query = query.where(jobs.c.next_run_at >= due_from, in_scope(scope, jobs.c.id))
     query = query.order_by(*jobs.c["next_run_at", "sort_order", "name"])
     seen = 0
     for size in (limit * 8**power for power in count(1)):

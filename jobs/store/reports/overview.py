@@ -4,9 +4,11 @@ from collections.abc import Iterable
 
 from sqlalchemy import bindparam, select
 
+from jobs.model.access import Scope
 from jobs.model.overview import Result, Sample
 from jobs.model.run import Run, Status
 from jobs.store.db.schema import runs
+from jobs.store.db.scopes import in_scope
 from jobs.store.db.transaction import Transaction
 from jobs.store.reports.runs import find as find_run
 from jobs.store.reports.sample import sample
@@ -18,10 +20,10 @@ _RESULTS = (
 )
 
 
-def running(tx: Transaction, *, limit: int) -> Sample[Run]:
+def running(tx: Transaction, scope: Scope, *, limit: int) -> Sample[Run]:
     query = select(runs.c.id).where(runs.c.status == Status.RUNNING).order_by(runs.c.id)
-    ids = sample(tx, query, limit)
-    return Sample([run for (id_,) in ids.items if (run := find_run(tx, id_))], ids.total)
+    ids = sample(tx, query.where(in_scope(scope, runs.c.job_id)), limit)
+    return Sample([run for (id_,) in ids.items if (run := find_run(tx, scope, id_))], ids.total)
 
 
 def recent_results(

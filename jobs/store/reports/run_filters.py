@@ -5,11 +5,13 @@ from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Select, func, literal_column, select
 
+from jobs.model.access import Scope
 from jobs.model.queries import JobQuery, RunQuery
 from jobs.store.catalog import job_filters, versions
 from jobs.store.catalog.search_text import words_of
 from jobs.store.db.batch import among
 from jobs.store.db.schema import attempt_is_claimed, attempts, jobs, runs
+from jobs.store.db.scopes import job_ids_in
 from jobs.store.db.transaction import Transaction
 
 _FEW = 10_000
@@ -19,21 +21,24 @@ _SHORT_SPAN = 350_000
 
 
 def conditions_of(
-    tx: Transaction, query: RunQuery, job_id: str | None
+    tx: Transaction, scope: Scope, query: RunQuery, job_id: str | None
 ) -> list[ColumnElement[bool]]:
     """Return the conditions in a form that makes the database begin with the narrowest.
 
-    Neither database knows which that is, and a wrong guess reads every run.
+    Neither database knows which that is, and a wrong guess reads every run. `job_id` must be in
+    the scope.
     """
-    found = _jobs_found_by(tx, query.q) if query.q else None
+    found = _jobs_found_by(tx, scope, query.q) if query.q else None
     if found == []:  # The text may be the key of a call.
         of_call = select(runs.c.id).where(runs.c.call_key == query.q).correlate(None)
         return [
             among(runs.c.id, of_call),
-            *conditions_of(tx, query.model_copy(update={"q": None}), job_id),
+            *conditions_of(tx, scope, query.model_copy(update={"q": None}), job_id),
         ]
     if job_id:
         found = [job_id] if found is None or job_id in found else []
+    elif found is None and not scope.is_everything:
+        found = sorted(job_ids_in(tx, scope))
 
     def of_job(column: Any) -> list[ColumnElement[bool]]:
         if found is None:
@@ -48,7 +53,8 @@ def conditions_of(
         return since + ([column < query.until] if query.until else [])
 
     job, status, time = of_job(runs.c.job_id), of_status(runs.c.status), of_time(runs.c.due_at)
-    if not (query.q or query.node or time or (job and status)):
+    is_of_several = query.q or (job and not job_id)
+    if not (is_of_several or query.node or time or (job and status)):
         return job + status
     job_by_row = of_job(runs.c.job_id + "")  # No index fits an expression.
     time_by_row = of_time(_unindexed(tx, runs.c.due_at))
@@ -84,12 +90,14 @@ def _unindexed(tx: Transaction, column: Column[Any]) -> ColumnElement[Any]:
     return column if tx.on_postgres else literal_column(f"+runs.{column.name}", column.type)
 
 
-def _jobs_found_by(tx: Transaction, text: str) -> list[str]:
-    existing = select(jobs.c.id).where(*job_filters.conditions_of(JobQuery(q=text)))
+def _jobs_found_by(tx: Transaction, scope: Scope, text: str) -> list[str]:
+    existing = select(jobs.c.id).where(*job_filters.conditions_of(scope, JobQuery(q=text)))
     words = words_of(text)
     deleted = {
         job_id
         for job_id, name in versions.names_of_deleted_jobs(tx)
         if all(word in name.casefold() for word in words)
     }
+    if not scope.is_everything:
+        deleted &= job_ids_in(tx, scope)
     return [*tx.execute(existing).scalars(), *deleted]

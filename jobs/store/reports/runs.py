@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, case, func, select
 
+from jobs.model.access import Scope
 from jobs.model.base import Notice, Page
 from jobs.model.queries import RunQuery
 from jobs.model.reports import Progress
@@ -15,7 +16,8 @@ from jobs.rules.run_inputs import RunInputs
 from jobs.rules.run_reports import progress_of_tasks, values_of_run, values_of_workflow
 from jobs.store.db.batch import among
 from jobs.store.db.paging import fetch_page
-from jobs.store.db.schema import attempts, run_is_scheduled, runs
+from jobs.store.db.schema import attempt_has_begun, attempts, run_is_scheduled, runs
+from jobs.store.db.scopes import teams_of
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue import steps
 from jobs.store.reports import stopping, unattended, waiting
@@ -25,9 +27,7 @@ from jobs.store.reports.run_steps import WorkflowView
 
 # An attempt that was cancelled in the queue is not shown, unless it was meant for one node.
 _worth_showing = (
-    attempts.c.finished_at.is_(None)
-    | attempts.c.claim.is_not(None)
-    | attempts.c.pinned_node.is_not(None)
+    attempts.c.finished_at.is_(None) | attempt_has_begun | attempts.c.pinned_node.is_not(None)
 )
 
 # The arguments of a call can be large.
@@ -37,8 +37,9 @@ _LISTED = [
 ]
 
 
-def find(tx: Transaction, run_id: int) -> Run | None:
-    return _first(tx, runs.c.id == run_id)
+def find(tx: Transaction, scope: Scope, run_id: int) -> Run | None:
+    run = _first(tx, runs.c.id == run_id)
+    return run if run and scope.covers(run.team, run.job_id) else None
 
 
 def started_with_key(tx: Transaction, job_id: str, idempotency_key: str) -> Run | None:
@@ -58,7 +59,7 @@ def last_of_call(tx: Transaction, job_id: str, key: str) -> Run | None:
         reruns.where(runs.c.id > run_id, runs.c.parent_id == run_id)
     ).scalar():
         run_id = later
-    return find(tx, run_id)
+    return _first(tx, runs.c.id == run_id)
 
 
 def inputs_of(tx: Transaction, run_id: int) -> RunInputs | None:
@@ -70,14 +71,18 @@ def last_scheduled(tx: Transaction, job_id: str, *, until: datetime) -> Run | No
     return _first(tx, runs.c.job_id == job_id, run_is_scheduled, runs.c.due_at <= until)
 
 
-def page(tx: Transaction, query: RunQuery, *, job_id: str | None, skip: int = 0) -> Page[Run]:
-    matching = select(*_LISTED).where(*conditions_of(tx, query, job_id))
+def page(
+    tx: Transaction, scope: Scope, query: RunQuery, *, job_id: str | None, skip: int = 0
+) -> Page[Run]:
+    matching = select(*_LISTED).where(*conditions_of(tx, scope, query, job_id))
     rows, cursors = fetch_page(tx, matching, query, runs.c.id, descending=True, skip=skip)
     return Page(items=_with_attempts(tx, rows), **cursors._asdict())
 
 
-def count(tx: Transaction, query: RunQuery, *, job_id: str | None) -> int:
-    matching = select(func.count()).select_from(runs).where(*conditions_of(tx, query, job_id))
+def count(tx: Transaction, scope: Scope, query: RunQuery, *, job_id: str | None) -> int:
+    matching = (
+        select(func.count()).select_from(runs).where(*conditions_of(tx, scope, query, job_id))
+    )
     return int(tx.execute(matching).scalar_one())
 
 
@@ -91,6 +96,7 @@ def _with_attempts(tx: Transaction, rows: Sequence[Row[*tuple[Any, ...]]]) -> li
         return []
     of_runs = steps.of_runs(tx, [row.id for row in rows if row.workflow])
     workflows = {row.id: WorkflowView(row.workflow, of_runs[row.id]) for row in rows}
+    teams = teams_of(tx, {row.job_id for row in rows})
     tried = defaultdict(list)
     query = select(attempts).where(
         among(attempts.c.run_id, (row.id for row in rows)), _worth_showing
@@ -117,6 +123,7 @@ def _with_attempts(tx: Transaction, rows: Sequence[Row[*tuple[Any, ...]]]) -> li
             **{
                 **row._mapping,
                 "job": row.job_name,
+                "team": teams.get(row.job_id),
                 "due_until": row.due_until or row.due_at,
                 "due_count": row.due_count if row.due_until else 1,
                 "reason": Notice.maybe(row.reason or row.stop_reason or present.get(row.id)),

@@ -15,10 +15,12 @@ from sqlalchemy import (
     type_coerce,
 )
 
+from jobs.model.access import Scope
 from jobs.model.overview import BusySpan
 from jobs.model.run import AFTER_THE_FACT, NOT_RUN
 from jobs.store.db.batch import among
 from jobs.store.db.schema import attempts, jobs, run_is_active, run_is_scheduled, runs
+from jobs.store.db.scopes import in_scope
 from jobs.store.db.transaction import Transaction
 from jobs.store.db.types import UtcTime
 
@@ -28,13 +30,14 @@ _STEPS = 250
 _EARLIER, _EARLIER_RUNS = timedelta(days=1), 20
 
 
-def runs_by_minute(tx: Transaction, *, since: datetime) -> dict[datetime, int]:
+def runs_by_minute(tx: Transaction, scope: Scope, *, since: datetime) -> dict[datetime, int]:
     # SQLite holds a time as a count of microseconds.
     sql = "date_trunc('minute', due_at)" if tx.on_postgres else "due_at / 60000000 * 60000000"
     # Counting each due time first follows the index, and leaves few rows to sort.
     by_due_time = (
         select(runs.c.due_at, func.count().label("runs"))
         .where(runs.c.due_at.between(since, tx.now), runs.c.status.not_in(NOT_RUN))
+        .where(in_scope(scope, runs.c.job_id))
         .group_by(runs.c.due_at)
         .subquery()
     )

@@ -10,6 +10,7 @@ from jobs.messages import Message
 from jobs.model.node import Node, NodeState, Pool
 from jobs.model.script_fields import EVERY_NODE
 from jobs.rules import reasons
+from jobs.rules.pings import waiting_for_ping
 from jobs.rules.placement import able_to_run
 from jobs.store.catalog import nodes, pools, versions
 from jobs.store.db.batch import among
@@ -63,6 +64,8 @@ def _reason(
     limits: dict[str, Pool],
 ) -> Message:
     together = attempt.together
+    if attempt.ping_by:
+        return waiting_for_ping(attempt.ping_by)
     if attempt.claim:
         return reasons.waiting_for_all_tasks(attempt.task_count) if together else reasons.STARTING
     if attempt.ready_at and attempt.ready_at > tx.now:

@@ -1,5 +1,6 @@
 """Routes for tokens, secrets and the audit list."""
 
+from operator import attrgetter
 from typing import Annotated
 from urllib.parse import quote
 
@@ -11,8 +12,8 @@ from jobs.model.queries import AuditQuery
 from jobs.model.requests import SecretRequest, TokenRequest
 from jobs.web.api.headers import Headers, warnings_header
 from jobs.web.api.openapi import body, errors
-from jobs.web.api.paging import WantedPage, page_of
-from jobs.web.dependencies import Body, Caller, PathName, TheAdmin
+from jobs.web.api.paging import PageOfTeam, WantedPage, page_of
+from jobs.web.dependencies import Body, Caller, PathName, TeamName, TheAdmin
 
 router = APIRouter(tags=["access"])
 
@@ -35,13 +36,15 @@ def revoke_token(admin: TheAdmin, actor: Caller, name: PathName) -> None:
 
 
 @router.get("/secrets")
-def list_secrets(admin: TheAdmin, actor: Caller, query: WantedPage) -> Page[Secret]:
-    return page_of(admin.secrets.listed(actor), query)
+def list_secrets(admin: TheAdmin, actor: Caller, query: PageOfTeam) -> Page[Secret]:
+    return page_of(admin.secrets.listed(actor, query.team), query, attrgetter("full_name"))
 
 
 @router.put("/secrets/{name}", responses=errors(409), openapi_extra=body(SecretRequest))
-def put_secret(admin: TheAdmin, actor: Caller, name: PathName, data: Body) -> Secret:
-    return admin.secrets.put(actor, name, data)
+def put_secret(
+    admin: TheAdmin, actor: Caller, name: PathName, data: Body, team: TeamName = None
+) -> Secret:
+    return admin.secrets.put(actor, name, data, team)
 
 
 @router.delete(
@@ -49,8 +52,10 @@ def put_secret(admin: TheAdmin, actor: Caller, name: PathName, data: Body) -> Se
     status_code=204,
     responses=warnings_header("jobs still use the secret"),
 )
-def delete_secret(admin: TheAdmin, actor: Caller, name: PathName, headers: Headers) -> None:
-    headers.set_warnings(admin.secrets.delete(actor, name))
+def delete_secret(
+    admin: TheAdmin, actor: Caller, name: PathName, headers: Headers, team: TeamName = None
+) -> None:
+    headers.set_warnings(admin.secrets.delete(actor, name, team))
 
 
 @router.get("/audit")

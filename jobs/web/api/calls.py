@@ -71,7 +71,7 @@ def cancel_call(admin: TheAdmin, actor: Caller, job: JobName, key: PathName) -> 
 def cancel_all_calls(
     admin: TheAdmin, actor: Caller, job: JobName, query: Annotated[CancelAllQuery, Query()]
 ) -> CancelledCalls:
-    actor.require(Role.OPERATOR)
+    actor.access(Role.OPERATOR)
     if not query.all:
         raise InvalidInputError.at("all", refusals.REQUIRED)
     return CancelledCalls(count=admin.calls.cancel_all(actor, job))

@@ -69,7 +69,7 @@ def update_job(
     admin: TheAdmin, actor: Caller, job: JobName, data: JobBody, headers: Headers
 ) -> Job:
     """Replace the fields that are sent. A null gives a field its default."""
-    actor.require(Role.OPERATOR)  # Some fields need a higher role, which is checked later.
+    actor.access(Role.OPERATOR)  # Some fields need a higher role, which is checked later.
     return headers.with_etag(admin.jobs.update(actor, job, as_mapping(data)))
 
 

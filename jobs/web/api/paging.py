@@ -8,9 +8,10 @@ from typing import Annotated, TypeVar
 from fastapi import Query
 
 from jobs.model.base import Page
-from jobs.model.queries import PageQuery
+from jobs.model.queries import PageQuery, TeamQuery
 
 T = TypeVar("T")
+PageOfTeam = Annotated[TeamQuery, Query()]
 WantedPage = Annotated[PageQuery, Query()]
 _BACK = "back:"
 

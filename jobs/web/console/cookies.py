@@ -10,9 +10,11 @@ SESSION = "jobclock_session"
 BROWSER = "jobclock_browser"
 """It outlasts a sign-in, and so shows that a form of an ended one did come from this browser."""
 OUTCOME = "jobclock_outcome"
+SIGN_ON = "jobclock_sign_on"
 JOB_LIST = "jobclock_list"
 
 LONG_LIFETIME = timedelta(days=365)
+SIGN_ON_LIFETIME = timedelta(minutes=15)
 LIST_LIFETIME = timedelta(hours=1)
 OUTCOME_LIFETIME = timedelta(minutes=1)
 

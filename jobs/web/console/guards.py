@@ -46,7 +46,7 @@ async def _anyone(request: Identified) -> ConsoleRequest:
 
 
 def _signed_in(role: Role, limit: int | None = None) -> Callable[..., Awaitable[ConsoleRequest]]:
-    """Return a guard that accepts a form of up to `limit` bytes from someone with this role.
+    """Return a guard that takes a form of up to `limit` bytes from those with this role anywhere.
 
     The form is read before admin/ checks the role, so the guard has to check it too.
     """
@@ -56,14 +56,14 @@ def _signed_in(role: Role, limit: int | None = None) -> Callable[..., Awaitable[
             # The form is read all the same, so that it can be given back after the sign-in.
             with suppress(JobclockError):
                 await _with_form(request, _CARRIED_BYTES)
-        request.actor.require(role)
+        request.actor.access(role)
         return await _with_form(request, limit or _usual_limit(request))
 
     return guard
 
 
 def _usual_limit(request: ConsoleRequest) -> int:
-    return SMALL.bytes if request.actor.has(Role.ADMIN) else _NON_ADMINS_BYTES
+    return SMALL.bytes if request.actor.has_anywhere(Role.ADMIN) else _NON_ADMINS_BYTES
 
 
 async def _with_form(request: ConsoleRequest, limit: int) -> ConsoleRequest:

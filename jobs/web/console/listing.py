@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any, Protocol, TypeVar
 
 from jobs.errors import BadValueError
+from jobs.model.access import OfTeam
 from jobs.model.base import Page
 from jobs.model.fields import is_bare_date, parse_moment
 from jobs.model.timing import in_zone
@@ -21,6 +22,7 @@ class _Named(Protocol):
 
 
 Named = TypeVar("Named", bound=_Named)
+Owned = TypeVar("Owned", bound=OfTeam)
 
 
 def list_query(request: ConsoleRequest, model: type[Model], **fixed: object) -> Model:
@@ -61,3 +63,8 @@ def page_by_name(request: ConsoleRequest, items: Sequence[_Named]) -> Page[Any]:
 
 def named(items: Sequence[Named], name: str) -> Named | None:
     return next((each for each in items if each.name == name), None)
+
+
+def under_full_names(items: Sequence[Owned]) -> list[Owned]:
+    """Two teams may use one name, and a page finds its rows by name."""
+    return [each.model_copy(update={"name": each.full_name}) for each in items]

@@ -39,6 +39,11 @@ class ConsoleConfig:
         self.prefix = public_prefix(admin.settings)
         self.on_https = urlsplit(admin.settings.public_url or "").scheme == "https"
         self.answers = RecentAnswers()
+        self.provider = None
+        if admin.settings.oidc_issuer:  # Only then is its library loaded.
+            from jobs.web.console.provider import Provider
+
+            self.provider = Provider(admin.settings)
 
 
 class ConsoleRequest:
@@ -69,6 +74,11 @@ class ConsoleRequest:
     @cached_property
     def now(self) -> datetime:
         return self.admin.overview.now()
+
+    @cached_property
+    def teams(self) -> list[str]:
+        """The names of the teams that the person can see."""
+        return [team.name for team in self.admin.teams.listed(self.actor)]
 
     @property
     def stays_on_page(self) -> bool:

@@ -31,6 +31,10 @@ def script_examples() -> dict[str, ScriptExample]:
             _("SQL statements, for the database whose URL is in the variable DATABASE_URL."),
             "DELETE FROM sessions WHERE expires_at < CURRENT_TIMESTAMP;",
         ),
+        "external": ScriptExample(
+            _("A job that runs elsewhere and calls its hook. It needs no script here."),
+            "/opt/backup; curl -fsS -m 10 --retry 5 HOOK/$?",
+        ),
         "celery": ScriptExample(
             _("The name of a task, sent to the broker in the variable CELERY_BROKER_URL."),
             "shop.tasks.send_invoices",

@@ -43,7 +43,7 @@ def get_setting(admin: TheAdmin, actor: Caller, job: PathName) -> Response:
 
 @router.api_route("/setting", methods=WRITE)
 def save_setting(admin: TheAdmin, actor: Caller, request: Request, body: SettingBody) -> Response:
-    actor.require(Role.OPERATOR)  # Some fields need a higher role, which is checked later.
+    actor.access(Role.OPERATOR)  # Some fields need a higher role, which is checked later.
     data = as_mapping(body)
     if _is_update(request.method, data):
         return answer(id=_update(admin, actor, data).id, created=False)
@@ -58,7 +58,7 @@ def delete_setting(admin: TheAdmin, actor: Caller, job: PathName) -> Response:
 
 @router.api_route("/{job}/start", methods=WRITE)
 def start_job(admin: TheAdmin, actor: Caller, job: PathName) -> Response:
-    actor.require(Role.OPERATOR)
+    actor.access(Role.OPERATOR)
     name = excerpt(job)
     with suppress(NotFoundError, ConflictError):
         found = admin.jobs.get(actor, job)
@@ -102,7 +102,7 @@ def _is_update(method: str, data: dict[str, Any]) -> bool:
 
 
 def _create(admin: Admin, actor: Actor, data: dict[str, Any]) -> Job:
-    actor.require(Role.ADMIN)
+    actor.access(Role.ADMIN)
     fields = validated(FessJob, data).as_new_job()
     return _with_crawler_pool(admin, actor, lambda: admin.jobs.create(actor, fields))
 

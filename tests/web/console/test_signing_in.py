@@ -10,7 +10,7 @@ from tests.support.world import ADMIN
 
 pytestmark = on_sqlite
 
-OPEN = {"/sign-in", "/setup", "/recover", "/language"}
+OPEN = {"/sign-in/provider", "/sign-in/callback", "/sign-in", "/setup", "/recover", "/language"}
 
 
 def routes(method):

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from sqlalchemy import func, select
 
 from jobs.messages import plural
+from jobs.model.access import Scope
 from jobs.model.attention import Concern
 from jobs.model.base import Notice
 from jobs.model.node import Node
 from jobs.model.overview import Sample
 from jobs.rules.alert_state import node_lost
 from jobs.store.db.schema import alert_is_pending, alerts, channels
+from jobs.store.db.scopes import channel_in_scope
 from jobs.store.db.transaction import Transaction
 from jobs.store.reports.sample import sample
 
@@ -23,7 +25,7 @@ def lost_nodes(lost: Sequence[Node], limit: int) -> Sample[Concern]:
     )
 
 
-def undelivered(tx: Transaction, limit: int) -> Sample[Concern]:
+def undelivered(tx: Transaction, scope: Scope, limit: int) -> Sample[Concern]:
     """An alert that was given up counts until its channel has sent again, or is removed."""
     # A channel with a new URL has no `last_sent_at`, but its earlier alerts say when it last sent.
     sent = (
@@ -45,6 +47,7 @@ def undelivered(tx: Transaction, limit: int) -> Sample[Concern]:
         .outerjoin_from(alerts, channels, channels.c.name == alerts.c.channel)
         .outerjoin(sent, sent.c.channel == alerts.c.channel)
         .where(alerts.c.sent_at.is_(None), alert_is_pending | not_sent_since)
+        .where(channel_in_scope(scope, alerts.c.channel))
         .group_by(alerts.c.channel)
         .subquery()
     )

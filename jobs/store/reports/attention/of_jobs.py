@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import Exists, Row, Text, exists, func, select, type_coerce
 
 from jobs.messages import Message, message, plural
+from jobs.model.access import Scope
 from jobs.model.attention import Concern
 from jobs.model.base import Notice
 from jobs.model.overview import Sample
@@ -16,13 +17,14 @@ from jobs.store.catalog import calendars, links
 from jobs.store.catalog.job_filters import cause_of_unreadable, is_failing
 from jobs.store.db.batch import among
 from jobs.store.db.schema import job_calls, job_health, job_versions, jobs, runs
+from jobs.store.db.scopes import in_scope
 from jobs.store.db.transaction import Transaction
 from jobs.store.reports.sample import sample
 
 _RECORD_GONE = message("record_gone", "The record of that run is no longer kept.")
 
 
-def unreadable(tx: Transaction, limit: int) -> Sample[Concern]:
+def unreadable(tx: Transaction, scope: Scope, limit: int) -> Sample[Concern]:
     of_calendars = [
         Concern(subject=calendar.name, at=None, reason=Notice.of(calendar.cause))
         for calendar in calendars.by_name(tx).values()
@@ -30,13 +32,13 @@ def unreadable(tx: Transaction, limit: int) -> Sample[Concern]:
     ]
     causes = cause_of_unreadable.subquery()
     query = select(jobs.c.id, jobs.c.name, causes.c.cause).join(causes, causes.c.id == jobs.c.id)
-    of_jobs = sample(tx, query.order_by(jobs.c.name), limit).map(
+    of_jobs = sample(tx, query.order_by(jobs.c.name).where(in_scope(scope, jobs.c.id)), limit).map(
         lambda job: Concern(subject=job.name, job_id=job.id, at=None, reason=Notice.of(job.cause))
     )
     return Sample.of(of_calendars, limit).followed_by(of_jobs, limit)
 
 
-def failing(tx: Transaction, limit: int) -> Sample[Concern]:
+def failing(tx: Transaction, scope: Scope, limit: int) -> Sample[Concern]:
     last_failure = (
         select(runs.c.id)
         .where(runs.c.job_id == jobs.c.id, runs.c.status.in_(FAILURES))
@@ -50,7 +52,7 @@ def failing(tx: Transaction, limit: int) -> Sample[Concern]:
         .where(is_failing)
         .order_by(job_health.c.last_run_id.desc())
     )
-    found = sample(tx, query, limit)
+    found = sample(tx, query.where(in_scope(scope, jobs.c.id)), limit)
     of_runs = select(*runs.c["id", "finished_at", "reason"]).where(
         among(runs.c.id, [job.run_id for job in found.items if job.run_id])
     )
@@ -64,7 +66,7 @@ def failing(tx: Transaction, limit: int) -> Sample[Concern]:
     return found.map(concern)
 
 
-def unexpected(tx: Transaction, limit: int) -> Sample[Concern]:
+def unexpected(tx: Transaction, scope: Scope, limit: int) -> Sample[Concern]:
     """Find the enabled jobs whose last run succeeded with values that were not as expected."""
     query = (
         select(jobs.c.name, *runs.c["id", "job_id", "finished_at", "reason"])
@@ -77,7 +79,7 @@ def unexpected(tx: Transaction, limit: int) -> Sample[Concern]:
         )
         .order_by(job_health.c.unexpected_run_id.desc())
     )
-    return sample(tx, query, limit).map(
+    return sample(tx, query.where(in_scope(scope, jobs.c.id)), limit).map(
         lambda run: Concern(
             subject=run.name,
             job_id=run.job_id,
@@ -88,7 +90,7 @@ def unexpected(tx: Transaction, limit: int) -> Sample[Concern]:
     )
 
 
-def missed(tx: Transaction, limit: int) -> Sample[Concern]:
+def missed(tx: Transaction, scope: Scope, limit: int) -> Sample[Concern]:
     """Find the enabled jobs that have not run since they missed a due time."""
     last_missed = (
         select(func.max(runs.c.id).label("id"))
@@ -103,7 +105,7 @@ def missed(tx: Transaction, limit: int) -> Sample[Concern]:
         .where(jobs.c.enabled, ~_a_later_run_has_started())
         .order_by(runs.c.id.desc())
     )
-    return sample(tx, query, limit).map(
+    return sample(tx, query.where(in_scope(scope, jobs.c.id)), limit).map(
         lambda run: Concern(
             subject=run.name,
             job_id=run.job_id,
@@ -133,7 +135,7 @@ def _with_count(cause: Message, failures: int) -> Message:
     )
 
 
-def with_stranded_calls(tx: Transaction, limit: int) -> Sample[Concern]:
+def with_stranded_calls(tx: Transaction, scope: Scope, limit: int) -> Sample[Concern]:
     """Find the jobs that only their calls have kept from being removed."""
     current = (job_versions.c.job_id == jobs.c.id) & (job_versions.c.version == jobs.c.version)
     query = (
@@ -147,16 +149,16 @@ def with_stranded_calls(tx: Transaction, limit: int) -> Sample[Concern]:
         .order_by(jobs.c.name)
     )
     reason = Notice.of(KEPT_FOR_CALLS)
-    return sample(tx, query, limit).map(
+    return sample(tx, query.where(in_scope(scope, jobs.c.id)), limit).map(
         lambda job: Concern(subject=job.name, job_id=job.id, at=job.paused_at, reason=reason)
     )
 
 
-def calendars_that_run_out(tx: Transaction, limit: int) -> Sample[Concern]:
+def calendars_that_run_out(tx: Transaction, scope: Scope, limit: int) -> Sample[Concern]:
     found = [
         Concern(subject=name, at=None, reason=Notice.of(warning))
         for name, calendar in calendars.by_name(tx).items()
         if (warning := calendar.running_out(name, tx.now))
-        and links.one_user_of(tx, Link.BLACKOUT, name)
+        and links.one_user_of(tx, scope, Link.BLACKOUT, name)
     ]
     return Sample.of(found, limit)

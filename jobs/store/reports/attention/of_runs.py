@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, Select, exists, false, func, literal, or_, select
 
 from jobs.messages import Message, joined, message
+from jobs.model.access import Scope
 from jobs.model.attention import Concern
 from jobs.model.base import Notice
 from jobs.model.node import Node
@@ -18,6 +19,7 @@ from jobs.store.alerts.alert_states import read_alerts
 from jobs.store.db.schema import (
     attempt_is_active,
     attempt_is_claimed,
+    attempt_is_ours_to_run,
     attempt_is_waiting,
     attempt_waits_out_a_pause,
     attempts,
@@ -27,6 +29,7 @@ from jobs.store.db.schema import (
     runs,
     step_awaits_approval,
 )
+from jobs.store.db.scopes import in_scope
 from jobs.store.db.transaction import Transaction
 from jobs.store.reports import waiting
 from jobs.store.reports.sample import sample
@@ -48,19 +51,21 @@ _skips_since = (
 )
 
 
-def stuck(tx: Transaction, cluster: Sequence[Node], limit: int) -> Sample[Concern]:
+def stuck(tx: Transaction, scope: Scope, cluster: Sequence[Node], limit: int) -> Sample[Concern]:
     """Find the runs that no node can take, and those that began and have stood still since."""
     a_task_just_ended = exists().where(
         _earlier.c.run_id == runs.c.id, _earlier.c.finished_at >= tx.now - LATE_AFTER
     )
     stands_still = runs.c.started_at.is_not(None) & ~a_task_just_ended
-    return _long_queued(tx, stands_still | _no_node_takes_it(tx, cluster), limit)
+    return _long_queued(tx, scope, stands_still | _no_node_takes_it(tx, cluster), limit)
 
 
-def late(tx: Transaction, cluster: Sequence[Node], limit: int) -> Sample[Concern]:
+def late(tx: Transaction, scope: Scope, cluster: Sequence[Node], limit: int) -> Sample[Concern]:
     """Find the due times that have no run yet, and the runs that still wait to start."""
     due = select(*jobs.c["id", "name", "next_run_at"]).order_by(jobs.c.next_run_at)
-    unplanned = sample(tx, due.where(jobs.c.next_run_at < tx.now - LATE_AFTER), limit).map(
+    unplanned = sample(
+        tx, due.where(in_scope(scope, jobs.c.id), jobs.c.next_run_at < tx.now - LATE_AFTER), limit
+    ).map(
         lambda job: Concern(
             subject=job.name, job_id=job.id, at=job.next_run_at, reason=Notice.of(_NOT_PLANNED)
         )
@@ -70,10 +75,10 @@ def late(tx: Transaction, cluster: Sequence[Node], limit: int) -> Sample[Concern
         & runs.c.trigger.not_in(AFTER_THE_FACT)
         & ~_no_node_takes_it(tx, cluster)
     )
-    return unplanned.followed_by(_long_queued(tx, unstarted, limit), limit)
+    return unplanned.followed_by(_long_queued(tx, scope, unstarted, limit), limit)
 
 
-def retrying(tx: Transaction, limit: int) -> Sample[Concern]:
+def retrying(tx: Transaction, scope: Scope, limit: int) -> Sample[Concern]:
     to_come = select(func.min(attempts.c.id)).where(
         attempt_is_waiting, attempts.c.ready_at > tx.now
     )
@@ -90,24 +95,24 @@ def retrying(tx: Transaction, limit: int) -> Sample[Concern]:
         .where(attempts.c.id.in_(to_come.group_by(*_OF_ONE_RUN)))
         .order_by(attempts.c.ready_at.desc())
     )
-    return sample(tx, query, limit).map(
+    return sample(tx, query.where(in_scope(scope, runs.c.job_id)), limit).map(
         lambda run: _about(run, run.finished_at, _with_retry(run.error, run.number, run.ready_at))
     )
 
 
-def awaiting_approval(tx: Transaction, limit: int) -> Sample[Concern]:
+def awaiting_approval(tx: Transaction, scope: Scope, limit: int) -> Sample[Concern]:
     query = (
         select(*runs.c["id", "job_id", "job_name"], *run_steps.c["name", "ready_at"])
         .join_from(run_steps, runs)
         .where(step_awaits_approval, runs.c.finished_at.is_(None))
         .order_by(run_steps.c.run_id)
     )
-    return sample(tx, query, limit).map(
+    return sample(tx, query.where(in_scope(scope, runs.c.job_id)), limit).map(
         lambda step: _about(step, step.ready_at, step_reasons.awaiting_approval(step.name))
     )
 
 
-def slow(tx: Transaction, limit: int) -> Sample[Concern]:
+def slow(tx: Transaction, scope: Scope, limit: int) -> Sample[Concern]:
     # The time counts from the attempt's start, so that the wait for a retry is no part of it.
     running = (
         select(attempts.c.run_id, func.min(attempts.c.started_at).label("since"))
@@ -121,6 +126,7 @@ def slow(tx: Transaction, limit: int) -> Sample[Concern]:
         .join_from(running, runs, runs.c.id == running.c.run_id)
         .outerjoin(jobs, jobs.c.id == runs.c.job_id)
         .outerjoin(job_health, job_health.c.job_id == runs.c.job_id)
+        .where(in_scope(scope, runs.c.job_id))
         .order_by(running.c.since)
     )
     found = [
@@ -138,18 +144,20 @@ def slow(tx: Transaction, limit: int) -> Sample[Concern]:
     return Sample.of(found, limit)
 
 
-def _long_queued(tx: Transaction, condition: ColumnElement[bool], limit: int) -> Sample[Concern]:
+def _long_queued(
+    tx: Transaction, scope: Scope, condition: ColumnElement[bool], limit: int
+) -> Sample[Concern]:
     since = func.min(_ready_since).label("since")
     run = runs.c["id", "job_id", "job_name"]
     query: Select[*tuple[Any, ...]] = (
         select(*run, since)
         .join_from(attempts, runs)
-        .where(attempt_is_active, runs.c.status == Status.QUEUED)
+        .where(attempt_is_active, attempt_is_ours_to_run, runs.c.status == Status.QUEUED)
         .where(_ready_since < tx.now - LATE_AFTER, ~attempt_waits_out_a_pause, condition)
         .group_by(*run)
         .order_by(since, runs.c.id)
     )
-    queued = sample(tx, query, limit)
+    queued = sample(tx, query.where(in_scope(scope, runs.c.job_id)), limit)
     waits = waiting.reasons_of(tx, [each.id for each in queued.items])
     return queued.map(lambda each: _about(each, each.since, waits[each.id]))
 

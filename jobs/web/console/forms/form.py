@@ -9,7 +9,7 @@ from jobs.errors import InvalidInputError, JobclockError, Problem
 from jobs.model.job_set import FieldChange
 from jobs.rules.merging import Clash
 
-SECRET_INPUTS = frozenset({"password", "current_password", "token", "value", "url"})
+SECRET_INPUTS = frozenset({"password", "current_password", "token", "value", "url", "secret"})
 """What was typed into an input with one of these names is never written into a page."""
 RETYPE = "retype"
 """This input names the secret inputs that were filled in, and so must be filled in again."""

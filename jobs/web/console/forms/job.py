@@ -116,14 +116,14 @@ def _with_one_schedule(fields: Fields) -> Fields:
 STEPS = _Steps("steps")
 YAML = _Yaml()
 INPUTS = _Inputs(
-    *map(Line, ("name", "at", "timezone", "pool", "workdir", "user", "memory_limit")),
+    *map(Line, ("name", "team", "at", "timezone", "pool", "workdir", "user", "memory_limit")),
     *(Line(name, str(getattr(_JOB, name))) for name in ("script_type", "target", "overlap")),
     Line("catch_up", _JOB.catch_up.value),
     *map(Text, ("description", "script")),
     *(Number(name, getattr(_JOB, name)) for name in ("sort_order", "tasks", "nice")),
     *(Flag(name, getattr(_JOB, name)) for name in ("enabled", "keep_output", "survive_restart")),
     Flag("takes_arguments", False),
-    *map(Duration, ("keep_for", "jitter")),
+    *map(Duration, ("keep_for", "jitter", "grace")),
     Line("on_blackout", _JOB.on_blackout),
     *map(
         Duration, ("every", "timeout", "run_timeout", "alerts.no_success_for", "alerts.longer_than")

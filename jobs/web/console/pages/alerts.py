@@ -15,5 +15,5 @@ def alerts_page(request: SignedIn) -> Response:
     return request.render(
         "alerts",
         page=request.admin.alerts.page(request.actor, list_query(request, AlertQuery)),
-        channels=[each.name for each in request.admin.channels.listed(request.actor)],
+        channels=[each.full_name for each in request.admin.channels.listed(request.actor)],
     )

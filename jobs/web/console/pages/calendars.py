@@ -6,6 +6,7 @@ from fastapi import Query, Response
 
 from jobs.errors import NotFoundError
 from jobs.model import limits
+from jobs.model.access import Role
 from jobs.model.calendars import calendar_not_found
 from jobs.web.console.forms.calendar import INPUTS, fields_to_edit
 from jobs.web.console.forms.editing import NEW, edit_form, edited_fields
@@ -40,6 +41,7 @@ def months_page(request: SignedIn, name: str, year: Year = None) -> Response:
 
 @router.page("/calendars/edit")
 def calendar_form(request: AsAdmin, name: str = "") -> Response:
+    request.actor.require(Role.ADMIN)
     edited = named(request.admin.calendars.listed(request.actor), name)
     stored = fields_to_edit(edited.to_data()) if edited else {}
     form = edit_form(request, INPUTS, stored, edited.version if edited else NEW)

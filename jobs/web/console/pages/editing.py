@@ -5,6 +5,7 @@ from pydantic import Field
 
 from jobs.errors import InvalidInputError, NotFoundError
 from jobs.model import limits
+from jobs.model.access import Role
 from jobs.model.base import Input
 from jobs.model.definition import DEFINITION_FIELDS
 from jobs.model.job import Job, fields_to_edit
@@ -19,6 +20,7 @@ from jobs.web.console.forms.editing import NEW, edit_form, edited_fields
 from jobs.web.console.forms.form import Form, Texts
 from jobs.web.console.forms.layout import Fields, Layout
 from jobs.web.console.guards import CALCULATION, AsAdmin, SignedIn, WithJob
+from jobs.web.console.listing import named
 from jobs.web.console.outcomes import saved, warnings_about_saving
 from jobs.web.console.request import ConsoleRequest
 from jobs.web.console.router import ConsoleRouter
@@ -123,15 +125,25 @@ def _number(version: str) -> int:
 
 def _show(request: ConsoleRequest, form: Form, job: Job | None) -> Response:
     admin, actor = request.admin, request.actor
+    if job:
+        actor.require(Role.ADMIN, job.team)
+    writable = (name for name in request.teams if actor.has(Role.ADMIN, name))
+    team = form.texts.text("team") or (None if actor.has(Role.ADMIN) else next(writable, None))
+    allowed = named(admin.teams.listed(actor), team or "")
     return request.render(
         "job_form",
         f=form,
         job=job,
+        team=team,
         only_in_yaml=job_form.INPUTS.without_input(form.texts),
         script_types=ScriptTypes(admin.settings.interpreters).names(),
         examples=script_examples(),
-        pools=[each.name for each in admin.cluster.pools(actor)],
+        pools=[
+            each.name
+            for each in admin.cluster.pools(actor)
+            if not allowed or each.name in allowed.pools
+        ],
         calendars=[each.name for each in admin.calendars.listed(actor)],
-        secrets=[each.name for each in admin.secrets.listed(actor)],
-        channels=admin.channels.listed(actor),
+        secrets=[each.name for each in admin.secrets.listed(actor) if each.team == team],
+        channels=[each for each in admin.channels.listed(actor) if each.team == team],
     )

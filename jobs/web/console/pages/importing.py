@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fastapi import Response
 
@@ -114,7 +114,7 @@ def _read(request: ConsoleRequest, typed: Texts) -> JobFile:
 
 def _apply(request: ConsoleRequest, file: JobFile, how: dict[str, object]) -> ApplyResult:
     """Apply the file's jobs without a source, so that no later `apply --prune` removes them."""
-    data = file.to_request()
+    data: dict[str, Any] = file.to_request() | request.typed.filled("team")
     if timezone := request.typed.text("timezone").strip():
         data["jobs"] = [{"timezone": timezone, **job} for job in data["jobs"]]
     try:

@@ -5,7 +5,7 @@ from fastapi import Response
 from jobs.web.console.forms.editing import NEW, edit_form
 from jobs.web.console.forms.layout import Layout
 from jobs.web.console.guards import AsAdmin
-from jobs.web.console.listing import named, page_by_name
+from jobs.web.console.listing import named, page_by_name, under_full_names
 from jobs.web.console.outcomes import deleted, saved
 from jobs.web.console.router import ConsoleRouter
 
@@ -14,7 +14,7 @@ router = ConsoleRouter()
 
 @router.page("/secrets")
 def secrets_page(request: AsAdmin, edit: str = "") -> Response:
-    secrets = request.admin.secrets.listed(request.actor)
+    secrets = under_full_names(request.admin.secrets.listed(request.actor))
     edited = named(secrets, edit)
     form = edit_form(request, Layout(), {}, edited.version if edited else NEW)
     return request.render("secrets", page=page_by_name(request, secrets), edited=edited, f=form)
@@ -23,8 +23,10 @@ def secrets_page(request: AsAdmin, edit: str = "") -> Response:
 @router.action("/secrets")
 def save_secret(request: AsAdmin) -> Response:
     data = {**request.typed.filled("value"), "expected_version": request.typed.text("version")}
-    secret = request.admin.secrets.put(request.actor, request.typed.text("name"), data)
-    return saved(request, secret.name)
+    secret = request.admin.secrets.put(
+        request.actor, request.typed.text("name"), data, request.typed.text("team")
+    )
+    return saved(request, secret.full_name)
 
 
 @router.action("/secrets/delete")

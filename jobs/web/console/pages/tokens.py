@@ -3,7 +3,7 @@
 from fastapi import Response
 
 from jobs.web.console.forms.form import Texts
-from jobs.web.console.forms.inputs import Duration
+from jobs.web.console.forms.inputs import Duration, Items
 from jobs.web.console.guards import AsAdmin
 from jobs.web.console.listing import page_by_name
 from jobs.web.console.outcomes import deleted
@@ -22,7 +22,8 @@ def tokens_page(request: AsAdmin) -> Response:
 @router.action("/tokens")
 def create_token(request: AsAdmin) -> Response:
     lifetime = Duration("expires_in").read(request.typed)
-    data = {**request.typed.filled("name", "role"), "expires_in": lifetime}
+    data = {**request.typed.filled("name", "role", "team"), "expires_in": lifetime}
+    data["jobs"] = Items("jobs").read(request.typed)
     new = request.admin.tokens.create(request.actor, data)
     return request.again(Texts(), result=new.token)
 

@@ -1,9 +1,11 @@
 """The people who sign in."""
 
+from typing import Any
+
 from fastapi import Response
 
 from jobs.web.console.forms.editing import NEW, edit_form, edited_fields
-from jobs.web.console.forms.inputs import Line
+from jobs.web.console.forms.inputs import Line, Variables
 from jobs.web.console.forms.layout import Layout
 from jobs.web.console.guards import AsAdmin
 from jobs.web.console.listing import named, page_by_name
@@ -12,14 +14,14 @@ from jobs.web.console.router import ConsoleRouter
 
 router = ConsoleRouter()
 
-_INPUTS = Layout(Line("role"))
+_INPUTS = Layout(Line("role"), Variables("teams"))
 
 
 @router.page("/users")
 def users_page(request: AsAdmin, edit: str = "") -> Response:
     users = request.admin.users.listed(request.actor)
     edited = named(users, edit)
-    fields, version = ({"role": edited.role.value}, edited.version) if edited else ({}, NEW)
+    fields, version = (edited.roles.to_data(), edited.version) if edited else ({}, NEW)
     form = edit_form(request, _INPUTS, fields, version)
     return request.render("users", page=page_by_name(request, users), edited=edited, f=form)
 
@@ -27,7 +29,9 @@ def users_page(request: AsAdmin, edit: str = "") -> Response:
 @router.action("/users")
 def save_user(request: AsAdmin) -> Response:
     name, version = request.typed.text("name"), request.typed.text("version")
-    data = edited_fields(request.typed, _INPUTS) | request.typed.filled("password")
+    data: dict[str, Any] = (
+        {"teams": {}} | edited_fields(request.typed, _INPUTS) | request.typed.filled("password")
+    )
     if version == NEW:
         user = request.admin.users.create(request.actor, data | {"name": name})
     else:
