@@ -148,7 +148,8 @@ def test_it_behaves_like_any_other_attempt(service):
 
     hungry = "data = bytearray(b'x') * 200_000_000; import time; time.sleep(60)"
     for script, fields in [
-        ("cat; nice; echo nonsense >> $JOB_REPORT; exit 3", {"stdin": "in\n", "nice": 3}),
+        ("cat; nice; exit 3", {"stdin": "in\n", "nice": 3}),
+        ("echo nonsense >> $JOB_REPORT", {}),  # Its note could overtake any output.
         ("true", {"workdir": "/nowhere"}),
         ("seq 400000", {}),
         ("builtins:dict", {"script_type": "callable", "kwargs": {"n": 1}}),
