@@ -204,6 +204,14 @@ class _Plan:
             author = self._author(pool_sources.get(change.field))
             audit.note(tx, author, "pool.set", change.field, limit=change.after)
         self._resources.save(self._author)
+        # Saving a calendar has planned these jobs, so the next time that was read with them is old.
+        planned = {job.id for job in self._resources.moving}
+        self.changes.revised = [
+            Revision(old, replace(new, next_run_at=None))
+            if old.id in planned and new.has_times_of(old)
+            else Revision(old, new)
+            for old, new in self.changes.revised
+        ]
         jobs.set_sources(tx, {new.id: new.source for _, new in self._adopted})
         # A follower is changed by whoever renamed the job that it follows.
         renamers = {new.id: new.updated_by for _, new in self._followers}

@@ -17,7 +17,7 @@ from jobs.rules.links import Link
 from jobs.settings import Settings
 from jobs.store.access import audit
 from jobs.store.catalog import calendars, jobs
-from jobs.store.queue.calendar_changes import save_calendars
+from jobs.store.queue.calendar_changes import lock_jobs_moved_by, save_calendars
 from jobs.store.store import Store
 
 _READ_ONLY = Calendar.model_fields.keys() - Blackouts.model_fields.keys()
@@ -43,7 +43,9 @@ class CalendarAdmin:
             old = calendars.by_name(tx, [name]).get(name)
             refuse_if_stale(name, old, request.expected_version)
             refuse_new_calendar_entries(tx, self._settings, [request])
-            save_calendars(tx, {name: (request, actor.name)})
+            moving = lock_jobs_moved_by(tx, [name])
+            tx.read_clock_again()
+            save_calendars(tx, {name: (request, actor.name)}, moving)
             audit.note(tx, actor, "calendar.set", name)
             return _with_warnings(calendars.by_name(tx, [name])[name], tx.now)
 

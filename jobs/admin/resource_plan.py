@@ -36,7 +36,7 @@ from jobs.store.alerts.channels import StoredChannel
 from jobs.store.catalog import calendars, jobs, pools, secrets, sources, teams
 from jobs.store.catalog.secrets import Vault
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue.calendar_changes import save_calendars
+from jobs.store.queue.calendar_changes import lock_jobs_moved_by, save_calendars
 
 _LINKS = {"calendars": Link.BLACKOUT, "channels": Link.CHANNEL}
 _NO_VALUE = message(
@@ -100,6 +100,9 @@ class ResourcePlan:
         refuse_new_calendar_entries(tx, settings, request.calendars.values())
         if request.teams:
             refuse_beside_first_release(tx, settings, "team")
+        changed = [each.name for each in self.changes if each.section == "calendars"]
+        self.moving = [] if request.dry_run else lock_jobs_moved_by(tx, changed)
+        """The jobs whose due times depend on a calendar that changes."""
 
     @property
     def changed_teams(self) -> list[tuple[Team, TeamSettings]]:
@@ -195,7 +198,7 @@ class ResourcePlan:
                     value = request.secrets[name].value or ""
                     secrets.put(tx, name, self._vault.seal(value), by=author.name)
                 audit.note(tx, author, f"{section[:-1]}.set", subject)
-        save_calendars(tx, new_calendars)
+        save_calendars(tx, new_calendars, self.moving)
         for (section, name), source in self._new_sources.items():
             sources.put(tx, section, name, source)
 

@@ -30,7 +30,10 @@ class Transaction:
         return self._read_clock()
 
     def read_clock_again(self) -> None:
-        """Call this once jobs are locked, since the planner may have moved them on meanwhile."""
+        """Call this once jobs are locked, since the planner may have moved them on meanwhile.
+
+        It must come before any next due time is worked out, or that time could be planned twice.
+        """
         if self.on_postgres:
             self.now = self._read_clock()
 

@@ -1,6 +1,6 @@
 """Saves calendars, and brings in line the jobs whose due times they move."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from sqlalchemy import delete, select, update
@@ -25,15 +25,20 @@ from jobs.store.queue.enqueue import enqueue
 from jobs.store.queue.plan import plan_before_change
 
 
-def save_calendars(tx: Transaction, changed: Mapping[str, tuple[Blackouts, str]]) -> None:
-    """Each comes with its author. The caller holds `lock_definitions`."""
+def lock_jobs_moved_by(tx: Transaction, names: Collection[str]) -> list[StoredJob]:
+    """Return the jobs whose due times depend on these calendars."""
     users = select(job_links.c.job_id).where(
-        among(job_links.c.name, changed), job_links.c.link == Link.BLACKOUT
+        among(job_links.c.name, names), job_links.c.link == Link.BLACKOUT
     )
     may_move = among(jobs.c.id, users) & jobs.c.enabled & jobs.c.rules.contains('"on_blackout"')
-    found = job_store.where(tx, may_move, lock=True) if changed else []
-    moving = [job for job in found if job.rules.moves_times and not job.unreadable]
-    tx.read_clock_again()
+    found = job_store.where(tx, may_move, lock=True) if names else []
+    return [job for job in found if job.rules.moves_times and not job.unreadable]
+
+
+def save_calendars(
+    tx: Transaction, changed: Mapping[str, tuple[Blackouts, str]], moving: Sequence[StoredJob]
+) -> None:
+    """Each comes with its author. The caller has read the clock since it locked `moving`."""
     plan_before_change(tx, [job.id for job in moving])
     names = {name for job in moving for name in job.rules.blackouts}
     before = calendars.by_name(tx, names)

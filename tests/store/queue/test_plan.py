@@ -282,3 +282,33 @@ def test_an_edit_that_waited_for_the_planner_does_not_go_back_before_its_record(
         world.admin.jobs.update(ADMIN, "job", fields)
     assert [run.due_at for run in world.runs()] == [at("10:01")]
     assert world.job().next_run_at == at("10:02")
+
+
+@on_postgres
+def test_a_slow_apply_does_not_leave_a_recorded_time_to_be_planned_again(world):
+    world.add(cron=MINUTELY)
+
+    @event.listens_for(world.store.engine, "before_cursor_execute")
+    def take_long(connection, cursor, statement, *_):
+        if "clock_timestamp" in statement:
+            world.advance(minutes=2)
+
+    fields = {"name": "job", "script": "true", "cron": MINUTELY, "not_after": "2030-01-01"}
+    world.admin.apply(ADMIN, {"jobs": [fields]})
+    event.remove(world.store.engine, "before_cursor_execute", take_long)
+    last_recorded = world.runs()[-1].due_until
+    assert world.job().next_run_at == last_recorded + timedelta(minutes=1)
+
+
+def test_an_apply_that_changes_a_due_job_and_its_calendar_moves_the_job_on(world):
+    job = {"name": "job", "cron": "0 12 * * *", "blackouts": ["shut"], "on_blackout": "next"}
+
+    def apply(script, closed):
+        calendars = {"shut": {"dates": [closed]}}
+        world.admin.apply(ADMIN, {"jobs": [job | {"script": script}], "calendars": calendars})
+
+    apply("true", "2027-06-01")
+    world.advance(hours=2)
+    apply("false", "2027-06-02")
+    assert [run.due_at for run in world.runs()] == [at("12:00")]
+    assert world.job().next_run_at == at("12:00") + timedelta(days=1)
