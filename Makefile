@@ -2,8 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FILE := examples/jobs.yaml
 WHEEL_PYTHON ?= $(PYTHON)
-# There are more workers than cores, since many tests wait for a real process.
-PYTEST := $(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder
+PYTEST := $(BIN)/pytest --dist loadfile --no-loadscope-reorder
 SLOW_SUITES := tests/applications tests/brokers tests/browser tests/faults tests/releases
 
 .PHONY: run test test-slow test-all lint format messages surface bench
@@ -11,11 +10,13 @@ SLOW_SUITES := tests/applications tests/brokers tests/browser tests/faults tests
 run: .venv/runtime
 	JOBCLOCK_HOME=$${JOBCLOCK_HOME:-$(CURDIR)/.jobclock} $(BIN)/jobclock serve "$(FILE)" $(ARGS)
 
+# There are more workers than cores, since many tests wait for a real process.
 test: .venv/development
-	$(PYTEST) $(addprefix --ignore=,$(SLOW_SUITES)) $(ARGS)
+	$(PYTEST) -n 4 $(addprefix --ignore=,$(SLOW_SUITES)) $(ARGS)
 
+# Each of these keeps several processes busy.
 test-slow: .venv/development
-	$(PYTEST) $(SLOW_SUITES) $(ARGS)
+	$(PYTEST) -n 2 $(SLOW_SUITES) $(ARGS)
 	.ci/check-wheel $(WHEEL_PYTHON)
 
 test-all: test test-slow

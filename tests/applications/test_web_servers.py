@@ -18,8 +18,6 @@ from jobs import Client
 from tests.support.processes import free_port, is_alive
 from tests.support.waiting import lines_of, wait_for
 
-pytestmark = pytest.mark.timeout(400)
-
 # The module's name is that of our own package on purpose.
 JOBS = """
 import os
@@ -135,7 +133,7 @@ class Shop:
         return [int(pid) for pid in lines_of(self.folder / "workers")]
 
     def wait_for_workers(self, total):
-        wait_for(lambda: len(self.workers()) >= total, seconds=120)
+        wait_for(lambda: len(self.workers()) >= total)
 
     def order(self):
         """Return the release whose code sent the order's mail."""

@@ -12,7 +12,6 @@ from tests.support.processes import free_port
 PROGRAMS = os.environ.get("RABBITMQ_BIN")
 
 pytestmark = [
-    pytest.mark.timeout(300),
     pytest.mark.skipif(not PROGRAMS, reason="RABBITMQ_BIN is not set"),
     pytest.mark.parametrize("service", ["sqlite"], indirect=True),
 ]

@@ -54,6 +54,12 @@ class Cluster:
             admin.cluster.put_pool(ADMIN, POOL, {"limit": POOL_LIMIT})
             admin.apply(ADMIN, {"jobs": jobs, "source": "faults"})
 
+    def applied_at(self):
+        """To the second. On a busy machine, that may be after a bound that the apply sets."""
+        query = "SELECT date_trunc('second', max(updated_at)) FROM job_versions"
+        with self.connect() as db:
+            return db.execute(query).fetchone()[0].astimezone(UTC)
+
     def schedule_calls(self, first, last):
         """Ask for a call at each of these seconds. A later request takes up where this one ends."""
         times = [time.isoformat() for time in each_second(first, last)]

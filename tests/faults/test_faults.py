@@ -9,7 +9,7 @@ from tests.support.postgres import postgres_programs
 
 
 @pytest.mark.skipif(not postgres_programs(), reason="PostgreSQL is not installed")
-@pytest.mark.timeout(600)
+@pytest.mark.timeout(1200)
 def test_promises_hold_through_every_kind_of_fault(tmp_path):
     evidence = run_trial(
         tmp_path, [*FAULTS, Cluster.kill_until_one_is_adopted], seed=1, quick_jobs=6

@@ -42,7 +42,7 @@ def run_trial(folder, faults, *, seed, quick_jobs, report=print):
         first_due = _soon()
         bounds = {"not_before": first_due.isoformat()}
         cluster.apply([job | bounds for job in jobs])
-        next_call = first_due
+        next_call = first_due = max(first_due, cluster.applied_at() + SECOND)
 
         def schedule_calls_until(last):
             nonlocal next_call
@@ -62,11 +62,12 @@ def run_trial(folder, faults, *, seed, quick_jobs, report=print):
         last_due = max(_soon(), next_call - SECOND)
         bounds["not_after"] = last_due.isoformat()
         cluster.apply([job | bounds for job in jobs])
+        last_due = max(last_due, cluster.applied_at())
         schedule_calls_until(last_due)
         db = stack.enter_context(cluster.connect())
         db.row_factory = namedtuple_row
         with suppress(AssertionError):  # The checks name whatever is left.
-            wait_for(lambda: not db.execute(_UNFINISHED).rowcount, seconds=90)
+            wait_for(lambda: not db.execute(_UNFINISHED).rowcount)
         runs = db.execute("SELECT * FROM runs").fetchall()
         attempts = db.execute(_ATTEMPTS).fetchall()
         cluster.stop()

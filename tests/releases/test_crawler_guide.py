@@ -6,14 +6,20 @@ import sys
 import sysconfig
 from contextlib import closing
 
-import pytest
-
 import jobs
 from tests.releases.installing import ROOT
 from tests.support.guide import Terminal
 
+# The slow crawl waits for the upgrade, since a busy machine could need longer than it takes.
+UNTIL_UPGRADED = {
+    'time.sleep(float(os.environ["DELAY"]))': (
+        'while os.environ["DELAY"] != "0" and done == 4 and not os.path.exists("upgraded"): '
+        "time.sleep(0.1)"
+    ),
+    "jobclock logs crawl --follow": "touch upgraded; jobclock logs crawl --follow",
+}
 
-@pytest.mark.timeout(400)
+
 def test_the_crawler_guide(tmp_path):
     checkout, venv = tmp_path / "jobclock", tmp_path / "venv"
     for folder in ("jobclock", "jobs", "locales", "migrations"):
@@ -30,5 +36,5 @@ def test_the_crawler_guide(tmp_path):
         assert "Successfully installed" in terminal.printed
         version = checkout / "jobs" / "__init__.py"
         version.write_text(version.read_text().replace(jobs.__version__, "99.0"))
-        terminal.follow("crawler.md", {"~/jobclock": str(checkout)})
+        terminal.follow("crawler.md", {"~/jobclock": str(checkout), **UNTIL_UPGRADED})
     assert [path.name for path in packages.glob("jobclock-*")] == ["jobclock-99.0.dist-info"]

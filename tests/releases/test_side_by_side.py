@@ -101,7 +101,7 @@ def test_the_released_node_reads_and_delivers_what_the_new_one_wrote(release, ol
 
     assert new.terminate() == 0
     webhook.status = 200
-    wait_for(lambda: not old.call("GET", "/alerts", delivery="pending")["items"], seconds=100)
+    wait_for(lambda: not old.call("GET", "/alerts", delivery="pending")["items"])
     alerts = old.call("GET", "/alerts")["items"]
     assert {alert["delivery"] for alert in alerts} == {"sent"}
     assert len(webhook.bodies) == len(alerts)

@@ -51,7 +51,7 @@ class Terminal:
     def type(self, commands):
         self._seen = len(self._screen.read_text())
         print(f"{{ {commands}\n}} < /dev/null; echo '{_DONE}'", file=self._shell.stdin, flush=True)
-        wait_for(lambda: _DONE in self.printed, seconds=120)
+        wait_for(lambda: _DONE in self.printed)
 
     def shows(self, lines):
         patterns = (".*".join(map(_words, line.split("…"))) for line in lines.splitlines())

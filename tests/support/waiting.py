@@ -2,7 +2,7 @@ import time
 from pathlib import Path
 
 
-def wait_for(condition, *, seconds=40):
+def wait_for(condition, *, seconds=120):
     """The first true value of `condition()`. The limit only keeps a failure from hanging."""
     deadline, pause = time.monotonic() + seconds, 0.01
     while not (value := condition()):

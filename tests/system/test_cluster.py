@@ -120,7 +120,7 @@ def test_300_crawls_go_four_at_a_time_and_hold_nothing_else_up(web, tmp_path):
     assert web.execute("true")["status"] == "succeeded"
 
     gate.touch()
-    wait_for(lambda: len(lines_of(journal)) == 600, seconds=120)
+    wait_for(lambda: len(lines_of(journal)) == 600)
     assert web.finished(last)["status"] == "succeeded"
     assert max(accumulate(map(int, lines_of(journal)))) == 4
 
