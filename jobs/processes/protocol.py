@@ -1,6 +1,6 @@
 """What the service and its supervisor tell each other."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -57,6 +57,14 @@ class StartOrder(NamedTuple):
     """It begins the output."""
 
 
+class AheadOrders(NamedTuple):
+    """Orders for which there is no free slot yet."""
+
+    orders: Sequence[StartOrder]
+    slots: int
+    """Each starts once the supervisor has fewer attempts than this."""
+
+
 class StopOrder(NamedTuple):
     order_id: int
     at_once: bool = False
@@ -96,6 +104,12 @@ class NotStarted(NamedTuple):
     cause: str
 
 
+class GivenBack(NamedTuple):
+    """An order that was sent ahead has not started, and never will."""
+
+    order_id: int
+
+
 class Ended(NamedTuple):
     order_id: int
     began_at: float
@@ -115,5 +129,5 @@ class Ended(NamedTuple):
     """A keeper ended the script, because no service came back in time."""
 
 
-Order = StartOrder | StopOrder
-Report = Started | Printed | Reported | NotStarted | Ended
+Order = StartOrder | AheadOrders | StopOrder
+Report = Started | Printed | Reported | NotStarted | GivenBack | Ended

@@ -9,6 +9,8 @@ from jobs.model.access import full_name
 from jobs.model.run import Status
 from jobs.processes.launcher import Launcher
 from jobs.processes.protocol import (
+    AheadOrders,
+    Order,
     StartOrder,
     StopOrder,
 )
@@ -37,6 +39,7 @@ class Executor:
         """`run_url` is the address of a run's page, up to its id."""
         self._settings, self._vault, self._run_url = settings, vault, run_url
         self._held, self._reports, self._keepers = held, reports, keepers
+        self.pace = reports.pace
         self._launcher = Launcher(ScriptTypes(settings.interpreters))
         self._lock = threading.Lock()
         """It keeps an attempt from starting while the node's id or its supervisor changes."""
@@ -52,6 +55,10 @@ class Executor:
     def kept(self) -> list[HeldAttempt]:
         return self._held.in_state(State.KEPT)
 
+    @property
+    def has_backlog(self) -> bool:
+        return any(each.is_ahead and not each.started_at for each in self.running)
+
     def work_as(self, node_id: str) -> None:
         """Kill what was claimed under any earlier id, since other nodes may be retrying it."""
         with self._lock:
@@ -60,7 +67,23 @@ class Executor:
                 self._start_supervisor()  # The first job then does not have to wait for it.
         self._stop([each for each in self.running if each.node_id != node_id], at_once=True)
 
-    def start(self, attempts: Iterable[HeldAttempt]) -> None:
+    def prepare(self, attempts: Iterable[HeldAttempt]) -> None:
+        """Give each its order, or its refusal. This may come before the commit."""
+        for attempt in attempts:
+            if attempt.order or attempt.refusal or attempt.claimed.stop_reason:
+                continue
+            try:
+                attempt.order = self._order_for(attempt)
+                attempt.secrets = attempt.order.secrets
+            except JobclockError as error:
+                attempt.refusal = error.message
+            except Exception as error:  # A plug-in's mistake fails only its own job.
+                name, run_id = attempt.job.name, attempt.claimed.run_id
+                log.error("attempt.broken", job=name, run=run_id, error=error)
+                attempt.refusal = INTERNAL_ERROR
+
+    def start(self, attempts: Sequence[HeldAttempt]) -> None:
+        self.prepare(attempts)
         orders = {each: order for each in attempts if (order := self._order_or_fail(each))}
         with self._lock:
             for stale in [each for each in orders if each.node_id != self._node_id]:
@@ -76,7 +99,11 @@ class Executor:
             surviving = {each: orders.pop(each) for each in list(orders) if each.lease_end}
             for attempt in orders:
                 attempt.state = State.RUNNING
-        supervisor.send(list(orders.values()))
+        to_send: list[Order] = [order for each, order in orders.items() if not each.is_ahead]
+        if ahead := [order for each, order in orders.items() if each.is_ahead]:
+            outside = len(surviving) + len(self.kept) + len(self._held.in_state(State.RESERVED))
+            to_send.append(AheadOrders(ahead, self._settings.slots - outside))
+        supervisor.send(to_send)
         for attempt, order in surviving.items():
             self._keepers.start(attempt, order)
 
@@ -110,38 +137,31 @@ class Executor:
         return self._supervisor
 
     def _order_or_fail(self, attempt: HeldAttempt) -> StartOrder | None:
-        claimed, job = attempt.claimed, attempt.job
-        if claimed.stop_reason or attempt.refusal:
-            status = Status.STOPPED if claimed.stop_reason else Status.FAILED
-            self._reports.end_without_process(
-                attempt, status, claimed.stop_reason or attempt.refusal
-            )
-            return None
-        try:
-            stored_as = {name: full_name(job.team, name) for name in job.secrets}
-            secrets = {
-                name: self._vault.unseal(key, attempt.sealed_secrets.get(key))
-                for name, key in stored_as.items()
-            }
-            order = self._launcher.order(
-                attempt.key,
-                job,
-                variables=variables_of(attempt, node=self._settings.node, run_url=self._run_url),
-                secrets=secrets,
-                state=claimed.state or {},
-                inputs=attempt.passed.files,
-                is_trusted=attempt.is_trusted,
-            )
-            if note := note_on_unset_variables(attempt):
-                order = order._replace(first_note=note)
-            attempt.secrets = order.secrets
-            return order
-        except JobclockError as error:
-            self._reports.end_without_process(attempt, Status.FAILED, error.message)
-        except Exception as error:  # A plug-in's mistake fails only its own job.
-            log.error("attempt.broken", job=job.name, run=claimed.run_id, error=error)
-            self._reports.end_without_process(attempt, Status.FAILED, INTERNAL_ERROR)
-        return None
+        order, attempt.order = attempt.order, None
+        if reason := attempt.claimed.stop_reason:
+            self._reports.end_without_process(attempt, Status.STOPPED, reason)
+        elif attempt.refusal:
+            self._reports.end_without_process(attempt, Status.FAILED, attempt.refusal)
+        return order
+
+    def _order_for(self, attempt: HeldAttempt) -> StartOrder:
+        job = attempt.job
+        stored_as = {name: full_name(job.team, name) for name in job.secrets}
+        secrets = {
+            name: self._vault.unseal(key, attempt.sealed_secrets.get(key))
+            for name, key in stored_as.items()
+        }
+        order = self._launcher.order(
+            attempt.key,
+            job,
+            variables=variables_of(attempt, node=self._settings.node, run_url=self._run_url),
+            secrets=secrets,
+            state=attempt.claimed.state or {},
+            inputs=attempt.passed.files,
+            is_trusted=attempt.is_trusted,
+        )
+        note = note_on_unset_variables(attempt)
+        return order._replace(first_note=note) if note else order
 
     def _supervisor_died(self) -> None:
         with self._lock:

@@ -10,6 +10,7 @@ from itertools import count
 from jobs.messages import Message
 from jobs.model.definition import JobDefinition
 from jobs.model.policies import Overlap
+from jobs.processes.protocol import StartOrder
 from jobs.rules.passed_values import NOTHING, Passed
 from jobs.store.queue.claim import ClaimedAttempt
 
@@ -43,6 +44,9 @@ class HeldAttempt:
     key: int = field(default_factory=_keys.__next__)
     """The attempt's own id cannot be the key, since a database that lost commits uses it again."""
     state: State = State.CLAIMED
+    is_ahead: bool = False
+    """It was claimed with no slot free for it, and waits in the supervisor for one."""
+    order: StartOrder | None = None
     is_trusted: bool = False
     """Its job's team is marked so."""
     variables: Mapping[str, str] = field(default_factory=dict)
@@ -65,6 +69,9 @@ class HeldAttempts:
 
     def __init__(self) -> None:
         self.slots_in_use = 0
+        """Attempts that were claimed ahead count too, so this can be more than there are."""
+        self.has_let_go = False
+        """An attempt was removed unstarted, so its claim should be undone soon."""
         self._lock = threading.Lock()
         self._by_key: dict[int, HeldAttempt] = {}
 
@@ -95,3 +102,7 @@ class HeldAttempts:
             for attempt in attempts:
                 del self._by_key[attempt.key]
                 self.slots_in_use -= attempt.state is not State.ENDED
+
+    def let_go(self, attempt: HeldAttempt) -> None:
+        self.remove([attempt])
+        self.has_let_go = True

@@ -10,6 +10,7 @@ from jobs.model.reports import Progress
 from jobs.model.run import Status
 from jobs.processes.protocol import (
     Ended,
+    GivenBack,
     NotStarted,
     Printed,
     Report,
@@ -19,9 +20,12 @@ from jobs.processes.protocol import (
 from jobs.processes.verdict import Verdict, judge, not_started
 from jobs.service.duties.record import Recorder
 from jobs.service.held_attempts import HeldAttempt, HeldAttempts, State
+from jobs.service.pace import Pace
 from jobs.store.queue.record import Outcome
 from jobs.store.queue.reported import AttemptReport
 from jobs.store.store import Store
+
+_LAST_REPORTS = (Ended, NotStarted, GivenBack)
 
 
 class ReportTaker:
@@ -30,6 +34,7 @@ class ReportTaker:
     ) -> None:
         self._store, self._held, self._recorder = store, held, recorder
         self.on_free_slot = on_free_slot
+        self.pace = Pace()
 
     def take(self, reports: Iterable[Report]) -> None:
         freed_a_slot = False
@@ -37,7 +42,7 @@ class ReportTaker:
             attempt = self._held.get(report.order_id)
             if attempt is None or attempt.state not in (State.RUNNING, State.KEPT):
                 continue
-            is_last = isinstance(report, Ended | NotStarted)
+            is_last = isinstance(report, _LAST_REPORTS)
             freed_a_slot |= is_last
             try:
                 self._take_report(attempt, report)
@@ -59,7 +64,10 @@ class ReportTaker:
                 self._recorder.reported(attempt, self._to_store(attempt, report))
             case NotStarted():
                 self.end_without_process(attempt, Status.FAILED, not_started(attempt.job, report))
+            case GivenBack():
+                self._held.let_go(attempt)
             case Ended():
+                self.pace.note_end(report.at - report.began_at)
                 last = report.last_report and self._to_store(attempt, report.last_report)
                 self._end(attempt, judge(attempt.job, report, attempt.secrets), report.at, last)
 

@@ -115,6 +115,7 @@ class Service:
         self._alarm.stop()
         with suppress(UnavailableError):  # Without the database, other nodes will rescue.
             self._heartbeat.set_state(NodeState.DRAINING)
+            _wait_until(lambda: not self._executor.has_backlog, _STEP_SECONDS)
             self._dispatcher.free_reserved_slots()
         if running := self._executor.running:
             log.info("service.draining", attempts=len(running), seconds=grace)
@@ -147,7 +148,7 @@ class Service:
             Loop("heartbeat", heartbeat, runs_while_draining=True),
             Loop("record", self._recorder, runs_while_draining=True),
             Loop("dispatch", self._dispatcher, [Signal.QUEUE, Signal.STOPS, Signal.TOGETHER]),
-            Loop("plan", Planner(store, set_alarm, poll=poll), [Signal.SCHEDULES]),
+            Loop("plan", Planner(store, settings, self._dispatcher, set_alarm), [Signal.SCHEDULES]),
             Loop(
                 "stop",
                 Stopper(store, heartbeat, self._executor, poll=poll),

@@ -41,6 +41,12 @@ def upgrade() -> None:
     op.add_column("attempts", sa.Column("adopted_by", sa.Text()))
     for table in ("calendars", "channels", "secrets"):
         op.add_column(table, sa.Column("source", sa.Text()))
+    _partial_index(
+        "attempts_by_readiness",
+        "attempts",
+        ["pool", "ready_at", "due_at", "sort_order", "id"],
+        "finished_at IS NULL AND claim IS NULL",
+    )
     _add_workflows()
     _add_calls()
     _add_teams()

@@ -17,7 +17,6 @@ from jobs.service.duties.allow_together import TogetherAllower
 from jobs.service.duties.backfill import Backfiller
 from jobs.service.duties.check_jobs import JobChecker
 from jobs.service.duties.check_lateness import LatenessChecker
-from jobs.service.duties.plan import Planner
 from jobs.service.duties.prune import Pruner
 from jobs.service.duties.rescue import Rescuer
 from jobs.service.duties.send_alerts import _SENDS_AT_ONCE, AlertSender
@@ -78,8 +77,7 @@ def add_victim(world, name, channel_url):
 
 def take_every_step(world, node):
     database, poll = world.store, world.settings.poll_interval
-    planner = Planner(database, lambda delay: None, poll=poll)
-    wait_for(lambda: planner.step() != 0)
+    wait_for(lambda: node.planner.step() != 0)
     node.work_off()
     for duty in (
         node.heartbeat,

@@ -9,11 +9,14 @@ from collections import deque
 
 from jobs.processes.framing import frame, unframe
 from jobs.processes.protocol import (
+    AheadOrders,
+    Ended,
     Launch,
     Report,
     StartOrder,
     StopOrder,
 )
+from jobs.processes.supervisor.backlog import Backlog
 from jobs.processes.supervisor.buffered_socket import BufferedSocket
 from jobs.processes.supervisor.child import TICK_SECONDS, Child
 from jobs.processes.supervisor.exits import watch_exits
@@ -37,6 +40,9 @@ class Supervisor:
         # A quick warm call must not wait behind slow spawns, so each kind has its own queue.
         self._cold_queue: deque[StartOrder] = deque()
         self._warm_queue = WarmQueue(self._start)
+        self._backlog = Backlog()
+        self._under_way = 0
+        """The orders that have a slot: those that run, and those in the two queues."""
         self._report_paths = ReportPaths()
         watch_exits(self._selector, self._exited)
 
@@ -65,13 +71,21 @@ class Supervisor:
                     # While the service is not reading, output waits where it is capped.
                     child.tick(now, may_flush=not self._service.unsent)
                     self._forget_if_gone(child)
+                self._reports += self._backlog.give_back_overdue(now)
             if now >= sample_at:
                 sample_at = now + MEMORY_SAMPLE_SECONDS
                 self._enforce_memory_limits()
             # Reports wait for the last warm call, so that the service refills all the slots at
             # once.
             if not self._warm_queue.waiting:
+                self._fill_free_slots(now)
                 self._send_reports()
+
+    def _fill_free_slots(self, now: float) -> None:
+        if self._backlog:
+            for order in self._backlog.take(self._under_way, now):
+                self._queue(order)
+            self._warm_queue.start_next()
 
     def _enforce_memory_limits(self) -> None:
         limits = {
@@ -88,19 +102,31 @@ class Supervisor:
         if self._warm_queue.waiting:
             return QUICK_CALL_SECONDS
         busy = any(child.attempt or not child.reusable for child in self._children.values())
-        return TICK_SECONDS if busy else _IDLE_TICK_SECONDS
+        return TICK_SECONDS if busy or self._backlog else _IDLE_TICK_SECONDS
 
     def _take_orders(self) -> None:
         for order in unframe(self._service.received):
             if isinstance(order, StopOrder):
                 self._stop(order)
-            elif order.warm:
-                self._warm_queue.add(order)
+            elif isinstance(order, AheadOrders):
+                self._backlog.add(order, time.monotonic())
             else:
-                self._cold_queue.append(order)
+                self._queue(order)
         self._warm_queue.start_next()
 
+    def _queue(self, order: StartOrder) -> None:
+        self._under_way += 1
+        if order.warm:
+            self._warm_queue.add(order)
+        else:
+            self._cold_queue.append(order)
+
+    def _report(self, report: Report) -> None:
+        self._under_way -= type(report) is Ended
+        self._reports.append(report)
+
     def _stop(self, order: StopOrder) -> None:
+        self._reports += self._backlog.give_back(order.order_id)
         # The attempt may still be waiting in a queue, and only a started one can be stopped.
         self._warm_queue.start_all()
         while self._cold_queue:
@@ -120,12 +146,13 @@ class Supervisor:
             child = Child(
                 order,
                 self._selector,
-                self._reports.append,
+                self._report,
                 self._on_idle,
                 self._output_cap,
                 self._report_paths,
             )
         except (OSError, ValueError) as error:
+            self._under_way -= 1
             self._reports.append(why_not_started(order, error))
             return
         self._children[child.pid] = child

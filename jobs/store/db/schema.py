@@ -354,6 +354,10 @@ attempt_starts_alone = attempts.c.held.is_(None)
 attempt_starts_together = attempts.c.held.is_not(None)
 attempt_is_held_back = attempts.c.held.is_(HELD_BACK)
 QUEUE_ORDER = (attempts.c.due_at, attempts.c.sort_order, attempts.c.id)
+# A claim never has to pass over the retries that wait for their time.
+READY_ORDER = (attempts.c.pool, attempts.c.ready_at, *QUEUE_ORDER)
+_partial_index("attempts_by_readiness", *READY_ORDER, where=attempt_is_waiting)
+# Nodes of 0.1.0 claim by these two.
 _partial_index(
     "attempts_waiting", *QUEUE_ORDER, where=attempt_is_waiting & attempts.c.pool.is_(None)
 )

@@ -26,7 +26,7 @@ from jobs.rules.run_inputs import RunInputs
 from jobs.store.catalog import pools
 from jobs.store.db.batch import among, columns_for
 from jobs.store.db.schema import (
-    QUEUE_ORDER,
+    READY_ORDER,
     attempt_is_claimed,
     attempt_is_held_back,
     attempt_is_ours_to_run,
@@ -40,9 +40,11 @@ from jobs.store.db.schema import (
     nodes,
     runs,
 )
+from jobs.store.db.schema import pools as pool_table
 from jobs.store.db.transaction import Lookup, Transaction
 from jobs.store.db.types import UNREADABLE_TIME, constant
 from jobs.store.queue.locking import lock_runs
+from jobs.store.queue.stop import end_if_no_longer_wanted
 
 
 class ClaimedAttempt(NamedTuple):
@@ -115,13 +117,15 @@ earlier_runs = select(_earlier_run.c.id).where(
 )
 """The active runs that an attempt waits for, if its overlap rule makes it wait."""
 
-attempt_is_ready = (
+_needs_only_its_time = (
     attempt_is_waiting
     & attempt_is_ours_to_run
-    & (attempts.c.ready_at.is_(None) | (attempts.c.ready_at <= bindparam("now")))
     & (~attempt_waits_for_earlier_runs | ~earlier_runs.exists())
     & ~attempt_waits_out_a_pause
 )
+# Each of these is one range of the index, so each has its own queries.
+_TIME_HAS_COME = (attempts.c.ready_at.is_(None), attempts.c.ready_at <= bindparam("now"))
+attempt_is_ready = _needs_only_its_time & or_(*_TIME_HAS_COME)
 """The attempt could start now, if there were a slot and a place in its pool."""
 
 _its_run = select(runs).where(runs.c.id == attempts.c.run_id).correlate(attempts)
@@ -141,8 +145,16 @@ CLAIMED_COLUMNS = columns_for(
         .correlate(attempts)
     ),
 )
-_NEXT_RETRY = select(func.min(attempts.c.ready_at)).where(
-    attempt_is_waiting, attempts.c.ready_at > bindparam("now")
+_next_retry = (
+    select(attempts.c.ready_at)
+    .where(attempt_is_waiting, attempts.c.ready_at > bindparam("now"))
+    .order_by(*READY_ORDER)
+    .limit(1)
+)
+_next_retry_in_pool = _next_retry.where(attempts.c.pool == pool_table.c.name).scalar_subquery()
+_NEXT_RETRIES = select(
+    _next_retry.where(attempts.c.pool.is_(None)).scalar_subquery(),
+    select(func.min(_next_retry_in_pool)).select_from(pool_table).scalar_subquery(),
 )
 _in_queue_order = attrgetter("due_at", "sort_order", "attempt_id")
 
@@ -170,6 +182,8 @@ _is_behind_a_candidate = (
 _has_no_slot = ~_is_behind_a_candidate & ~_has_slot
 _TIERS = (true(), _has_no_slot & ~_is_backfill, ~_is_backfill, _has_no_slot)
 
+_Query = Select[*tuple[Any, ...]]
+
 
 class Queue:
     """The queue as one node sees it.
@@ -190,23 +204,29 @@ class Queue:
         )
 
     def claim(
-        self, tx: Transaction, slots: int, *, except_jobs: Collection[str] = ()
+        self, tx: Transaction, slots: int, *, ahead: int = 0, except_jobs: Collection[str] = ()
     ) -> list[ClaimedAttempt]:
-        """Take up to `slots` attempts. None may start until the transaction has committed."""
-        wanted = {"now": tx.now, "except_jobs": except_jobs}
-        candidates = []
-        for pool, room in pools.lock_those_in_demand(tx).items():
-            if room > 0:
-                candidates += _best(tx, self._in_pool, min(room, slots), wanted | {"in_pool": pool})
-        candidates += _best(tx, self._without_pool, slots, wanted)
-        if not candidates:
-            return []
-        chosen = [each.id for each in sorted(candidates)[:slots]]
-        taken = tx.execute(self._take, {"attempt_ids": chosen}).all()
-        return sorted(map(ClaimedAttempt._make, taken), key=_in_queue_order)
+        """Take attempts for `slots`, and `ahead` more that are in no pool, the most urgent first.
 
-    def _queries(self, in_pool: ColumnElement[bool]) -> list[Select[*tuple[Any, ...]]]:
-        """Return one query for each tier."""
+        None may start until the transaction has committed.
+        """
+        wanted = {"now": tx.now, "except_jobs": except_jobs}
+        in_pools = []
+        for pool, room in pools.lock_those_in_demand(tx).items() if slots else ():
+            if room > 0:
+                in_pools += _best(tx, self._in_pool, min(room, slots), wanted | {"in_pool": pool})
+        others = _best(tx, self._without_pool, slots + ahead, wanted)
+        chosen = sorted(in_pools + others)[:slots]
+        chosen += [each for each in others if not chosen or each > chosen[-1]][:ahead]
+        if not chosen:
+            return []
+        taken = tx.execute(self._take, {"attempt_ids": [each.id for each in chosen]}).all()
+        by_id = {row[0]: ClaimedAttempt._make(row) for row in taken}
+        claimed = [by_id[each.id] for each in chosen]
+        return sorted(claimed[:slots], key=_in_queue_order) + claimed[slots:]
+
+    def _queries(self, in_pool: ColumnElement[bool]) -> list[list[_Query]]:
+        """Return, for each range of the index, one query for each tier."""
         node = self.node
         named = (
             attempts.c.labels.contains(f"\n{word}\n", autoescape=True) for word in node.known_as
@@ -214,7 +234,7 @@ class Queue:
         oldest = (
             select(*columns_for(_Candidate, attempts, is_backfill=_is_backfill, has_slot=_has_slot))
             .where(
-                attempt_is_ready,
+                _needs_only_its_time,
                 in_pool,
                 ~attempt_is_held_back,
                 or_(attempts.c.labels.is_(None), *named),
@@ -222,20 +242,27 @@ class Queue:
                 ~among(attempts.c.job_id, bindparam("except_jobs")),
                 exists().where(nodes.c.id == node.id, nodes.c.state == NodeState.LIVE),
             )
-            .order_by(*QUEUE_ORDER)
+            .order_by(*READY_ORDER)
             .limit(bindparam("limit"))
             .with_for_update(of=attempts, key_share=True, skip_locked=True)
         )
-        return [oldest.where(tier) for tier in _TIERS]
+        return [[oldest.where(time, tier) for tier in _TIERS] for time in _TIME_HAS_COME]
 
 
 def _best(
-    tx: Transaction, queries: Sequence[Select[*tuple[Any, ...]]], limit: int, wanted: dict[str, Any]
+    tx: Transaction, ranges: Sequence[Sequence[_Query]], limit: int, wanted: dict[str, Any]
+) -> list[_Candidate]:
+    found = (each for queries in ranges for each in _best_in_range(tx, queries, limit, wanted))
+    return sorted(found)[:limit]
+
+
+def _best_in_range(
+    tx: Transaction, queries: Sequence[_Query], limit: int, wanted: dict[str, Any]
 ) -> list[_Candidate]:
     """Return the attempts that go first. These are mostly the oldest, which one query finds."""
 
-    def fetch(query: Select[*tuple[Any, ...]]) -> list[_Candidate]:
-        return [_Candidate(*row) for row in tx.execute(query, wanted | {"limit": limit})]
+    def fetch(query: _Query) -> list[_Candidate]:
+        return list(map(_Candidate._make, tx.execute(query, wanted | {"limit": limit}).all()))
 
     oldest, *tiers = queries
     found = fetch(oldest)
@@ -254,7 +281,7 @@ def _best(
 
 
 def next_retry_time(tx: Transaction) -> datetime | None:
-    return tx.execute(_NEXT_RETRY, {"now": tx.now}).scalar()
+    return min(filter(None, tx.execute(_NEXT_RETRIES, {"now": tx.now}).one()), default=None)
 
 
 def _attempts_claimed_by(tx: Transaction, node_id: str) -> dict[int, int]:
@@ -266,13 +293,14 @@ def _attempts_claimed_by(tx: Transaction, node_id: str) -> dict[int, int]:
 
 
 def put_back_unknown_attempts(tx: Transaction, node_id: str, known: Collection[int]) -> None:
-    """Put back the attempts of a claim that committed although its node saw it fail."""
+    """Put back what the node has let go of, or whose claim committed although it seemed to fail."""
     unknown = {
         id_: run_id for id_, run_id in _attempts_claimed_by(tx, node_id).items() if id_ not in known
     }
     if unknown:
-        lock_runs(tx, set(unknown.values()))
+        locked = lock_runs(tx, set(unknown.values()))
         put_back_attempts(tx, node_id, unknown)
+        end_if_no_longer_wanted(tx, locked)
 
 
 def put_back_attempts(tx: Transaction, node_id: str, attempt_ids: Collection[int]) -> None:

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from pydantic import ValidationError
-from sqlalchemy import Select, bindparam, func, select
+from sqlalchemy import Select, bindparam, exists, func, select
 
 from jobs.errors import BadValueError
 from jobs.messages import Message
@@ -29,7 +29,7 @@ from jobs.schedule.triggers import Schedule
 from jobs.store.catalog import calendars, nodes
 from jobs.store.catalog import jobs as stored_jobs
 from jobs.store.db.batch import Batch, among, columns_for
-from jobs.store.db.schema import job_boots, jobs
+from jobs.store.db.schema import job_boots, jobs, run_is_active, runs
 from jobs.store.db.transaction import Transaction
 from jobs.store.db.types import UNREADABLE_TIME
 from jobs.store.queue.enqueue import enqueue
@@ -60,6 +60,10 @@ _NEXT_BATCH = (
     .order_by(jobs.c.next_run_at, jobs.c.sort_order)
     .limit(bindparam("limit"))
 )
+_NEXT_IDLE_BATCH = _NEXT_BATCH.where(~exists().where(runs.c.job_id == jobs.c.id, run_is_active))
+_COUNT_DUE = select(func.count()).select_from(
+    _DUE.with_only_columns(jobs.c.next_run_at).limit(bindparam("limit")).subquery()
+)
 _MOVE_ON = Batch(_NextTime, jobs).update()
 _EARLIEST = select(
     select(func.min(jobs.c.next_run_at)).scalar_subquery(),
@@ -77,11 +81,18 @@ def earliest_times(tx: Transaction) -> tuple[datetime | None, datetime | None]:
     )
 
 
-def plan_due_jobs(tx: Transaction, *, limit: int) -> int:
-    """Plan a batch of the due jobs that no other node is planning, and return their number."""
+def count_due(tx: Transaction, at: datetime, *, limit: int) -> int:
+    return int(tx.execute(_COUNT_DUE, {"now": at, "limit": limit}).scalar_one())
+
+
+def plan_due_jobs(tx: Transaction, *, limit: int, only_idle: bool = False) -> int:
+    """Plan a batch of the due jobs that no other node is planning, and return their number.
+
+    `only_idle` leaves out the jobs that have an active run.
+    """
     left: list[str] = []
     while True:
-        due = _read(tx, _NEXT_BATCH, limit=limit, left=left)
+        due = _read(tx, _NEXT_IDLE_BATCH if only_idle else _NEXT_BATCH, limit=limit, left=left)
         for_others = _plan_or_pause(tx, due)
         if len(for_others) < limit:
             return len(due) - len(for_others)

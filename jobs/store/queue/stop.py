@@ -1,11 +1,13 @@
 """Ends runs early."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import select, update
 
 from jobs.messages import Message
 from jobs.model.run import Status, StepStatus
+from jobs.rules import reasons
+from jobs.store.catalog import jobs
 from jobs.store.db.batch import among
 from jobs.store.db.schema import (
     attempt_has_begun,
@@ -51,6 +53,21 @@ def skip_unstarted_runs(
         of_runs = among(attempts.c.run_id, (run.id for run in untouched))
         end_waiting_attempts(tx, of_runs, Status.SKIPPED, reason)
         update_runs(tx, untouched)
+
+
+def end_if_no_longer_wanted(tx: Transaction, put_back: Sequence[LockedRun]) -> None:
+    """Catch up on a stop, a pause or a removal that came while a node had the runs' attempts."""
+    for run in put_back:
+        if run.stop_reason:
+            stop_attempts(tx, [run.id], run.stop_reason)
+            update_runs(tx, [run])
+    job_ids = {run.job_id for run in put_back}
+    found = jobs.find_all(tx, "id", job_ids)
+    for job in found:
+        if job.pause:
+            skip_unstarted_runs(tx, [job.id], reasons.paused(job.pause.by), only_scheduled=True)
+    removed = job_ids - {job.id for job in found}
+    skip_unstarted_runs(tx, removed, reasons.JOB_REMOVED, only_scheduled=False)
 
 
 def stop_unstarted_runs(tx: Transaction, run_ids: Collection[int], reason: Message) -> list[int]:

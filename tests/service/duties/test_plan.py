@@ -3,15 +3,17 @@
 import time
 from datetime import timedelta
 
-from jobs.service.duties.plan import HEAD_START, Planner
+from tests.support.node import planner_of
 from tests.support.world import ADMIN, corrupt_jobs
+
+MOMENT = timedelta(milliseconds=40)
 
 
 def test_a_pause_ends_by_itself_and_its_last_instant_is_due(world):
     world.add(cron="@hourly")
     world.admin.jobs.pause(ADMIN, "job", {"until": "2027-01-13T12:00Z"})
     world.advance(hours=1, minutes=59, seconds=30)
-    planner = Planner(world.store, lambda delay: None, poll=timedelta(seconds=1))
+    planner = planner_of(world)
     while planner.step() == 0:
         pass
     assert [run.due_at for run in world.runs()] == [world.now]
@@ -22,7 +24,7 @@ def test_the_alarm_is_set_for_the_earliest_due_time(world):
     world.add("later", cron="@hourly")
     world.add("sooner", cron="*/5 * * * *")
     alarms = []
-    Planner(world.store, alarms.append, poll=timedelta(seconds=1)).step()
+    planner_of(world, alarms.append).step()
     assert [round(delay.total_seconds(), -1) for delay in alarms] == [270]
 
 
@@ -31,24 +33,33 @@ def test_a_job_that_cannot_resume_stays_paused_and_says_why(world):
     world.admin.jobs.pause(ADMIN, "job", {"duration": "1m"})
     corrupt_jobs(world.store, "Tokyo", "Edo")
     world.advance(minutes=2)
-    Planner(world.store, lambda delay: None, poll=timedelta(seconds=1)).step()
+    planner_of(world).step()
     assert (world.job().pause.reason.code, world.job().pause.until) == ("broken_schedule", None)
 
 
 def test_a_head_start_plans_only_what_is_about_to_be_due_and_commits_no_sooner(world):
     world.add(cron="* * * * *")
-    due_at = world.job().next_run_at
-    planner = Planner(world.store, lambda delay: None, poll=timedelta(seconds=1))
-    planner.step()
+    due_at, planner = world.job().next_run_at, planner_of(world)
 
-    world.now = due_at - 2 * HEAD_START
-    world.job()  # Any look at the database's clock tells the planner of the jump.
+    world.now = due_at - timedelta(seconds=1)
     planner.step()
     assert world.runs() == []
 
-    world.now = due_at - HEAD_START
-    world.job()
+    world.now = due_at - MOMENT
     began = time.monotonic()
     planner.step()
-    assert time.monotonic() - began >= HEAD_START.total_seconds()
+    assert time.monotonic() - began >= MOMENT.total_seconds()
     assert [run.due_at for run in world.runs()] == [due_at]
+
+
+def test_a_run_that_ends_during_the_head_start_is_not_in_the_way(world):
+    world.add(cron="* * * * *")
+    world.plan(seconds=30)
+    [claimed], due_at, planner = world.claim(), world.job().next_run_at, planner_of(world)
+
+    world.now = due_at - MOMENT
+    planner.step()
+    world.finish(claimed)
+    world.now = due_at
+    planner.step()
+    assert world.story() == ["succeeded", "queued:about_to_start"]

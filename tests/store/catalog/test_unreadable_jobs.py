@@ -8,10 +8,10 @@ from jobs.model.access import Actor, Role
 from jobs.model.forecast import ForecastQuery
 from jobs.model.queries import JobQuery, WhyQuery
 from jobs.service.duties.check_jobs import JobChecker
-from jobs.service.duties.plan import Planner
 from jobs.settings import Settings
 from jobs.store.db import schema
 from tests.support.marks import on_postgres
+from tests.support.node import planner_of
 from tests.support.world import ADMIN
 
 VICTIM = {"name": "victim", "script": "true", "cron": "* * * * *", "tags": ["kept"]}
@@ -193,7 +193,7 @@ def test_a_job_that_makes_the_planner_fail_is_paused_alone(world):
     pool_with_a_nul = 'replace(rules, \'"schedule"\', \'"pool": "\\u0000", "schedule"\')'
     add_victim(world, _RULES.format(pool_with_a_nul))
     world.advance(minutes=1)
-    planner = Planner(world.store, lambda delay: None, poll=world.settings.poll_interval)
+    planner = planner_of(world)
     while planner.step() == 0:
         pass
     assert world.story("sound") == ["queued:about_to_start"]

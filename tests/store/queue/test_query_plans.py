@@ -4,6 +4,8 @@ from sqlalchemy import event, text
 
 from jobs.model.attention import AttentionQuery
 from jobs.model.run import Status
+from jobs.store.queue.claim import Queue, next_retry_time
+from jobs.store.queue.record import Outcome, record_results
 from tests.support.marks import on_postgres, on_sqlite
 from tests.support.world import ADMIN
 
@@ -80,4 +82,24 @@ def test_finding_what_needs_attention_reads_no_history(world):
     assert world.admin.overview.attention(ADMIN, AttentionQuery()).concerns
 
     scans = [step for step in steps if step.startswith(("SCAN runs", "SCAN attempts"))]
-    assert [step for step in scans if not step.endswith(("_active", "_claimed"))] == []
+    of_active_rows = ("_active", "_claimed", "_by_readiness")
+    assert [step for step in scans if not step.endswith(of_active_rows)] == []
+
+
+def test_a_claim_does_not_pass_over_the_retries_that_wait(world):
+    world.add(tasks=1000, retry={"attempts": 2, "delay": "1h"})
+    world.start()
+    node = world.heartbeat.node.id
+    failed = [Outcome(*each[:2], Status.FAILED, world.now) for each in world.claim(1000)]
+    with world.store.write() as tx:
+        record_results(tx, node, outcomes=failed)
+
+    with world.store.write() as tx:
+        work = []
+        if not tx.on_postgres:
+            tx.connection.connection.set_progress_handler(lambda: work.append(1), 10)
+        before = tx.on_postgres and tx.execute(text(ROWS_READ)).scalar()
+        assert Queue(world.heartbeat.node).claim(tx, 32) == []
+        assert next_retry_time(tx) > world.now
+        read = tx.execute(text(ROWS_READ)).scalar() - before if tx.on_postgres else len(work)
+    assert 0 < read < 100
