@@ -14,7 +14,7 @@ from jobs.admin.job_warnings import JobWarnings
 from jobs.admin.resource_plan import ResourcePlan
 from jobs.admin.saving import Changes, Revision
 from jobs.admin.stale_writes import refuse_if_plan_is_stale
-from jobs.admin.team_checks import follow_team, problems_of_job
+from jobs.admin.team_checks import follow_team, in_changed_team, problems_of_job
 from jobs.admin.team_of_set import for_its_team
 from jobs.admin.undone_changes import undone_changes
 from jobs.errors import BadValueError, InvalidInputError, Problem, TooLargeError
@@ -140,7 +140,7 @@ class _Plan:
         self._plan_removals(pruned, kept)
         self._followers = follow_renames(tx, self.changes, leave=kept, lock=not request.dry_run)
         """Jobs outside the set that change because they follow a renamed one."""
-        self.changes.revised += self._followers
+        self._revise_outside_the_set(self._followers)
         self._relabelled = self._follow_teams(kept)
         self.changes.revised += self._relabelled
         self._follower_warnings = {
@@ -299,7 +299,15 @@ class _Plan:
             if job.id in called and not job.pause:
                 pause = Pause(self._author(job.source).name, self._now, KEPT_FOR_CALLS)
                 self._kept_for_calls.append(Revision(job, job.paused(pause)))
-        self.changes.revised += self._kept_for_calls
+        self._revise_outside_the_set(self._kept_for_calls)
+
+    def _revise_outside_the_set(self, revisions: Sequence[Revision]) -> None:
+        """A job gets one new version, so that version must also follow a change of its team."""
+        teams = {old.name: (old, new) for old, new in self._resources.changed_teams}
+        for old, new in revisions:
+            if new.team in teams and not new.unreadable:
+                new = replace(new, definition=in_changed_team(new.definition, *teams[new.team]))
+            self.changes.revised.append(Revision(old, new))
 
     def _author(self, source: str | None) -> Actor:
         return self._files.get(source or "", self._access.actor)

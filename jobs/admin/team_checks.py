@@ -82,19 +82,25 @@ def follow_team(
     for job in jobs.of_team(tx, old.name, lock=lock):
         if job.id in leave or job.unreadable:
             continue
-        definition = relabelled(job.definition, old, new)
-        for problem in breaches(definition, new):
-            raise ConflictError(
-                message(
-                    "job_outside_team",
-                    "The job “{job}” would no longer fit the team. Change its {field} first.",
-                    job=job.name,
-                    field=problem.field,
-                )
-            )
+        definition = in_changed_team(job.definition, old, new)
         if definition != job.definition:
             revisions.append(Revision(job, job.revised(definition, by=by, now=tx.now)))
     return revisions
+
+
+def in_changed_team(job: JobDefinition, old: TeamSettings, new: TeamSettings) -> JobDefinition:
+    """Return the job with the team's new labels, or raise if it no longer fits the team."""
+    job = relabelled(job, old, new)
+    for problem in breaches(job, new):
+        raise ConflictError(
+            message(
+                "job_outside_team",
+                "The job “{job}” would no longer fit the team. Change its {field} first.",
+                job=job.name,
+                field=problem.field,
+            )
+        )
+    return job
 
 
 def _unknown_pools(job: JobDefinition, known: Collection[str]) -> Iterator[Problem]:

@@ -178,6 +178,25 @@ def test_jobs_follow_a_change_of_their_teams_labels_or_refuse_it(world, red):
     assert (world.job().target, world.job("tied").target) == ("two, three", "two")
 
 
+def test_a_job_that_an_apply_changes_for_another_reason_follows_its_teams_labels_too(world, red):
+    world.admin.apply(red, {"jobs": [JOB, JOB | {"name": "called"}], "source": "git"})
+    world.admin.calls.schedule(red, "called", {"delay": "1h"})
+    world.add("follower", team="red", after=["job"])
+    world.add("tied", team="red", after=["job"], target="one")
+    data = {
+        "source": "git",
+        "prune": True,
+        "teams": {"red": {"user": "user-of-red", "labels": ["three"]}},
+        "jobs": [JOB | {"name": "renamed", "renamed_from": "job"}],
+    }
+    assert refusal_of(world.admin.apply, ADMIN, data) == (409, "job_outside_team")
+    world.admin.jobs.delete(red, "tied")
+    assert world.admin.apply(ADMIN, data).unchanged == 0
+    follower, called = world.job("follower"), world.job("called")
+    assert (follower.after, follower.target, follower.version) == (["renamed"], "three", 2)
+    assert (called.enabled, called.target, called.version) == (False, "three", 2)
+
+
 def test_a_leader_and_its_follower_change_teams_only_together(world, red):
     world.add()
     world.add("follower", after=["job"])
