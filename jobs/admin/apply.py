@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping
 from itertools import islice
 
+from jobs.admin.apply_answer import ApplyAnswer
 from jobs.admin.crontab_lines import with_stored_names
 from jobs.admin.job_plan import JobPlan
-from jobs.admin.job_warnings import JobWarnings
 from jobs.admin.resource_plan import ResourcePlan
 from jobs.admin.stale_writes import refuse_if_plan_is_stale
 from jobs.admin.team_of_set import for_its_team
@@ -63,14 +63,12 @@ class Applier:
             remove_active = bool(served) or request.sync or request.dry_run
             plan.changes.check(tx, self._settings, remove_active=remove_active)
             plan.check_references(channels_may_be_missing=bool(served))
-            warnings = JobWarnings(
-                tx, plan.reported, self._settings, resources.will_have("secrets")
-            )
+            answer = ApplyAnswer(tx, request, plan, resources, self._settings)
             undone = undone_changes(tx, plan.changes) if served else []
             plan.changes.undoes = {each.job.id: each.by for each in undone}
             if not request.dry_run:
                 plan.save(pool_sources or {})
-        result = plan.result(warnings, {} if plan.changes.removed else doubts)
+        result = answer.result({} if plan.changes.removed else doubts)
         for job, _, detail in undone:
             log.warning("job.change_undone", job=job.name, file=job.source, detail=detail)
         if served:

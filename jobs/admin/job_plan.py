@@ -3,40 +3,31 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import cache, cached_property
-from itertools import islice
+from functools import cached_property
 from typing import Any, Literal
 
-from jobs.admin import served_warnings
 from jobs.admin.followers import follow_renames
-from jobs.admin.job_warnings import JobWarnings
 from jobs.admin.resource_plan import ResourcePlan
 from jobs.admin.saving import Changes, Revision
 from jobs.admin.team_checks import follow_team, in_changed_team, problems_of_job
-from jobs.errors import BadValueError, InvalidInputError, Problem
+from jobs.errors import InvalidInputError, Problem
 from jobs.log import log
-from jobs.messages import Message, message, verbatim
+from jobs.messages import message, verbatim
 from jobs.model.access import Access, Actor, ActorKind, Role
-from jobs.model.base import Notice
-from jobs.model.calendars import Blackouts
-from jobs.model.history import differences
-from jobs.model.job_set import Action, ApplyRequest, ApplyResult, FieldChange, JobChange, JobEntry
+from jobs.model.job_set import ApplyRequest, FieldChange, JobEntry
 from jobs.model.pydantic_errors import MOST_PROBLEMS
 from jobs.model.timing import in_zone
 from jobs.model.versioning import version_of
-from jobs.rules.blackouts import JobBlackouts
-from jobs.rules.job_rules import JobRules
 from jobs.rules.links import Link
 from jobs.rules.reasons import KEPT_FOR_CALLS
 from jobs.rules.stored_job import Pause, StoredJob
 from jobs.rules.teams import placed
 from jobs.schedule.zones import find_zone
 from jobs.store.access import audit
-from jobs.store.catalog import calendars, calls, jobs, pools, versions
+from jobs.store.catalog import calls, jobs, pools, versions
 from jobs.store.db.transaction import Transaction
 from jobs.store.queue.calls import jobs_with_calls
 
-_TIMES_SHOWN = 3
 _ID_NOT_FOR_TEAMS = message(
     "id_not_for_teams", "Only an admin of the whole installation can choose a new job's id."
 )
@@ -59,18 +50,18 @@ class JobPlan:
         self._tx, self._access, self._request = tx, access, request
         self._files = {source: Actor(source, Role.ADMIN, ActorKind.FILE) for source in served}
         self.changes = Changes()
-        self._adopted: list[Revision] = []
+        self.adopted: list[Revision] = []
         """Jobs that come from another source now, and are otherwise the same."""
-        self._pools = self._plan_pools()
+        self.pools = self._plan_pools()
         self._last_versions = versions.last_numbers(tx, [job.id for job in request.jobs if job.id])
         matches = self._matches()
         self._fit_to_teams(matches)
         tx.read_clock_again()
-        self._now = tx.now
+        self.now = tx.now
         for entry, old in zip(request.jobs, matches, strict=True):
             self._plan_job(entry, old)
+        self.unchanged = len(request.jobs) - len(self.changes.saved) - len(self.adopted)
         kept = {old.id for old in matches if old}
-        self._kept_for_calls: list[Revision] = []
         # These exist under both names, since `renamed_from` came one deploy too late.
         self._successors = {
             entry.renamed_from: old.id
@@ -78,27 +69,19 @@ class JobPlan:
             if old and entry.renamed_from
         }
         self._plan_removals(pruned, kept)
-        self._followers = follow_renames(tx, self.changes, leave=kept, lock=not request.dry_run)
+        self.followers = follow_renames(tx, self.changes, leave=kept, lock=not request.dry_run)
         """Jobs outside the set that change because they follow a renamed one."""
-        self._revise_outside_the_set(self._followers)
-        self._relabelled = self._follow_teams(kept)
-        self.changes.revised += self._relabelled
-        self._follower_warnings = {
-            old.id: served_warnings.of_follower(tx, old) for old, _ in self._followers
-        }
+        self._revise_outside_the_set(self.followers)
+        self.changes.revised += self._follow_teams(kept)
         leaving = {
             job.id for job in (*self.changes.removed, *(old for old, _ in self.changes.revised))
         }
         resources.plan_removals(pruned, saved=self.changes.saved, leaving=leaving)
-        moving = (job for pair in self.changes.revised for job in pair if job.rules.moves_times)
-        self._calendars = calendars.by_name(
-            tx, {name for job in moving for name in job.rules.blackouts}
-        )
 
     @cached_property
     def version(self) -> str:
         """A digest of what would be written, and of each version that it would replace."""
-        revisions = (*self.changes.revised, *self._adopted)
+        revisions = (*self.changes.revised, *self.adopted)
         return version_of(
             [(job.definition, job.source) for job in self.changes.created],
             [
@@ -106,14 +89,9 @@ class JobPlan:
                 for old, new in revisions
             ],
             sorted((job.id, job.version) for job in self.changes.removed),
-            self._pools,
+            self.pools,
             self._resources.version,
         )
-
-    @property
-    def reported(self) -> list[StoredJob]:
-        """The jobs that the result lists as created or updated."""
-        return [*self.changes.saved, *(new for _, new in self._adopted)]
 
     def check_references(self, *, channels_may_be_missing: bool) -> None:
         coming = {
@@ -139,7 +117,7 @@ class JobPlan:
     def save(self, pool_sources: Mapping[str, str]) -> None:
         tx = self._tx
         # A claim locks pools by name, so any other order could deadlock with it.
-        for change in sorted(self._pools, key=lambda change: change.field):
+        for change in sorted(self.pools, key=lambda change: change.field):
             pools.put(tx, change.field, change.after)
             author = self._author(pool_sources.get(change.field))
             audit.note(tx, author, "pool.set", change.field, limit=change.after)
@@ -152,75 +130,10 @@ class JobPlan:
             else Revision(old, new)
             for old, new in self.changes.revised
         ]
-        jobs.set_sources(tx, {new.id: new.source for _, new in self._adopted})
+        jobs.set_sources(tx, {new.id: new.source for _, new in self.adopted})
         # A follower is changed by whoever renamed the job that it follows.
-        renamers = {new.id: new.updated_by for _, new in self._followers}
+        renamers = {new.id: new.updated_by for _, new in self.followers}
         self.changes.save(tx, lambda job: self._author(renamers.get(job.id, job.source)))
-
-    def result(self, warnings: JobWarnings, doubts: Mapping[str, Message]) -> ApplyResult:
-        worded: dict[str, Notice] = {}
-
-        def notice(warning: Message) -> Notice:
-            # Thousands of jobs may have the same warning, and it is slow to put into words.
-            if (key := repr(warning)) not in worded:
-                worded[key] = Notice.of(warning)
-            return worded[key]
-
-        def notices(job: StoredJob, *, times_are_new: bool = True) -> list[Notice]:
-            of_schedule = warnings.of_schedule(job) if times_are_new else []
-            if job.pause and job.pause.reason == KEPT_FOR_CALLS:
-                return [notice(KEPT_FOR_CALLS)]
-            of_line = [doubts[job.name]] if job.name in doubts else []
-            return [notice(each) for each in (*of_line, *of_schedule, *warnings.of_running(job))]
-
-        @cache
-        def next_times(rules: JobRules, enabled: bool, is_new: bool) -> list[datetime]:
-            known = {**self._calendars, **(self._request.calendars if is_new else {})}
-            return _next_times(rules, known, self._now) if enabled else []
-
-        changes = [
-            JobChange(name=job.name, team=job.team, action=Action.CREATE, warnings=notices(job))
-            for job in self.changes.created
-        ]
-        for old, new in (*self.changes.revised, *self._adopted):
-            fields = differences(old.definition, new.definition)
-            if old.unreadable and not new.unreadable:
-                cause = str(old.unreadable.cause)
-                fields.append(FieldChange(field="unreadable", before=cause, after=None))
-            if old.source != new.source:
-                fields.append(FieldChange(field="source", before=old.source, after=new.source))
-            moved: dict[str, Any] = {}
-            if not new.has_times_of(old):
-                moved["next_before"] = next_times(old.rules, old.definition.enabled, False)
-                moved["next_after"] = next_times(new.rules, new.definition.enabled, True)
-            found = notices(new, times_are_new=bool(moved)) + self._follower_warnings.get(
-                new.id, []
-            )
-            changes.append(
-                JobChange(
-                    name=new.name,
-                    team=new.team,
-                    action=Action.UPDATE,
-                    fields=fields,
-                    warnings=found,
-                    **moved,
-                )
-            )
-        outside_the_set = len(self._followers) + len(self._kept_for_calls) + len(self._relabelled)
-        unchanged = len(self._request.jobs) + outside_the_set - len(changes)
-        changes += [
-            JobChange(name=job.name, team=job.team, action=Action.REMOVE)
-            for job in self.changes.removed
-        ]
-        return ApplyResult(
-            changes=changes,
-            unchanged=unchanged,
-            pools=self._pools,
-            resources=self._resources.changes,
-            warnings=self._resources.warnings,
-            dry_run=self._request.dry_run,
-            version=self.version if self._request.dry_run else None,
-        )
 
     def _plan_removals(self, sources: Collection[str], kept: Collection[str]) -> None:
         lock = not self._request.dry_run
@@ -235,11 +148,12 @@ class JobPlan:
                 calls.hand_over(self._tx, job.id, to=successor)
         called = jobs_with_calls(self._tx, [job.id for job in gone], lock=lock)
         self.changes.removed = [job for job in gone if job.id not in called]
+        paused = []
         for job in gone:
             if job.id in called and not job.pause:
-                pause = Pause(self._author(job.source).name, self._now, KEPT_FOR_CALLS)
-                self._kept_for_calls.append(Revision(job, job.paused(pause)))
-        self._revise_outside_the_set(self._kept_for_calls)
+                pause = Pause(self._author(job.source).name, self.now, KEPT_FOR_CALLS)
+                paused.append(Revision(job, job.paused(pause)))
+        self._revise_outside_the_set(paused)
 
     def _revise_outside_the_set(self, revisions: Sequence[Revision]) -> None:
         """A job gets one new version, so that version must also follow a change of its team."""
@@ -314,7 +228,7 @@ class JobPlan:
 
     def _plan_job(self, entry: JobEntry, old: StoredJob | None) -> None:
         source = entry.source or self._request.source or (old.source if old else None)
-        actor, now = self._author(source).name, self._now
+        actor, now = self._author(source).name, self.now
         definition, takeover_at = entry, self._takeover_at(entry, old)
         if takeover_at:
             definition = definition.model_copy(update={"not_before": takeover_at})
@@ -336,7 +250,7 @@ class JobPlan:
             new = old.revised(definition, by=actor, now=now, pause=pause)
             self.changes.revised.append(Revision(old, replace(new, **fields)))
         elif source != old.source:
-            self._adopted.append(Revision(old, replace(old, source=source)))
+            self.adopted.append(Revision(old, replace(old, source=source)))
 
     def _takeover_at(self, entry: JobEntry, old: StoredJob | None) -> datetime | None:
         if "not_before" in entry.model_fields_set:
@@ -347,11 +261,3 @@ class JobPlan:
         if old and old.takeover_at and old.takeover_at == old.definition.not_before:
             return old.definition.not_before
         return None
-
-
-def _next_times(rules: JobRules, known: Mapping[str, Blackouts], now: datetime) -> list[datetime]:
-    try:
-        times = islice(JobBlackouts.of(rules, known).times.times_after(now), _TIMES_SHOWN)
-        return [time.astimezone(rules.schedule.zone) for time in times]
-    except BadValueError:  # This apply is mending it.
-        return []
