@@ -8,7 +8,7 @@ from jobs.admin.older_nodes import refuse_beside_first_release
 from jobs.errors import ConflictError, ForbiddenError, NotFoundError
 from jobs.home import new_key
 from jobs.messages import message
-from jobs.model import limits
+from jobs.model import limits, refusals
 from jobs.model.access import Actor, Role
 from jobs.model.hooks import HookAnswer, HookRequest, NewHook
 from jobs.model.requests import IdempotencyKey
@@ -30,8 +30,6 @@ from jobs.store.queue.enqueue import enqueue
 from jobs.store.queue.pings import record_ping
 from jobs.store.reports import runs
 from jobs.store.store import Store
-
-_UNKNOWN = message("no_such_address", "There is nothing at this address.")
 
 
 class HookCall(NamedTuple):
@@ -106,7 +104,7 @@ class HookAdmin:
             job = _lock_job(tx, call.key)
             ping = read_ping(ending, job.definition)
             if ping is None or not job.definition.is_external:
-                raise NotFoundError(_UNKNOWN)
+                raise NotFoundError(refusals.NO_SUCH_ADDRESS)
             record_ping(tx, job, ping, call.body, cap=limit, node_timeout=timeout)
 
     def _check_signature(self, call: HookCall) -> None:
@@ -129,7 +127,7 @@ def _find(tx: Transaction, key: str, *, lock: bool = False) -> tuple[StoredHook,
     hook = hooks.find(tx, tokens.digest(key))
     if hook and (found := jobs.find_all(tx, "id", [hook.job_id], lock=lock)):
         return hook, found[0]
-    raise NotFoundError(_UNKNOWN)
+    raise NotFoundError(refusals.NO_SUCH_ADDRESS)
 
 
 def _lock_job(tx: Transaction, key: str) -> StoredJob:

@@ -9,7 +9,7 @@ import typer
 from jobs.errors import BadValueError, InvalidInputError
 from jobs.formats.format import Format
 from jobs.i18n import _
-from jobs.messages import excerpt, message
+from jobs.model import refusals
 
 JsonOption = Annotated[bool, typer.Option("--json", help=_("Write JSON, for scripts."))]
 NameArgument = Annotated[str, typer.Argument(metavar="NAME")]
@@ -97,6 +97,5 @@ def local_moment(text: str | None, option: str) -> datetime | None:
 def split_assignment(text: str, option: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not (name and equals):
-        refusal = message("not_an_assignment", "Write “{text}” as NAME=VALUE.", text=excerpt(text))
-        raise InvalidInputError.at(option, refusal)
+        raise InvalidInputError.at(option, refusals.not_an_assignment(text))
     return name, value

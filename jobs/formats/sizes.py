@@ -2,14 +2,12 @@
 
 from jobs.errors import BadValueError
 from jobs.messages import message
-from jobs.model import limits
+from jobs.model import limits, refusals
 
 
 def check_file_size(size: int) -> None:
     if size > limits.FILE_BYTES:
-        raise BadValueError(
-            message("too_many_bytes", "This can be {limit} bytes at most.", limit=limits.FILE_BYTES)
-        )
+        raise BadValueError(refusals.too_many_bytes(limits.FILE_BYTES))
 
 
 def check_expanded_size(size: int) -> None:

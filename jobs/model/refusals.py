@@ -9,6 +9,9 @@ PAST_TIME = message("past_time", "This time has passed already.")
 NOT_JSON = message("not_json", "This must be plain JSON data.")
 TWO_ENDS = message("two_ends", "Give a time or a duration, not both.")
 ENDS_BEFORE_START = message("ends_before_start", "The end is before the start.")
+NO_SUCH_ADDRESS = message("no_such_address", "There is nothing at this address.")
+METHOD_NOT_ALLOWED = message("method_not_allowed", "This address does not take that method.")
+BAD_REQUEST = message("bad_request", "The request could not be read.")
 
 
 def too_long(limit: int) -> Message:
@@ -25,6 +28,10 @@ def job_not_found(name: str) -> Message:
 
 def too_many_bytes(limit: int) -> Message:
     return message("too_many_bytes", "This can be {limit} bytes at most.", limit=limit)
+
+
+def not_an_assignment(text: str) -> Message:
+    return message("not_an_assignment", "Write “{text}” as NAME=VALUE.", text=excerpt(text))
 
 
 def did_you_mean(name: str) -> Message:

@@ -4,24 +4,26 @@ from datetime import timedelta
 
 from jobclock.durations import LONGEST, SECONDS_IN, seconds_in
 from jobs.errors import BadValueError
-from jobs.messages import excerpt, message
+from jobs.messages import Message, excerpt, message
 
 
 def parse_duration(value: object) -> timedelta:
     seconds = seconds_in(value)
     if seconds is None or not seconds >= 0:  # `not >=` also refuses NaN.
-        raise BadValueError(
-            message(
-                "bad_duration",
-                "“{value}” is not a duration. Write it like 90s, 1h30m or 2d.",
-                value=excerpt(value),
-            )
-        )
+        raise BadValueError(bad_duration(value))
     if seconds > LONGEST.total_seconds():
         raise BadValueError(
             message("duration_too_long", "A duration can be {longest} at most.", longest=LONGEST)
         )
     return timedelta(milliseconds=round(seconds * 1000))
+
+
+def bad_duration(value: object) -> Message:
+    return message(
+        "bad_duration",
+        "“{value}” is not a duration. Write it like 90s, 1h30m or 2d.",
+        value=excerpt(value),
+    )
 
 
 def write_duration(duration: timedelta) -> str:

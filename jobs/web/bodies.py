@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from jobs.errors import InvalidInputError, TooLargeError
 from jobs.messages import message
-from jobs.model import limits
+from jobs.model import limits, refusals
 from jobs.model.access import Actor
 from jobs.model.validation import LazyInput
 from jobs.web.body_sizes import BodySize, ValueCounter, check_bytes
@@ -101,5 +101,5 @@ def _parsed(body: bytearray) -> Any:
             "too_deep", "Values can be nested {limit} deep at most.", limit=limits.NESTING
         )
     except ValueError:
-        refusal = message("not_json", "This must be plain JSON data.")
+        refusal = refusals.NOT_JSON
     raise InvalidInputError.at("body", refusal)

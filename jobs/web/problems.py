@@ -9,7 +9,8 @@ from starlette.requests import ClientDisconnect
 
 from jobs.errors import INTERNAL_ERROR, InvalidInputError, JobclockError
 from jobs.i18n import accepted_language, current_language, reading_in
-from jobs.messages import Message, message
+from jobs.messages import Message
+from jobs.model import refusals
 from jobs.model.problem import FieldError, ProblemDetails
 from jobs.model.pydantic_errors import problems_of
 
@@ -36,17 +37,13 @@ async def _answer(request: Request, error: Exception) -> Response:
             case JobclockError():
                 return problem(error)
             case HTTPException(status_code=HTTPStatus.METHOD_NOT_ALLOWED):
-                refusal = message("method_not_allowed", "This address does not take that method.")
-                return _response(HTTPStatus.METHOD_NOT_ALLOWED, refusal)
+                return _response(HTTPStatus.METHOD_NOT_ALLOWED, refusals.METHOD_NOT_ALLOWED)
             case HTTPException(status_code=HTTPStatus.NOT_FOUND):
-                refusal = message("no_such_address", "There is nothing at this address.")
-                response = _response(HTTPStatus.NOT_FOUND, refusal)
+                response = _response(HTTPStatus.NOT_FOUND, refusals.NO_SUCH_ADDRESS)
                 response.headers.add_vary_header("Accept")  # A browser gets a page instead.
                 return response
             case HTTPException() | ClientDisconnect():
-                return _response(
-                    HTTPStatus.BAD_REQUEST, message("bad_request", "The request could not be read.")
-                )
+                return _response(HTTPStatus.BAD_REQUEST, refusals.BAD_REQUEST)
             case _:
                 return _response(HTTPStatus.INTERNAL_SERVER_ERROR, INTERNAL_ERROR)
 

@@ -8,7 +8,8 @@ from typing import Any
 from jobs.errors import BadValueError, Problem
 from jobs.formats.systemd.commands import script_of
 from jobs.formats.systemd.units import Setting, Unit, at_its_line, raw_words, time_span, unquoted
-from jobs.messages import Message, excerpt, message
+from jobs.messages import Message, message
+from jobs.model import refusals
 from jobs.schedule.durations import write_duration
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -119,11 +120,7 @@ def _variables(service: Unit, filled: Callable[[str], str]) -> Iterator[tuple[st
             for word in raw_words(setting.value):
                 name, equals, value = filled(unquoted(word)).partition("=")
                 if not (name and equals):
-                    raise BadValueError(
-                        message(
-                            "not_an_assignment", "Write “{text}” as NAME=VALUE.", text=excerpt(word)
-                        )
-                    )
+                    raise BadValueError(refusals.not_an_assignment(word))
                 yield name, value
 
 

@@ -14,9 +14,9 @@ from jobs.errors import BadValueError, InvalidInputError, Problem
 from jobs.formats.named_files import read_named_file
 from jobs.formats.parsed_file import UNCLOSED_QUOTE
 from jobs.formats.text import normal_text
-from jobs.messages import Message, excerpt, message
+from jobs.messages import Message, message
 from jobs.model import limits
-from jobs.schedule.durations import parse_duration
+from jobs.schedule.durations import bad_duration, parse_duration
 
 # A unit in an earlier one of these hides one of the same name in a later one.
 _SYSTEM_FOLDERS = [
@@ -142,13 +142,7 @@ def time_span(text: str) -> timedelta | None:
         return None
     parts = _SPAN_PART.findall(text)
     if _SPAN_PART.sub("", text) or not all(unit in _SECONDS_IN for _, unit in parts):
-        raise BadValueError(
-            message(
-                "bad_duration",
-                "“{value}” is not a duration. Write it like 90s, 1h30m or 2d.",
-                value=excerpt(text),
-            )
-        )
+        raise BadValueError(bad_duration(text))
     return parse_duration(sum(float(amount) * _SECONDS_IN[unit] for amount, unit in parts))
 
 

@@ -16,6 +16,7 @@ from jobs.errors import (
     UnavailableError,
 )
 from jobs.messages import message
+from jobs.model import refusals
 from jobs.web.console.forms.form import Texts
 from jobs.web.console.forms.returning import UNSENT, PageAgain, SentForm
 from jobs.web.console.guards import identify
@@ -70,14 +71,12 @@ def _as_ours(error: Exception) -> JobclockError:
         case SignInNeededError():
             return UnauthorizedError(_SIGNED_OUT)
         case HTTPException(status_code=HTTPStatus.NOT_FOUND) | RequestValidationError():
-            return NotFoundError(message("no_such_address", "There is nothing at this address."))
+            return NotFoundError(refusals.NO_SUCH_ADDRESS)
         case HTTPException(status_code=HTTPStatus.METHOD_NOT_ALLOWED):
-            ours = JobclockError(
-                message("method_not_allowed", "This address does not take that method.")
-            )
+            ours = JobclockError(refusals.METHOD_NOT_ALLOWED)
             ours.status = HTTPStatus.METHOD_NOT_ALLOWED
         case HTTPException() | ClientDisconnect():
-            ours = JobclockError(message("bad_request", "The request could not be read."))
+            ours = JobclockError(refusals.BAD_REQUEST)
             ours.status = HTTPStatus.BAD_REQUEST
         case _:
             ours = JobclockError(INTERNAL_ERROR)

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from jobs.errors import NotFoundError
-from jobs.messages import message
+from jobs.model import refusals
 from jobs.web.fess import health, job_logs, scheduler
 from jobs.web.fess.dependencies import LIST
 from jobs.web.fess.envelope import FessRoute
@@ -16,4 +16,4 @@ for routes in (scheduler, job_logs, health):
 @router.api_route("/api/admin/{rest:path}", methods=[*LIST, "DELETE"])
 async def rest_of_fess() -> None:
     """Answer every other admin route with "not found", in the format that clients can show."""
-    raise NotFoundError(message("no_such_address", "There is nothing at this address."))
+    raise NotFoundError(refusals.NO_SUCH_ADDRESS)

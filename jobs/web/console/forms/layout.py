@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from jobs.errors import InvalidInputError, Problem
-from jobs.messages import message
+from jobs.model import refusals
 from jobs.rules.merging import Merged, merge
 from jobs.web.console.forms.form import Texts
 from jobs.web.console.forms.inputs import Line, Pairs
@@ -71,8 +71,7 @@ def read_hidden(texts: Texts, name: str, shape: Any) -> Any:
     try:
         return TypeAdapter(shape).validate_json(texts[name]) if texts.text(name) else None
     except ValidationError:
-        unreadable = message("bad_request", "The request could not be read.")
-        raise InvalidInputError.at("", unreadable) from None
+        raise InvalidInputError.at("", refusals.BAD_REQUEST) from None
 
 
 def value_at(fields: Fields, path: Sequence[str]) -> Any:

@@ -18,7 +18,7 @@ from jobs.errors import (
     UnavailableError,
 )
 from jobs.messages import message
-from jobs.model import limits
+from jobs.model import limits, refusals
 from jobs.web.console import cookies
 from jobs.web.console.guards import Anyone
 from jobs.web.console.request import ConsoleRequest, local_path
@@ -74,7 +74,7 @@ def finish_sign_on(request: Anyone) -> Response:
 
 def _provider(request: ConsoleRequest) -> "Provider":
     if request.config.provider is None:
-        raise NotFoundError(message("no_such_address", "There is nothing at this address."))
+        raise NotFoundError(refusals.NO_SUCH_ADDRESS)
     return request.config.provider
 
 
