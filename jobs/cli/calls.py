@@ -1,6 +1,5 @@
 """`jobclock calls`."""
 
-import json
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -12,7 +11,7 @@ from jobs.cli.terminal import PLAIN, print_json, say
 from jobs.errors import InvalidInputError
 from jobs.i18n import _, format_number
 from jobs.messages import excerpt, message
-from jobs.model import refusals
+from jobs.model.typed_json import parse_json
 
 if TYPE_CHECKING:
     pass
@@ -60,8 +59,8 @@ def add(
 ) -> None:
     inputs: dict[str, Any] = {
         "params": dict(split_assignment(each, "--param") for each in param or []),
-        "args": _parsed(args or "[]", "--args"),
-        "kwargs": _parsed(kwargs or "{}", "--kwargs"),
+        "args": parse_json(args or "[]", "--args"),
+        "kwargs": parse_json(kwargs or "{}", "--kwargs"),
     }
     with connect() as client:
         call = client.schedule(job, at=at, delay=delay, key=key, replace=replace, **inputs)
@@ -86,10 +85,3 @@ def cancel(
         else:
             count = client.cancel_calls(job)
             say(_("Cancelled calls: {count}.").format(count=format_number(count)))
-
-
-def _parsed(text: str, option: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        raise InvalidInputError.at(option, refusals.NOT_JSON) from None

@@ -1,6 +1,5 @@
 """`jobclock add` and `jobclock edit`."""
 
-import json
 import os
 import shlex
 import subprocess
@@ -26,6 +25,7 @@ from jobs.cli.terminal import note
 from jobs.errors import InvalidInputError, JobclockError
 from jobs.i18n import _
 from jobs.messages import message
+from jobs.model.typed_json import parse_json
 
 if TYPE_CHECKING:
     from jobs.client import Client
@@ -103,7 +103,7 @@ def _assigned(assignments: list[str], current: Mapping[str, Any]) -> dict[str, A
     fields: dict[str, Any] = {}
     for assignment in assignments:
         target, text = split_assignment(assignment, "--set")
-        value = _from_json(text, target[:-1]) if target.endswith(":") else text
+        value = parse_json(text, target[:-1]) if target.endswith(":") else text
         field, dot, key = target.removesuffix(":").partition(".")
         if dot:
             # A variable's name may hold dots. Only under `expect` does one lead further down.
@@ -122,14 +122,6 @@ def _with_value(before: object, keys: list[str], value: object) -> dict[str, Any
     if mapping[key] is None:
         del mapping[key]
     return mapping
-
-
-def _from_json(text: str, field: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        refusal = message("not_json", "This must be plain JSON data.")
-        raise InvalidInputError.at(field, refusal) from None
 
 
 def _edit_as_file(client: "Client", job: "Job") -> "Job":

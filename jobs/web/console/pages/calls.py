@@ -1,17 +1,15 @@
 """The calls that wait for a job."""
 
-import json
 from contextlib import suppress
 
 from fastapi import Response
 
 from jobs.errors import BadValueError, InvalidInputError
 from jobs.i18n import _, format_number
-from jobs.model import refusals
 from jobs.model.fields import parse_moment
 from jobs.model.queries import CallQuery
 from jobs.model.timing import in_zone
-from jobs.web.console.forms.form import Texts
+from jobs.model.typed_json import parse_json
 from jobs.web.console.forms.inputs import Duration
 from jobs.web.console.guards import SignedIn, WithParams
 from jobs.web.console.listing import list_query
@@ -33,7 +31,7 @@ def schedule_call(request: WithParams, job: PathName) -> Response:
     typed = request.typed
     data: dict[str, object] = {
         **{name: text.strip() for name, text in typed.filled("at", "key").items()},
-        **{name: _parsed(typed, name) for name in typed.filled("args", "kwargs")},
+        **{name: parse_json(text, name) for name, text in typed.filled("args", "kwargs").items()},
         "delay": Duration("delay").read(typed),
         "replace": "replace" in typed,
         "params": typed.under("params."),
@@ -60,10 +58,3 @@ def cancel_call(request: SignedIn, job: PathName) -> Response:
 def cancel_all_calls(request: SignedIn, job: PathName) -> Response:
     count = request.admin.calls.cancel_all(request.actor, job)
     return request.done(_("Cancelled calls: {count}.").format(count=format_number(count)))
-
-
-def _parsed(typed: Texts, name: str) -> object:
-    try:
-        return json.loads(typed.text(name))
-    except (ValueError, RecursionError):
-        raise InvalidInputError.at(name, refusals.NOT_JSON) from None
