@@ -72,8 +72,7 @@ class ChannelAdmin:
                 raise InvalidInputError.at("url", refusals.REQUIRED)
             zone = request.timezone or self._timezone
             channel = StoredChannel(name, *address, request.language, zone, request.default)
-            channels.put(tx, channel, by=actor.name)
-            outbox.try_again_now(tx, name)
+            save_channel(tx, channel, by=actor.name)
             audit.note(tx, actor, "channel.set", _subject(name))
             return next(
                 each for each in channels.listed(tx, access.scope) if each.full_name == name
@@ -85,8 +84,7 @@ class ChannelAdmin:
             jobs.lock_definitions(tx)
             name = _find(tx, access, name, team).name
             refuse_if_used(tx, Link.CHANNEL, name)
-            channels.remove(tx, name)
-            outbox.abandon(tx, name, channel_not_found(name))
+            remove_channel(tx, name)
             audit.note(tx, actor, "channel.deleted", _subject(name))
 
     def test(self, actor: Actor, name: str, team: str | None = None) -> ChannelTest:
@@ -101,6 +99,17 @@ class ChannelAdmin:
             channels.note_try(tx, channel.name, error)
             audit.note(tx, actor, "channel.tested", _subject(channel.name))
         return ChannelTest(sent=error is None, error=Notice.maybe(error))
+
+
+def save_channel(tx: Transaction, channel: StoredChannel, *, by: str) -> None:
+    """Its waiting alerts are tried again at once, since the change may have mended it."""
+    channels.put(tx, channel, by=by)
+    outbox.try_again_now(tx, channel.name)
+
+
+def remove_channel(tx: Transaction, name: str) -> None:
+    channels.remove(tx, name)
+    outbox.abandon(tx, name, channel_not_found(name))
 
 
 def _find(tx: Transaction, access: Access, name: str, team: str | None) -> StoredChannel:

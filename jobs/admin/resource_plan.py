@@ -4,13 +4,12 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Any, cast
 
-from jobs.admin.channels import service_for
+from jobs.admin.channels import remove_channel, save_channel, service_for
 from jobs.admin.older_nodes import refuse_beside_first_release, refuse_new_calendar_entries
 from jobs.admin.team_checks import problems_of_team
 from jobs.errors import InvalidInputError, JobclockError, Problem
 from jobs.messages import Message, message
 from jobs.model.access import Access, Actor, Role, full_name, split_name
-from jobs.model.alerts import channel_not_found
 from jobs.model.job_set import Action, ApplyRequest, FieldChange, ResourceChange, ResourceWarning
 from jobs.model.resources import (
     SECTIONS,
@@ -31,7 +30,7 @@ from jobs.service.notification import service_of
 from jobs.settings import Settings
 from jobs.store.access import audit
 from jobs.store.access.audit import Subject
-from jobs.store.alerts import channels, outbox
+from jobs.store.alerts import channels
 from jobs.store.alerts.channels import StoredChannel
 from jobs.store.catalog import calendars, jobs, pools, secrets, sources, teams
 from jobs.store.catalog.secrets import Vault
@@ -327,15 +326,13 @@ class ResourcePlan:
         else:
             address = service_of(url or ""), self._vault.seal(url or "")
         channel = StoredChannel(name, *address, *self._settings_of(entry).values())
-        channels.put(self._tx, channel, by=author.name)
-        outbox.try_again_now(self._tx, name)
+        save_channel(self._tx, channel, by=author.name)
 
     def _remove(self, section: Section, name: str) -> None:
-        {"calendars": calendars, "channels": channels, "secrets": secrets}[section].remove(
-            self._tx, name
-        )
         if section == "channels":
-            outbox.abandon(self._tx, name, channel_not_found(name))
+            remove_channel(self._tx, name)
+        else:
+            {"calendars": calendars, "secrets": secrets}[section].remove(self._tx, name)
 
 
 def _uses(job: StoredJob, section: Section, name: str) -> bool:
