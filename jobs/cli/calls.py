@@ -1,6 +1,6 @@
 """`jobclock calls`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -12,9 +12,6 @@ from jobs.errors import InvalidInputError
 from jobs.i18n import _, format_number
 from jobs.messages import excerpt, message
 from jobs.model.typed_json import parse_json
-
-if TYPE_CHECKING:
-    pass
 
 commands = typer.Typer()
 calls = typer.Typer(no_args_is_help=True)

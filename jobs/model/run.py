@@ -43,11 +43,6 @@ class StepStatus(StrEnum):
     MISSED = "missed"
 
 
-STEP_FAILURES = frozenset(
-    {StepStatus.FAILED, StepStatus.TIMED_OUT, StepStatus.LOST, StepStatus.MISSED}
-)
-
-
 class Trigger(StrEnum):
     SCHEDULE = "schedule"
     MANUAL = "manual"
