@@ -9,8 +9,8 @@ import time
 from importlib import import_module
 
 from jobclock.__main__ import load_our_jobs_package
+from jobclock.home import data_folder
 from jobclock.running import FOLDER_IS_TAKEN, LEFT, USERS, try_lock
-from jobclock.service_link import data_folder
 
 # A web server may end its only worker before it starts the next.
 _WAIT_FOR_A_SUCCESSOR_SECONDS = 5

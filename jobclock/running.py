@@ -21,7 +21,8 @@ from typing import Self
 
 from jobclock.definitions import is_only_imported
 from jobclock.errors import JobclockError, UnavailableError, message
-from jobclock.service_link import ServiceLink, data_folder, unusable_folder
+from jobclock.home import data_folder, unusable_folder
+from jobclock.service_link import ServiceLink
 
 USERS = "application.lock"
 CHILD = "application-service.lock"

@@ -4,7 +4,6 @@ import logging
 import os
 import time
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -18,6 +17,7 @@ from jobclock.errors import (
     locale_setting,
     message,
 )
+from jobclock.home import data_folder, read_from_folder
 
 if TYPE_CHECKING:
     import httpx
@@ -34,14 +34,6 @@ _IDLE_SECONDS = 2
 
 class _NotSentError(UnavailableError):
     """The service has seen nothing of the request."""
-
-
-def data_folder() -> Path:
-    if home := os.environ.get("JOBCLOCK_HOME"):
-        return Path(home).expanduser().absolute()
-    from platformdirs import user_data_path
-
-    return user_data_path("jobclock")
 
 
 class ServiceLink:
@@ -125,7 +117,7 @@ class ServiceLink:
     def _address(self) -> tuple[str, str, bool]:
         """It is looked up each time, since a service that starts again may have another port."""
         url, token = self.given_url, self._token or os.environ.get("JOBCLOCK_TOKEN")
-        local_url = None if url and token else _read("url")
+        local_url = None if url and token else read_from_folder("url")
         if not (url := (url or local_url or "").strip().rstrip("/")):
             raise _NotSentError(
                 message(
@@ -136,7 +128,7 @@ class ServiceLink:
                 )
             )
         if not token and url == local_url:  # This machine's admin token goes to no other address.
-            token = os.environ.get("JOBCLOCK_ADMIN_TOKEN") or _read("admin-token")
+            token = os.environ.get("JOBCLOCK_ADMIN_TOKEN") or read_from_folder("admin-token")
         if not token:
             raise JobclockError(
                 message(
@@ -210,24 +202,3 @@ def _not_our_answer(response: "httpx.Response") -> Text:
 
 def _path(*parts: str) -> str:
     return "".join("/" + quote(part, safe="").replace(".", "%2E") for part in parts)
-
-
-def _read(name: str) -> str | None:
-    try:
-        return (data_folder() / name).read_text(encoding="utf-8").strip()
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise unusable_folder(error) from error
-
-
-def unusable_folder(error: OSError) -> JobclockError:
-    return JobclockError(
-        message(
-            "unusable_home",
-            "The data folder {path} cannot be used: {cause}. Set JOBCLOCK_HOME to a "
-            "folder that this user owns.",
-            path=data_folder(),
-            cause=error.strerror or error,
-        )
-    )
