@@ -6,8 +6,8 @@ from pathlib import Path
 from jobs.errors import BadValueError, Problem
 from jobs.formats.job_file import ReadOptions
 from jobs.formats.parsed_file import Document, ParsedFile
-from jobs.formats.systemd.commands import Specifiers
 from jobs.formats.systemd.service import service_fields, warnings_about
+from jobs.formats.systemd.specifiers import Specifiers
 from jobs.formats.systemd.timer import timing_of
 from jobs.formats.systemd.units import (
     Unit,
