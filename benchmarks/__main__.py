@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks import bursts, calls, chart, console, scale, steady, workflows
+from benchmarks import bursts, calls, chart, console, hard_cases, scale, steady, workflows
 from tests.support.postgres import PostgresServer
 
 
@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument(
         "parts", nargs="*", help="such as burst or lone; docs/performance.md names them all"
     )
-    parser.add_argument("--repeats", type=int, default=3, help="of each burst")
+    parser.add_argument("--repeats", type=int, default=5, help="of each burst")
     parser.add_argument("--chart", type=Path, help="draw the part `burst` into this PNG file")
     options = parser.parse_args()
 
@@ -38,7 +38,10 @@ def main() -> None:
         parts = {
             "burst": lambda: burst(1000),
             "big-burst": lambda: burst(10_000),
+            "full": lambda: hard_cases.full(sqlite, server.new_database, repeats=options.repeats),
+            "distant": lambda: hard_cases.distant(server.new_database, repeats=options.repeats),
             "lone": lambda: steady.lone(sqlite(), seconds=100),
+            "idle": lambda: steady.idle(sqlite()),
             "reports": lambda: steady.beside_reports(sqlite, seconds=40),
             "keepers": lambda: steady.keepers(sqlite, seconds=40),
             "workflows": lambda: workflows.measure(

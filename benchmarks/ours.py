@@ -45,7 +45,7 @@ class Cluster:
 
     def burst(self, count: int, work: str, *, distinct: bool = False) -> list[float]:
         """The lateness of `count` jobs that are due at once."""
-        due = due_in(2 + count / (700 if distinct else 1800))
+        due = due_in(4 + count / (350 if distinct else 700))
         crons = _distinct_crons(due) if distinct else [f"{due:%-S %-M %-H} * * *"] * count
         jobs = [
             {"name": f"burst-{n}", "cron": cron, **(WORK if n % 100 else WITNESS)[work]}
@@ -82,6 +82,19 @@ class Cluster:
         if {run.status for run in found} != {"succeeded"}:
             raise RuntimeError("Not every run succeeded.")
         return [(run.started_at - run.due_at).total_seconds() for run in found]
+
+    def idle_cost(self, seconds: int = 15) -> dict[str, float]:
+        """Of the first node's service and supervisor."""
+        service = psutil.Process(self.api.process.pid)
+        processes = [service, *service.children()]
+        time.sleep(7)
+        before = sum(sum(each.cpu_times()[:2]) for each in processes)
+        time.sleep(seconds)
+        used = sum(sum(each.cpu_times()[:2]) for each in processes) - before
+        return {
+            "megabytes": sum(each.memory_info().rss for each in processes) / 1e6,
+            "percent_of_a_core": 100 * used / seconds,
+        }
 
     def scalar(self, query: Any) -> Any:
         with self.database.read() as tx:

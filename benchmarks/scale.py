@@ -8,7 +8,6 @@ from datetime import timedelta
 from statistics import median
 from typing import Any
 
-import psutil
 from sqlalchemy import exists, func, insert, literal, select, update
 
 from benchmarks.bursts import NewDatabase, peer
@@ -38,10 +37,10 @@ def measure(sqlite: NewDatabase) -> dict[str, Any]:
             "jobclock": _seconds(lambda: large.api.call("POST", "/apply", {"jobs": stored})),
             "APScheduler": peer("apscheduler_storing", JOBS, "no-op", sqlite())[0],
         }
-        figures["idle after the apply"] = _idle(large)
+        figures["idle after the apply"] = large.idle_cost()
         _add_history(large)
     with cluster(url) as large:
-        figures["idle after a restart"] = _idle(large)
+        figures["idle after a restart"] = large.idle_cost()
         figures["large database"] = _responsiveness(large)
         with large.database.write() as tx:
             oldest = select(func.min(runs.c.id)).scalar_subquery()
@@ -69,19 +68,6 @@ def _responsiveness(running: Cluster) -> dict[str, Any]:
         "page_of_jobs_ms": page("/jobs"),
         "page_of_runs_ms": page("/runs"),
         "API during a burst": _summary(answers),
-    }
-
-
-def _idle(running: Cluster, seconds: int = 15) -> dict[str, float]:
-    service = psutil.Process(running.api.process.pid)
-    processes = [service, *service.children()]
-    time.sleep(3)
-    before = sum(sum(each.cpu_times()[:2]) for each in processes)
-    time.sleep(seconds)
-    used = sum(sum(each.cpu_times()[:2]) for each in processes) - before
-    return {
-        "megabytes": sum(each.memory_info().rss for each in processes) / 1e6,
-        "percent_of_a_core": 100 * used / seconds,
     }
 
 

@@ -65,6 +65,14 @@ def lone(url: str, *, seconds: int, beside: str | None = None, **fields: Any) ->
     return {"median_ms": median(lateness) * 1000, "p99_ms": percentile(lateness, 99) * 1000}
 
 
+def idle(url: str) -> dict[str, float]:
+    with cluster(url) as running:
+        cron = f"{due_in(36_000):%-M %-H} * * *"
+        stored = [{"name": str(number), "script": "true", "cron": cron} for number in range(100)]
+        running.api.call("POST", "/apply", {"jobs": stored})
+        return running.idle_cost(seconds=30)
+
+
 def soak(url: str, *, minutes: int, per_second: int = 200) -> dict[str, Any]:
     """By minute, the lateness and what the service and its supervisor hold at its end."""
     with cluster(url) as running:

@@ -1,4 +1,4 @@
-"""The fault suite: three real nodes and a real PostgreSQL, harmed while they run jobs.
+"""The fault suite: real nodes and real databases, harmed while they run jobs.
 
 The short form is test_faults.py, and the long one `python -m tests.faults`.
 """

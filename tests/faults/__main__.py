@@ -12,39 +12,44 @@ from functools import partial
 from pathlib import Path
 
 from tests.faults.checks import CHECKS
-from tests.faults.cluster import FAULTS
-from tests.faults.trial import run_trial
+from tests.faults.trial import CLUSTERS, run_trial
 
 _SHOWN = 5
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.faults", description=__doc__)
+    parser.add_argument("--database", choices=CLUSTERS, default="postgresql")
     parser.add_argument("--faults", type=int, default=200, help="at least so many")
     parser.add_argument("--due-times", type=int, default=50_000, help="at least so many")
     parser.add_argument("--jobs", type=int, default=100, help="quick jobs, each due every second")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
 
-    struck = []
+    struck, kinds = [], CLUSTERS[options.database].FAULTS
 
     def faults():
         chance = random.Random(options.seed)
         enough_at = time.monotonic() + options.due_times / options.jobs
         while len(struck) < options.faults or time.monotonic() < enough_at:
-            struck.extend(chance.choices([*FAULTS], [*FAULTS.values()]))
+            struck.extend(chance.choices([*kinds], [*kinds.values()]))
             yield struck[-1]
 
     folder = Path(tempfile.mkdtemp(prefix="jobclock-faults-"))
     report = partial(print, flush=True)
     report(f"The nodes' logs and the journal are in {folder}, which stays if a check fails.")
     evidence = run_trial(
-        folder, faults(), seed=options.seed, quick_jobs=options.jobs, report=report
+        folder,
+        options.database,
+        faults(),
+        seed=options.seed,
+        quick_jobs=options.jobs,
+        report=report,
     )
 
     seconds = len(evidence.due_times)
     print(f"\n{len(evidence.jobs)} jobs, {seconds} s, {seconds * len(evidence.jobs)} due times")
-    _print_counts("faults", (fault.__name__ for fault in struck))
+    _print_counts("faults", struck)
     _print_counts("runs", (run.status for run in evidence.runs))
     _print_counts("attempts", (attempt.status for attempt in evidence.attempts.values()))
     _print_counts("journal lines", (line.event for line in evidence.journal))

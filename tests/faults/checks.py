@@ -14,17 +14,6 @@ from tests.support.processes import is_alive
 
 SECOND = timedelta(seconds=1)
 
-# The database itself reports each change to an attempt that had ended.
-WITNESS = """
-CREATE TABLE rewrites (run_id bigint, task int, number int, before text, after text);
-CREATE FUNCTION note_rewrite() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-    INSERT INTO rewrites VALUES (OLD.run_id, OLD.task, OLD.number, OLD.status, NEW.status);
-    RETURN NULL;
-END $$;
-CREATE TRIGGER witness AFTER UPDATE ON attempts FOR EACH ROW
-    WHEN (OLD.finished_at IS NOT NULL AND OLD IS DISTINCT FROM NEW) EXECUTE FUNCTION note_rewrite();
-"""
-
 
 class Span(NamedTuple):
     since: datetime
@@ -44,7 +33,8 @@ class Evidence:
     last_due: datetime
     runs: list
     attempts: dict
-    """By their keys, each with its output."""
+    """By their keys."""
+    outputs: dict[int, str]
     steps: list
     rewrites: list
     journal: list[Line]
@@ -154,8 +144,8 @@ def every_output_and_exit_code_is_its_attempts_own(evidence):
             and evidence.jobs[key.job].get("survive_restart")
         ):
             outputs |= {None}  # It went on through the failover that lost its output.
-        if record.output not in outputs:
-            yield f"{key} has the output {record.output!r}, and its start is {start}"
+        if (output := evidence.outputs.get(record.id)) not in outputs:
+            yield f"{key} has the output {output!r}, and its start is {start}"
         if record.exit_code not in codes:
             yield f"{key} has the exit code {record.exit_code}, and its own is {key.exit_code}"
 

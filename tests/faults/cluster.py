@@ -2,19 +2,22 @@
 
 import os
 import signal
-import time
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import ClassVar
+
+from sqlalchemy import Text, cast, exists, func, literal, select, text
 
 from jobs.admin.admin import Admin
 from jobs.home import ATTEMPTS
 from jobs.settings import Settings
 from jobs.store.catalog.secrets import Vault
+from jobs.store.db.migrate import migrate
+from jobs.store.db.schema import attempts, job_versions, jobs, runs
 from jobs.store.store import Store
-from tests.faults.checks import Span, each_second
-from tests.faults.servers import Servers
-from tests.faults.workload import CALLED, DAMAGED, NODES, POOL, POOL_LIMIT, SURVIVAL
+from tests.faults.checks import each_second
+from tests.faults.workload import CALLED, DAMAGED, POOL, POOL_LIMIT, SURVIVAL
 from tests.support.disks import small_disk
 from tests.support.processes import children_of
 from tests.support.served import Served
@@ -22,23 +25,25 @@ from tests.support.waiting import wait_for
 from tests.support.world import ADMIN
 
 NODE_TIMEOUT = 3
-_TRAP_SECONDS = 40
-_ROUND_TRIP_SECONDS = 0.02
 
-_DAMAGE_RULES = "UPDATE jobs SET rules = 'not JSON' WHERE name = %s"
-# The damage is in a new version, since nodes remember the definitions that they have read.
-_DAMAGE_DEFINITION = """
-WITH job AS (UPDATE jobs SET version = version + 1 WHERE name = %s RETURNING id, version, name)
-INSERT INTO job_versions (job_id, version, name, definition, updated_by, updated_at)
-SELECT id, version, name, 'not JSON', 'nobody', now() FROM job
-"""
+# The database itself reports each change to an attempt that had ended.
+_REWRITES = "CREATE TABLE rewrites (run_id bigint, task int, number int, before text, after text)"
 
 
 class Cluster:
+    FAULTS: ClassVar = {
+        "kill": 3,
+        "restart": 1,
+        "kill_keeper": 1,
+        "kill_supervisor": 1,
+        "fill_keepers_disk": 0.5,
+        "damage_rules": 0.25,
+        "damage_definition": 0.25,
+    }
+    """The names of the methods, with how often each comes in a long run."""
+
     def __init__(self, folder, stack):
         self._folder = folder
-        self.servers = Servers(stack)
-        self.connect = self.servers.connect
         self._nodes = {}
         self._services = []
         self._jobs = []
@@ -48,17 +53,29 @@ class Cluster:
         self._keepers_disk = stack.enter_context(small_disk(folder / "home" / ATTEMPTS))
         stack.callback(self._kill_all)
 
-    def apply(self, jobs):
-        self._jobs = jobs
+    def rows(self, query):
+        with self._store() as store, store.read() as tx:
+            return tx.execute(query).all()
+
+    def wait_for_rows(self, condition, *, wanted=True):
+        with self._store() as store:
+
+            def is_so():
+                with store.read() as tx:
+                    return tx.execute(select(exists().where(condition))).scalar() == wanted
+
+            wait_for(is_so)
+
+    def apply(self, definitions):
+        self._jobs = definitions
         with self._admin() as admin:
             admin.cluster.put_pool(ADMIN, POOL, {"limit": POOL_LIMIT})
-            admin.apply(ADMIN, {"jobs": jobs, "source": "faults"})
+            admin.apply(ADMIN, {"jobs": definitions, "source": "faults"})
 
     def applied_at(self):
         """To the second. On a busy machine, that may be after a bound that the apply sets."""
-        query = "SELECT date_trunc('second', max(updated_at)) FROM job_versions"
-        with self.connect() as db:
-            return db.execute(query).fetchone()[0].astimezone(UTC)
+        [(latest,)] = self.rows(select(func.max(job_versions.c.updated_at)))
+        return latest.replace(microsecond=0)
 
     def schedule_calls(self, first, last):
         """Ask for a call at each of these seconds. A later request takes up where this one ends."""
@@ -68,13 +85,19 @@ class Cluster:
             for job in CALLED:
                 admin.calls.schedule(ADMIN, job, {"calls": calls})
 
+    def _store(self):
+        return closing(Store(self.url))
+
     @contextmanager
     def _admin(self):
-        with closing(Store(self.servers.url)) as database:
+        with self._store() as database:
             yield Admin(database, Settings(home=self._folder, timezone="UTC"), Vault("unused"))
 
     def start(self):
-        for name in NODES:
+        with self._store() as store:
+            migrate(store)
+            self._write(*map(text, (_REWRITES, *self.WITNESS)))
+        for name in self.names:
             self._start(name)
         self.wait_until_ready()
 
@@ -83,10 +106,10 @@ class Cluster:
         for node in self._nodes.values():
             self.supervisors |= children_of(node.process.pid).keys()
             node.process.terminate()
-        assert [node.process.wait() for node in self._nodes.values()] == [0] * len(NODES)
+        assert [node.process.wait() for node in self._nodes.values()] == [0] * len(self.names)
 
-    def wait_until_ready(self, names=NODES):
-        for name in names:
+    def wait_until_ready(self, names=()):
+        for name in names or self.names:
             if not self._nodes[name].api:
                 self._nodes[name].wait_until_ready()
 
@@ -124,144 +147,83 @@ class Cluster:
 
         wait_for(kill_one)
 
+    def kill_supervisor(self, name):
+        """It is the node's child that is no keeper, and a new one starts with the next attempt."""
+
+        def kill_it():
+            for pid in children_of(self._nodes[name].process.pid):
+                with suppress(OSError):
+                    if b"supervisor.loop" in Path(f"/proc/{pid}/cmdline").read_bytes():
+                        os.kill(pid, signal.SIGKILL)
+                        return True
+            return False
+
+        wait_for(kill_it)
+
     def fill_keepers_disk(self, _):
-        refused = "SELECT FROM attempts WHERE error LIKE '%%No space%%' AND finished_at > %s"
         filler, since = self._keepers_disk / "filler", datetime.now(UTC)
+        refused = select(attempts.c.id).where(
+            cast(attempts.c.error, Text).contains("No space"), attempts.c.finished_at > since
+        )
 
         def fill():
             with suppress(OSError), filler.open("ab", buffering=0) as file:
                 while file.write(bytes(65536)):
                     pass
-            return db.execute(refused, [since]).rowcount
+            return self.rows(refused)
 
-        with self.connect() as db:
-            wait_for(fill)
+        wait_for(fill)
         filler.unlink()
 
-    def freeze(self, name):
-        self._signal(name, signal.SIGSTOP)
-        self._thaw_once_given_up(name)
-
-    def freeze_in_transaction(self, name):
-        sprung = self.servers.wire_of(name).on_next_update(
-            lambda: self._signal(name, signal.SIGSTOP)
-        )
-        assert sprung.wait(_TRAP_SECONDS)
-        self._thaw_once_given_up(name)
-
-    def restart_database(self, _):
-        self.wait_until_ready()  # A service that finds no database as it starts says so and exits.
-        self.servers.primary.stop()
-        time.sleep(NODE_TIMEOUT + 0.5)
-        self.servers.primary.start()
-
-    def cut_connections(self, name):
-        self.servers.wire_of(name).cut()
-
-    def lose_confirmation(self, name):
-        assert self.servers.wire_of(name).lose_next_confirmation().wait(_TRAP_SECONDS)
-
-    def switch_over(self, _):
-        self.wait_until_ready()
-        self.servers.primary.switch_over_to(self.servers.new_replica())
-        self.servers.note_promotion()
-        self._wait_for_work_on_every_node()
-
-    def promote_replica_that_is_behind(self, _):
-        self.wait_until_ready()
-        replica, began = self.servers.new_replica(), datetime.now(UTC)
-        replica.stop_following()
-        self._wait_for_work_on_every_node(after_seconds=2)
-        told = {node: len(node.events("database.commits_lost")) for node in self._nodes.values()}
-        self.servers.primary.stop()
-        self.losses.append(Span(began, datetime.now(UTC)))
-        replica.promote()
-        self.servers.note_promotion()
-        # A node that the next fault killed too soon could never report its span.
-        with suppress(AssertionError):  # The checks name what follows from a missing report.
-            wait_for(
-                lambda: all(node.events("database.commits_lost")[told[node] :] for node in told)
-            )
-        self._wait_for_work_on_every_node()
-
-    def slow_down_links(self, _):
-        self.wait_until_ready()
-        for name in NODES:
-            self.servers.wire_of(name).delay = _ROUND_TRIP_SECONDS / 2
-        self._wait_for_work_on_every_node(after_seconds=2)
-        for name in NODES:
-            self.servers.wire_of(name).delay = 0
-
     def damage_rules(self, _):
-        self._damage(DAMAGED["rules"], _DAMAGE_RULES, "skipped")
+        name = DAMAGED["rules"]
+        self._damage(name, "skipped", jobs.update().filter_by(name=name).values(rules="not JSON"))
 
     def damage_definition(self, _):
-        self._damage(DAMAGED["definition"], _DAMAGE_DEFINITION, "failed")
+        """The damage is in a new version, so that the runs under way keep theirs."""
+        name = DAMAGED["definition"]
+        made_up = (literal("not JSON"), literal("nobody"), jobs.c.created_at)
+        version = job_versions.insert().from_select(
+            ["job_id", "version", "name", "definition", "updated_by", "updated_at"],
+            select(*jobs.c["id", "version", "name"], *made_up).where(jobs.c.name == name),
+        )
+        next_number = jobs.update().filter_by(name=name).values(version=jobs.c.version + 1)
+        self._damage(name, "failed", next_number, version)
 
-    def _damage(self, job, statement, status):
-        since = "SELECT FROM runs WHERE job_name = %s AND status = %s AND finished_at > %s"
+    def _damage(self, job, status, *statements):
         self.wait_until_ready()
-        with self.connect() as db:
-            damaged_at = datetime.now(UTC)
-            db.execute(statement, [job])
-            explained = f"{since} AND reason LIKE '%%unreadable_job%%'"
-            wait_for(lambda: db.execute(explained, [job, status, damaged_at]).rowcount)
-            self._wait_for_work_on_every_node()
-            self.apply(self._jobs)
-            mended = [job, "succeeded", damaged_at, datetime.now(UTC)]
-            wait_for(lambda: db.execute(f"{since} AND due_at > %s", mended).rowcount)
+        since = (runs.c.job_name == job) & (runs.c.finished_at > datetime.now(UTC))
+        self._write(*statements)
+        explained = cast(runs.c.reason, Text).contains("unreadable_job")
+        self.wait_for_rows(since & (runs.c.status == status) & explained)
+        self._wait_for_work_on_every_node()
+        self.apply(self._jobs)
+        is_later = runs.c.due_at > datetime.now(UTC)
+        self.wait_for_rows(since & (runs.c.status == "succeeded") & is_later)
+
+    def _write(self, *statements):
+        with self._store() as store, store.write() as tx:
+            for statement in statements:
+                tx.execute(statement)
 
     def _wait_for_work_on_every_node(self, after_seconds=0):
         """Each must carry a due time that is still to come through to its success."""
-        query = "SELECT DISTINCT node FROM attempts WHERE status = 'succeeded' AND due_at > %s"
         start = datetime.now(UTC) + timedelta(seconds=after_seconds)
-        with self.connect() as db:
-            wait_for(lambda: db.execute(query, [start]).rowcount == len(NODES))
+        succeeded = (attempts.c.status == "succeeded") & (attempts.c.due_at > start)
+        for name in self.names:
+            self.wait_for_rows(succeeded & (attempts.c.node == name))
 
     def _start(self, name):
-        self._nodes[name] = Served(
-            self._folder,
-            self.servers.url_for(name),
-            node=name,
-            web=False,
-            slots=24,
-            address="127.0.0.1",
-            node_timeout=NODE_TIMEOUT,
-            survival=SURVIVAL,
-        )
+        self._nodes[name] = self._serve(name)
         self._services.append(self._nodes[name])
+
+    def _served(self, url, **settings):
+        timing = {"node_timeout": NODE_TIMEOUT, "survival": SURVIVAL}
+        return Served(self._folder, url, web=False, address="127.0.0.1", **timing, **settings)
 
     def _signal(self, name, number):
         self._nodes[name].process.send_signal(number)
 
-    def _thaw_once_given_up(self, name):
-        present = "SELECT FROM nodes WHERE name = %s AND state = 'live'"
-        orphans = "SELECT FROM attempts WHERE node = %s AND finished_at IS NULL"
-        with self.connect() as db:
-            for query in (present, orphans):
-                wait_for(lambda query=query: not db.execute(query, [name]).rowcount)
-            self._signal(name, signal.SIGCONT)
-            wait_for(lambda: db.execute(present, [name]).rowcount)
-
     def _kill_all(self):
         for node in self._nodes.values():
             node.kill()
-
-
-FAULTS = {
-    Cluster.kill: 3,
-    Cluster.restart: 1,
-    Cluster.kill_keeper: 1,
-    Cluster.fill_keepers_disk: 0.5,
-    Cluster.freeze: 1,
-    Cluster.freeze_in_transaction: 1,
-    Cluster.restart_database: 1,
-    Cluster.cut_connections: 6,
-    Cluster.lose_confirmation: 7,
-    Cluster.switch_over: 0.5,
-    Cluster.promote_replica_that_is_behind: 0.5,
-    Cluster.slow_down_links: 0.5,
-    Cluster.damage_rules: 0.25,
-    Cluster.damage_definition: 0.25,
-}
-"""With how often each comes in a long run."""

@@ -2,42 +2,40 @@
 
 import random
 import time
-from contextlib import ExitStack, closing, suppress
+from collections import defaultdict
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 
-from psycopg.rows import namedtuple_row
+from sqlalchemy import select, text
 
-from jobs.store.db.database import Database
-from jobs.store.db.migrate import migrate
-from tests.faults.checks import SECOND, WITNESS, Evidence, Span
-from tests.faults.cluster import Cluster
-from tests.faults.workload import FIRST_TASKS, NODES, Key, read_journal, workload
+from jobs.store.db import schema
+from tests.faults.checks import SECOND, Evidence, Span
+from tests.faults.postgres_cluster import PostgresCluster
+from tests.faults.sqlite_cluster import SqliteCluster
+from tests.faults.workload import FIRST_TASKS, Key, read_journal, workload
 from tests.support.waiting import lines_of, wait_for
 
 _CALLS_AHEAD = 6 * SECOND  # After a longer fault, some come late and all at once.
-_UNFINISHED = """
-SELECT FROM runs WHERE finished_at IS NULL UNION ALL SELECT FROM jobs WHERE next_run_at IS NOT NULL
-UNION ALL SELECT FROM job_calls
-"""
-_ATTEMPTS = """
-SELECT attempts.*, runs.job_name, runs.due_at AS run_due_at, (
-    SELECT convert_from(string_agg(data, '' ORDER BY end_offset), 'UTF8')
-    FROM output_chunks WHERE attempt_id = attempts.id
-) AS output
-FROM attempts JOIN runs ON runs.id = attempts.run_id
-"""
+_UNFINISHED = (
+    schema.job_calls.c.id > 0,
+    schema.jobs.c.next_run_at.is_not(None),
+    schema.run_is_active,
+)
+_ATTEMPTS = select(
+    schema.attempts, schema.runs.c.job_name, schema.runs.c.due_at.label("run_due_at")
+).join_from(schema.attempts, schema.runs)
+_OUTPUT = select(*schema.output_chunks.c["attempt_id", "data"]).order_by("attempt_id", "end_offset")
+
+CLUSTERS = {"postgresql": PostgresCluster, "sqlite": SqliteCluster}
 
 
-def run_trial(folder, faults, *, seed, quick_jobs, report=print):
+def run_trial(folder, database, faults, *, seed, quick_jobs, report=print):
     """The seed fixes the victims and the pauses; the machine's timing does the rest."""
     chance = random.Random(seed)
     journal = folder / "journal"
     jobs = workload(journal, quick_jobs)
     with ExitStack() as stack:
-        cluster = Cluster(folder, stack)
-        with closing(Database(cluster.servers.url)) as database, cluster.connect() as db:
-            migrate(database)
-            db.execute(WITNESS)
+        cluster = CLUSTERS[database](folder, stack)
         cluster.start()
         first_due = _soon()
         bounds = {"not_before": first_due.isoformat()}
@@ -52,11 +50,11 @@ def run_trial(folder, faults, *, seed, quick_jobs, report=print):
         wait_for(lambda: len(lines_of(journal)) > len(jobs))
 
         for number, fault in enumerate(faults, start=1):
-            victim = chance.choice(NODES)
+            victim = chance.choice(cluster.names)
             cluster.wait_until_ready([victim])
-            report(f"{datetime.now(UTC):%T} {number:4} {fault.__name__} {victim}")
+            report(f"{datetime.now(UTC):%T} {number:4} {fault} {victim}")
             schedule_calls_until(_soon() + _CALLS_AHEAD)
-            fault(cluster, victim)
+            getattr(cluster, fault)(victim)
             time.sleep(chance.uniform(0, 0.8))
 
         last_due = max(_soon(), next_call - SECOND)
@@ -64,12 +62,13 @@ def run_trial(folder, faults, *, seed, quick_jobs, report=print):
         cluster.apply([job | bounds for job in jobs])
         last_due = max(last_due, cluster.applied_at())
         schedule_calls_until(last_due)
-        db = stack.enter_context(cluster.connect())
-        db.row_factory = namedtuple_row
         with suppress(AssertionError):  # The checks name whatever is left.
-            wait_for(lambda: not db.execute(_UNFINISHED).rowcount)
-        runs = db.execute("SELECT * FROM runs").fetchall()
-        attempts = db.execute(_ATTEMPTS).fetchall()
+            for condition in _UNFINISHED:
+                cluster.wait_for_rows(condition, wanted=False)
+        runs, attempts = cluster.rows(select(schema.runs)), cluster.rows(_ATTEMPTS)
+        outputs = defaultdict(str)
+        for attempt_id, data in cluster.rows(_OUTPUT):
+            outputs[attempt_id] += data.decode()
         cluster.stop()
         return Evidence(
             jobs={job["name"]: job for job in jobs},
@@ -77,8 +76,9 @@ def run_trial(folder, faults, *, seed, quick_jobs, report=print):
             last_due=last_due,
             runs=runs,
             attempts={_key_of(row): row for row in attempts},
-            steps=db.execute("SELECT * FROM run_steps").fetchall(),
-            rewrites=db.execute("SELECT * FROM rewrites").fetchall(),
+            outputs=dict(outputs),
+            steps=cluster.rows(select(schema.run_steps)),
+            rewrites=cluster.rows(text("SELECT * FROM rewrites")),
             journal=read_journal(journal),
             journal_path=journal,
             supervisors=cluster.supervisors,

@@ -116,6 +116,12 @@ def workload(journal, quick_jobs):
         script, env = _SCRIPT.format(code=_CODE, work=work), {"FIRST_TASK": FIRST_TASKS[name]}
         return {"name": name, "script": script, "env": env, "needs": list(needs), **fields}
 
+    def warm(name):
+        """A warm process runs the same script, so that it can be claimed ahead of a due time."""
+        fields = job(name, ":", overlap="allow", script_type="callable", reuse_process=True)
+        call = f"raise SystemExit(__import__('subprocess').call({fields['script']!r}, shell=True))"
+        return fields | {"script": "builtins:exec", "args": [call]}
+
     steps = [
         step("list", _LIST),
         step("beside", "sleep 0.3", target="a, b"),
@@ -131,6 +137,7 @@ def workload(journal, quick_jobs):
     surviving = {"survive_restart": True, "retry": _RETRY}
     return [
         *(job(f"quick-{n}", ":", **_VARIETIES[n % len(_VARIETIES)]) for n in range(quick_jobs)),
+        *(warm(f"warm-{n}") for n in range(2)),
         *(job(f"pooled-{n}", "sleep 0.4", pool=POOL, retry=_RETRY) for n in range(6)),
         # With these, whichever node is struck has attempts under way.
         *(job(f"slow-{n}", "sleep 1.5", target=n, overlap="allow", retry=_RETRY) for n in NODES),
