@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks import bursts, calls, chart, console, hard_cases, scale, steady, workflows
+from benchmarks import bursts, calls, chart, console, hard_cases, scale, steady, upgrade, workflows
 from tests.support.postgres import PostgresServer
 
 
@@ -50,6 +50,7 @@ def main() -> None:
             "calls": lambda: calls.measure(sqlite, server.new_database, repeats=options.repeats),
             "scale": lambda: scale.measure(sqlite),
             "console": lambda: console.measure(sqlite, server.new_database),
+            "upgrade": lambda: upgrade.measure(sqlite, server.new_database),
             "soak": lambda: steady.soak(sqlite(), minutes=10),
         }
         for name in options.parts or parts:

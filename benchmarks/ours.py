@@ -112,9 +112,11 @@ class Cluster:
 
 
 @contextmanager
-def cluster(url: str, nodes: int = 1, **settings: str) -> Iterator[Cluster]:
+def cluster(url: str, nodes: int = 1, *, name: str = "node", **settings: str) -> Iterator[Cluster]:
     with TemporaryDirectory() as folder, ExitStack() as stack:
-        served = [Served(folder, url, node=f"node-{number}", **settings) for number in range(nodes)]
+        served = [
+            Served(folder, url, node=f"{name}-{number}", **settings) for number in range(nodes)
+        ]
         for node in served:
             stack.callback(node.terminate)
         database = stack.enter_context(closing(Database(url)))

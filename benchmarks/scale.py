@@ -38,7 +38,7 @@ def measure(sqlite: NewDatabase) -> dict[str, Any]:
             "APScheduler": peer("apscheduler_storing", JOBS, "no-op", sqlite())[0],
         }
         figures["idle after the apply"] = large.idle_cost()
-        _add_history(large)
+        add_history(large, days=RUNS_PER_JOB)
     with cluster(url) as large:
         figures["idle after a restart"] = large.idle_cost()
         figures["large database"] = _responsiveness(large)
@@ -71,11 +71,11 @@ def _responsiveness(running: Cluster) -> dict[str, Any]:
     }
 
 
-def _add_history(running: Cluster) -> None:
-    """Written straight into the tables, since running them all would take ten minutes."""
+def add_history(running: Cluster, *, days: int) -> None:
+    """Write a run a day for each job straight into the tables. Running them would take minutes."""
     with running.database.write() as tx:
-        for days in range(RUNS_PER_JOB, 0, -1):
-            when = literal(tx.now - timedelta(days=days), runs.c.due_at.type)
+        for age in range(days, 0, -1):
+            when = literal(tx.now - timedelta(days=age), runs.c.due_at.type)
             past = {
                 "job_id": jobs.c.id,
                 "job_name": jobs.c.name,

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 __all__ = ["Client", "__version__"]
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 # Importing `typing` would delay the signal handler of `__main__` by several milliseconds.
 TYPE_CHECKING = False

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 _FIRST_SECONDS = 0.05
 _FIRST_SECONDS_A_JOB = 0.001
+_FIRST_IN_READS = 6  # A distant database makes each of the transaction's statements slow.
 _MARGIN = 1.5
 _MARGIN_SECONDS = 0.003
 _MEMORY = 0.9
@@ -19,9 +20,10 @@ class HeadStart:
         self._took: dict[int, float] = {}
         """By the number of digits that the count of jobs has in binary."""
 
-    def seconds(self, jobs: int, *, is_idle: bool) -> float:
+    def seconds(self, jobs: int, *, is_idle: bool, read_seconds: float) -> float:
+        """`read_seconds` is how long it took to look for the due jobs."""
         took = self._took.get(jobs.bit_length())
-        wanted = _FIRST_SECONDS + jobs * _FIRST_SECONDS_A_JOB
+        wanted = _FIRST_SECONDS + jobs * _FIRST_SECONDS_A_JOB + read_seconds * _FIRST_IN_READS
         if took is not None:
             wanted = took * _MARGIN + _MARGIN_SECONDS
         return min(wanted, self._longest if is_idle else _LONGEST_WHEN_BUSY_SECONDS)

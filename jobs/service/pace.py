@@ -7,6 +7,7 @@ a node has claimed is lost with it, so it claims only what it is about to start.
 import time
 from bisect import bisect_left
 from collections import deque
+from itertools import pairwise
 
 MOST_AHEAD = 400
 
@@ -14,6 +15,8 @@ _WORK_SECONDS = 0.05
 _MOST_WORK_SECONDS = 0.5
 _QUICK_SECONDS = 0.25
 _PAUSE_SECONDS = 1.0
+# A longer gap between two ends is a wait for the next claim, and says nothing of the scripts.
+_LONGEST_GAP_SECONDS = 0.01
 
 
 class Pace:
@@ -38,4 +41,7 @@ class Pace:
         now, ends = time.monotonic(), list(self._quick_ends)
         if now < self._paused_until:
             return 0
-        return len(ends) - bisect_left(ends, now - self._work_seconds)
+        recent = ends[bisect_left(ends, now - self._work_seconds) :]
+        gaps = [min(later - earlier, _LONGEST_GAP_SECONDS) for earlier, later in pairwise(recent)]
+        busy_seconds = sum(gaps) + _LONGEST_GAP_SECONDS
+        return min(round(len(gaps) * self._work_seconds / busy_seconds), MOST_AHEAD)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import socket
 import threading
+from concurrent.futures import Future
 from typing import cast
 
 import uvicorn
@@ -25,6 +26,17 @@ _NEEDLESS_LINES = ("Cancel %s running task", "Unsupported upgrade", "No supporte
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.told_to_stop: Future[None] = Future()
+
+    async def main_loop(self) -> None:
+        """uvicorn's own loop wakes ten times a second, a third of an idle service's work."""
+        told_to_stop = asyncio.wrap_future(self.told_to_stop)
+        while not told_to_stop.done():
+            await self.on_tick(0)  # It renews the Date header.
+            await asyncio.wait([told_to_stop], timeout=1)
+
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         for listener in sockets or ():
@@ -82,8 +94,8 @@ class WebServer:
 
     def close(self) -> None:
         if self._running:
-            server, thread = self._running
-            server.should_exit = True
+            (server, thread), self._running = self._running, None
+            server.told_to_stop.set_result(None)
             thread.join(2 * _SHUTDOWN_SECONDS)
         self._socket.close()
 

@@ -57,7 +57,7 @@ class Dispatcher:
             if self._held.has_let_go or time.monotonic() >= self._reconcile_at:
                 self.reconcile()
             self._start_reserved()
-            pause = self._claim(room) if (room := self._room()) else self._poll
+            pause = self._claim() if self._room() else self._poll
             return min(pause, _QUICK_POLL_SECONDS) if self._reserved else pause
 
     @contextmanager
@@ -110,10 +110,12 @@ class Dispatcher:
             return None
         return Room(max(free, 0), ahead + min(free, 0))
 
-    def _claim(self, room: Room) -> float:
+    def _claim(self) -> float:
         began = time.monotonic()
         with self._starting() as batch, self._store.write() as tx:
-            size = self._claim_in(tx, room, batch)
+            # More slots may have come free during the wait for the database.
+            room = self._room()
+            size = self._claim_in(tx, room, batch) if room else None
             retry_at = next_retry_time(tx) if size == 0 else None
         if size is None:
             return _QUICK_POLL_SECONDS

@@ -48,6 +48,7 @@ class Planner:
         self._tried_early: datetime | None = None
 
     def step(self) -> float:
+        began = time.monotonic()
         with self._store.read() as tx:
             due_at, resume_at = earliest_times(tx)
             now = tx.now
@@ -63,8 +64,9 @@ class Planner:
             return 0 if self._plan(self._plan_on_time) else _LOOK_AGAIN_SECONDS
         is_idle = self._dispatcher.is_idle
         count = count if is_idle else min(count, _BATCH)
-        seconds = self._head_start.seconds(count, is_idle=is_idle) if count else 0
-        begin_at = due_at - timedelta(seconds=seconds)
+        read_seconds = round(time.monotonic() - began, 2)  # Its jitter would reset the alarm.
+        seconds = self._head_start.seconds(count, is_idle=is_idle, read_seconds=read_seconds)
+        begin_at = due_at - timedelta(seconds=seconds if count else 0)
         if begin_at > now:
             return self._wait_until(begin_at)
         self._tried_early = due_at

@@ -4,8 +4,8 @@ import base64
 import hashlib
 from collections.abc import Collection
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from cryptography.fernet import Fernet, InvalidToken
 from sqlalchemy import delete, select
 
 from jobs.errors import JobclockError
@@ -17,13 +17,20 @@ from jobs.store.db.batch import among
 from jobs.store.db.schema import secrets
 from jobs.store.db.transaction import Transaction
 
+if TYPE_CHECKING:
+    from cryptography.fernet import Fernet
+
 
 class Vault:
+    """It imports cryptography at its first use, which saves a service without secrets 6 MB."""
+
     def __init__(self, secret_key: str) -> None:
         self._secret_key = secret_key
 
     @cached_property
-    def _cipher(self) -> Fernet:
+    def _cipher(self) -> "Fernet":
+        from cryptography.fernet import Fernet
+
         # The key is stretched, since people choose it. The salt is fixed so that all nodes agree.
         key = hashlib.scrypt(
             self._secret_key.encode(), salt=b"jobclock", n=2**14, r=8, p=1, dklen=32
@@ -34,6 +41,8 @@ class Vault:
         return self._cipher.encrypt(value.encode()).decode()
 
     def unseal(self, name: str, sealed: str | None) -> str:
+        from cryptography.fernet import InvalidToken
+
         if sealed is None:
             raise JobclockError(not_found(name))
         try:
