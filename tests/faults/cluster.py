@@ -47,6 +47,7 @@ class Cluster:
         self._nodes = {}
         self._services = []
         self._jobs = []
+        self._forked = False
         self.supervisors = set()
         self.losses = []
         """The spans whose commits a failover has really lost."""
@@ -122,7 +123,11 @@ class Cluster:
         self._start(name)
 
     def kill_until_one_is_adopted(self, name):
-        """A kill may come between two surviving attempts, or the next start may be too slow."""
+        """A kill may come between two surviving attempts.
+
+        The node is forked, since on a busy machine its imports can outlast the lease.
+        """
+        self._forked = True
         for _ in range(5):
             self.wait_until_ready()
             if not self.events("run.adopted"):
@@ -218,7 +223,7 @@ class Cluster:
         self._services.append(self._nodes[name])
 
     def _served(self, url, **settings):
-        timing = {"node_timeout": NODE_TIMEOUT, "survival": SURVIVAL}
+        timing = {"node_timeout": NODE_TIMEOUT, "survival": SURVIVAL, "forked": self._forked}
         return Served(self._folder, url, web=False, address="127.0.0.1", **timing, **settings)
 
     def _signal(self, name, number):
