@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
 
-from jobs.admin.followers import follow_renames
+from jobs.admin.followers import by_old_name, follow_renames, following_new_names
 from jobs.admin.resource_plan import ResourcePlan
 from jobs.admin.saving import Changes, Revision
 from jobs.admin.team_checks import follow_team, in_changed_team, problems_of_job
@@ -148,11 +148,12 @@ class JobPlan:
                 calls.hand_over(self._tx, job.id, to=successor)
         called = jobs_with_calls(self._tx, [job.id for job in gone], lock=lock)
         self.changes.removed = [job for job in gone if job.id not in called]
-        paused = []
+        paused, renamed = [], by_old_name(self.changes)
         for job in gone:
             if job.id in called and not job.pause:
                 pause = Pause(self._author(job.source).name, self.now, KEPT_FOR_CALLS)
-                paused.append(Revision(job, job.paused(pause)))
+                following = replace(job, definition=following_new_names(job.definition, renamed))
+                paused.append(Revision(job, following.paused(pause)))
         self._revise_outside_the_set(paused)
 
     def _revise_outside_the_set(self, revisions: Sequence[Revision]) -> None:

@@ -57,3 +57,15 @@ def test_a_rename_is_refused_if_it_would_harm_a_follower(world):
     world.sql("UPDATE job_versions SET definition = '{oops' WHERE job_id = :id", id=follower.id)
     with pytest.raises(ConflictError, match="still names “a”"):
         admin.jobs.update(ADMIN, "a", {"name": "c"})
+
+
+def test_a_job_that_is_kept_for_its_calls_follows_a_rename_in_the_same_apply(world):
+    def apply(*jobs):
+        entries = [{"script": "true", **job} for job in jobs]
+        world.admin.apply(ADMIN, {"jobs": entries, "source": "git", "prune": True})
+
+    apply({"name": "leader"}, {"name": "called", "after": ["leader"]})
+    world.admin.calls.schedule(ADMIN, "called", {"delay": "1h"})
+    apply({"name": "renamed", "renamed_from": "leader"})
+    called = world.job("called")
+    assert (called.enabled, called.after, called.version) == (False, ["renamed"], 2)
