@@ -10,6 +10,7 @@ from typing import ClassVar
 from sqlalchemy import Text, cast, exists, func, literal, select, text
 
 from jobs.admin.admin import Admin
+from jobs.errors import UnavailableError
 from jobs.home import ATTEMPTS
 from jobs.settings import Settings
 from jobs.store.catalog.secrets import Vault
@@ -41,13 +42,14 @@ class Cluster:
         "damage_definition": 0.25,
     }
     """The names of the methods, with how often each comes in a long run."""
+    _forked = False
+    """A forked node starts without waiting for its imports."""
 
     def __init__(self, folder, stack):
         self._folder = folder
         self._nodes = {}
         self._services = []
         self._jobs = []
-        self._forked = False
         self.supervisors = set()
         self.losses = []
         """The spans whose commits a failover has really lost."""
@@ -70,8 +72,8 @@ class Cluster:
     def apply(self, definitions):
         self._jobs = definitions
         with self._admin() as admin:
-            admin.cluster.put_pool(ADMIN, POOL, {"limit": POOL_LIMIT})
-            admin.apply(ADMIN, {"jobs": definitions, "source": "faults"})
+            _once_unlocked(admin.cluster.put_pool, ADMIN, POOL, {"limit": POOL_LIMIT})
+            _once_unlocked(admin.apply, ADMIN, {"jobs": definitions, "source": "faults"})
 
     def applied_at(self):
         """To the second. On a busy machine, that may be after a bound that the apply sets."""
@@ -84,7 +86,7 @@ class Cluster:
         calls = [{"at": time, "key": time, "params": {"MEANT_FOR": time}} for time in times]
         with self._admin() as admin:
             for job in CALLED:
-                admin.calls.schedule(ADMIN, job, {"calls": calls})
+                _once_unlocked(admin.calls.schedule, ADMIN, job, {"calls": calls})
 
     def _store(self):
         return closing(Store(self.url))
@@ -207,9 +209,12 @@ class Cluster:
         self.wait_for_rows(since & (runs.c.status == "succeeded") & is_later)
 
     def _write(self, *statements):
-        with self._store() as store, store.write() as tx:
-            for statement in statements:
-                tx.execute(statement)
+        def write():
+            with self._store() as store, store.write() as tx:
+                for statement in statements:
+                    tx.execute(statement)
+
+        _once_unlocked(write)
 
     def _wait_for_work_on_every_node(self, after_seconds=0):
         """Each must carry a due time that is still to come through to its success."""
@@ -232,3 +237,18 @@ class Cluster:
     def _kill_all(self):
         for node in self._nodes.values():
             node.kill()
+
+
+def _once_unlocked(write, *arguments):
+    """A node that is catching up can keep SQLite from a second process for several seconds."""
+
+    def has_written():
+        try:
+            write(*arguments)
+        except UnavailableError as error:
+            if "database is locked" not in str(error):
+                raise
+            return False
+        return True
+
+    wait_for(has_written)

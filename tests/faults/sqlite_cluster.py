@@ -18,6 +18,7 @@ class SqliteCluster(Cluster):
         END""",
     )
     names = NODES[:1]
+    _forked = True
 
     @property
     def url(self):
