@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.faults.workload import CALLED, DAMAGED, POOL_LIMIT, Line
-from tests.support.processes import is_alive
+from tests.support.processes import born, is_alive
 
 SECOND = timedelta(seconds=1)
 
@@ -239,7 +239,9 @@ def every_call_became_a_run_with_its_own_key(evidence):
 def no_process_is_left(evidence):
     table = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,args="], text=True)
     yield from (row for row in table.splitlines() if str(evidence.journal_path.parent) in row)
-    yield from (f"supervisor {pid}" for pid in evidence.supervisors if is_alive(pid))
+    for pid, born_at in evidence.supervisors:
+        if is_alive(pid) and born(pid) == born_at:
+            yield f"supervisor {pid}"
 
 
 def no_duty_failed(evidence):

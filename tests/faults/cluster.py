@@ -20,7 +20,7 @@ from jobs.store.store import Store
 from tests.faults.checks import each_second
 from tests.faults.workload import CALLED, DAMAGED, POOL, POOL_LIMIT, SURVIVAL
 from tests.support.disks import small_disk
-from tests.support.processes import children_of
+from tests.support.processes import born, children_of
 from tests.support.served import Served
 from tests.support.waiting import wait_for
 from tests.support.world import ADMIN
@@ -107,7 +107,7 @@ class Cluster:
     def stop(self):
         self.wait_until_ready()
         for node in self._nodes.values():
-            self.supervisors |= children_of(node.process.pid).keys()
+            self._note_children(node)
             node.process.terminate()
         assert [node.process.wait() for node in self._nodes.values()] == [0] * len(self.names)
 
@@ -120,7 +120,7 @@ class Cluster:
         return [event for service in self._services for event in service.events(name)]
 
     def kill(self, name):
-        self.supervisors |= children_of(self._nodes[name].process.pid).keys()
+        self._note_children(self._nodes[name])
         self._nodes[name].kill()
         self._start(name)
 
@@ -136,7 +136,7 @@ class Cluster:
                 self.kill(name)
 
     def restart(self, name):
-        self.supervisors |= children_of(self._nodes[name].process.pid).keys()
+        self._note_children(self._nodes[name])
         assert self._nodes[name].terminate() == 0
         self._start(name)
 
@@ -222,6 +222,9 @@ class Cluster:
         succeeded = (attempts.c.status == "succeeded") & (attempts.c.due_at > start)
         for name in self.names:
             self.wait_for_rows(succeeded & (attempts.c.node == name))
+
+    def _note_children(self, node):
+        self.supervisors |= {(pid, born(pid)) for pid in children_of(node.process.pid)}
 
     def _start(self, name):
         self._nodes[name] = self._serve(name)

@@ -8,6 +8,12 @@ def is_alive(pid):
     return state.stdout.strip()[:1] not in ("", "Z")
 
 
+def born(pid):
+    """When the process started, or "" if there is none. A long test sees ids being used again."""
+    found = subprocess.run(["ps", "-o", "lstart=", "-p", str(pid)], capture_output=True, text=True)
+    return found.stdout.strip()
+
+
 def children_of(pid):
     """Each child's state, by its id."""
     table = subprocess.check_output(["ps", "-A", "-o", "pid=,ppid=,stat="], text=True)
