@@ -1,6 +1,7 @@
 """The long form of the fault suite."""
 
 import argparse
+import pickle
 import random
 import shutil
 import sys
@@ -37,7 +38,7 @@ def main():
 
     folder = Path(tempfile.mkdtemp(prefix="jobclock-faults-"))
     report = partial(print, flush=True)
-    report(f"The nodes' logs and the journal are in {folder}, which stays if a check fails.")
+    report(f"The logs and the evidence are in {folder}, which stays if a check fails.")
     evidence = run_trial(
         folder,
         options.database,
@@ -47,6 +48,7 @@ def main():
         report=report,
     )
 
+    (folder / "evidence.pickle").write_bytes(pickle.dumps(evidence))
     seconds = len(evidence.due_times)
     print(f"\n{len(evidence.jobs)} jobs, {seconds} s, {seconds * len(evidence.jobs)} due times")
     _print_counts("faults", struck)

@@ -39,7 +39,7 @@ class Evidence:
     rewrites: list
     journal: list[Line]
     journal_path: Path
-    supervisors: set[int]
+    supervisors: set[tuple[int, str]]
     adoptions: set[int]
     """The runs that a service took over from an earlier one."""
     duty_failures: list[dict]
@@ -67,13 +67,17 @@ class Evidence:
 
     @cached_property
     def recorded_starts(self):
-        """By key, the start that the record is about. Only the last can be that one."""
+        """By key, the start that the record is about. Only the last can be that one.
+
+        After a failover, the same node can get a forgotten attempt again and fail to start it.
+        """
         return {
             key: last
             for key, (*_, last) in self.starts.items()
             if (record := self.attempts.get(key))
             and (record.run_id, record.node) == (last.run, last.node)
             and record.status not in ("skipped", "missed")
+            and (record.started_at or not self.may_be_forgotten(last))
         }
 
     def may_be_forgotten(self, start):
