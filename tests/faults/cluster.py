@@ -15,7 +15,7 @@ from jobs.home import ATTEMPTS
 from jobs.settings import Settings
 from jobs.store.catalog.secrets import Vault
 from jobs.store.db.migrate import migrate
-from jobs.store.db.schema import attempts, job_versions, jobs, runs
+from jobs.store.db.schema import attempts, job_calls, job_versions, jobs, runs
 from jobs.store.store import Store
 from tests.faults.checks import each_second
 from tests.faults.workload import CALLED, DAMAGED, POOL, POOL_LIMIT, SURVIVAL
@@ -68,6 +68,11 @@ class Cluster:
                     return tx.execute(select(exists().where(condition))).scalar() == wanted
 
             wait_for(is_so)
+
+    def wait_while_calls_are_worked_off(self):
+        """On a busy machine, those that run in turn fall minutes behind."""
+        while oldest := self.rows(select(func.min(job_calls.c.id)))[0][0]:
+            self.wait_for_rows(job_calls.c.id == oldest, wanted=False)
 
     def apply(self, definitions):
         self._jobs = definitions

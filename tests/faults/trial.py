@@ -17,7 +17,6 @@ from tests.support.waiting import lines_of, wait_for
 
 _CALLS_AHEAD = 6 * SECOND  # After a longer fault, some come late and all at once.
 _UNFINISHED = (
-    schema.job_calls.c.id > 0,
     schema.jobs.c.next_run_at.is_not(None),
     schema.run_is_active,
 )
@@ -63,6 +62,7 @@ def run_trial(folder, database, faults, *, seed, quick_jobs, report=print):
         last_due = max(last_due, cluster.applied_at())
         schedule_calls_until(last_due)
         with suppress(AssertionError):  # The checks name whatever is left.
+            cluster.wait_while_calls_are_worked_off()
             for condition in _UNFINISHED:
                 cluster.wait_for_rows(condition, wanted=False)
         runs, attempts = cluster.rows(select(schema.runs)), cluster.rows(_ATTEMPTS)
