@@ -78,6 +78,7 @@ def add_victim(world, name, channel_url):
 def take_every_step(world, node):
     database, poll = world.store, world.settings.poll_interval
     wait_for(lambda: node.planner.step() != 0)
+    node.record()  # The planner has started some attempts itself.
     node.work_off()
     for duty in (
         node.heartbeat,
