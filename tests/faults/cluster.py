@@ -236,8 +236,10 @@ class Cluster:
         self._services.append(self._nodes[name])
 
     def _served(self, url, **settings):
-        timing = {"node_timeout": NODE_TIMEOUT, "survival": SURVIVAL, "forked": self._forked}
-        return Served(self._folder, url, web=False, address="127.0.0.1", **timing, **settings)
+        settings |= {"node_timeout": NODE_TIMEOUT, "survival": SURVIVAL}
+        return Served(
+            self._folder, url, web=False, address="127.0.0.1", forked=self._forked, **settings
+        )
 
     def _signal(self, name, number):
         self._nodes[name].process.send_signal(number)
