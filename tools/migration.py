@@ -1,4 +1,4 @@
-"""Drafts the migration for a change to jobs/store/schema.py.
+"""Drafts the migration for a change to jobs/store/db/schema.py.
 
 python -m tools.migration "Add the owner of a pool."
 """

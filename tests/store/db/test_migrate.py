@@ -1,6 +1,7 @@
 import shutil
 import sqlite3
 import stat
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -47,6 +48,13 @@ def next_release(monkeypatch, tmp_path):
         monkeypatch.setattr("jobs.store.db.migrate.resource_folder", lambda _: folder)
 
     return add
+
+
+def test_a_database_in_the_current_format_is_opened_without_alembic(world, monkeypatch):
+    for name in ("alembic", "alembic.config", "alembic.script"):
+        monkeypatch.setitem(sys.modules, name, None)
+    migrate(world.store)
+    assert world.add().name == "job"
 
 
 def test_migrations_build_the_declared_schema(world):
