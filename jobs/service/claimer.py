@@ -1,6 +1,6 @@
 """Claims attempts, and reads all that they need to start, in the caller's transaction."""
 
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from jobs.messages import Message
@@ -17,8 +17,10 @@ from jobs.rules.unreadable import Unreadable, readable_part
 from jobs.service.held_attempts import HeldAttempt
 from jobs.store.catalog import nodes, secrets, teams, versions
 from jobs.store.db.transaction import Transaction
-from jobs.store.queue.claim import ClaimedAttempt, Queue, put_back_attempts
+from jobs.store.queue.claim import ClaimedAttempt, Queue, put_back_attempts, scripts_due_now
 from jobs.store.queue.passing import passed_to
+
+_MOST_SCRIPTS_KEPT = 2000
 
 _Read = tuple[ClaimedAttempt, JobDefinition | Unreadable]
 
@@ -42,16 +44,25 @@ class Claimer:
         self.node = node
         self.jobs_left_to_others: set[str] = set()
         self._queue = Queue(node)
+        self._read_script = lru_cache(_MOST_SCRIPTS_KEPT)(versions.read_script)
+        """It goes by the stored text, so no change of a job can make it wrong."""
+
+    def read_ahead(self, tx: Transaction) -> None:
+        """Use the wait for a due time to parse the jobs that the next claims will take."""
+        for definition, step in scripts_due_now(tx, limit=_MOST_SCRIPTS_KEPT):
+            self._read_script(definition, step)
 
     def claim(self, tx: Transaction, room: Room) -> Claim:
         claimed = self._queue.claim(
             tx, room.free_slots, ahead=room.ahead, except_jobs=self.jobs_left_to_others
         )
+        if not claimed:
+            self._read_script.cache_clear()  # An idle node should not keep their memory.
         ahead = {each.attempt_id for each in claimed[room.free_slots :]}
-        read_script, cluster = cache(versions.read_script), cache(partial(nodes.current, tx))
+        cluster = cache(partial(nodes.current, tx))
         kept, left, went_too_far = [], [], False
         for each in claimed:
-            job = read_script(each.definition, each.step)
+            job = self._read_script(each.definition, each.step)
             is_ours = isinstance(job, JobDefinition) and self.node.may_run(job.script_type)
             if not is_ours and able_to_run(
                 (node for node in cluster() if node.takes(each.labels, each.pinned_node)), job

@@ -71,7 +71,9 @@ class Dispatcher:
         with self._turn, self._starting() as batch, self._store.write() as tx:
             yield tx
             if Signal.QUEUE in tx.signals and (room := self._room(is_early=bool(wait_until_due))):
-                self._claim_in(tx, room, batch)
+                size = self._claim_in(tx, room, batch) or 0
+                if wait_until_due and size > room.free_slots:
+                    self._claimer.read_ahead(tx)
             if wait_until_due:
                 self._executor.prepare(batch.attempts)
                 wait_until_due()

@@ -20,7 +20,11 @@ class Rescuer:
             rescue.lose_orphaned_attempts(tx, with_ended_leases=cutoff is not None)
         for name in lost:
             log.error("node.lost", node=name)
-        with self._store.write() as tx:
-            rescue.limit_lock_waits(tx, self._heartbeat.interval)
-            rescue.miss_unclaimable_attempts(tx)
+        # This search reads the whole queue, and on SQLite due runs would wait behind a writer.
+        with self._store.read() as tx:
+            lacks_a_node = bool(rescue.targets_without_a_node(tx))
+        if lacks_a_node:
+            with self._store.write() as tx:
+                rescue.limit_lock_waits(tx, self._heartbeat.interval)
+                rescue.miss_unclaimable_attempts(tx)
         return self._heartbeat.interval

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import ValidationError
 from pydantic_core import to_json
-from sqlalchemy import ColumnElement, Row, bindparam, delete, func, select, update
+from sqlalchemy import ColumnElement, Row, bindparam, delete, func, literal, select, update
 
 from jobs.model import refusals
 from jobs.model.access import Scope
@@ -79,7 +79,9 @@ def lock_definitions(tx: Transaction) -> None:
 
 
 def find(tx: Transaction, scope: Scope, id_or_name: str, *, lock: bool = False) -> StoredJob | None:
-    named = (jobs.c.id == id_or_name) | (jobs.c.name == id_or_name)
+    # With OR, a writer on PostgreSQL would read every job, since it uses one index at a time.
+    with_name = select(jobs.c.id).where(jobs.c.name == id_or_name).correlate(None)
+    named = jobs.c.id.in_([literal(id_or_name), with_name.scalar_subquery()])
     # The scope is tested on what was read, since the job may have moved during the wait for a lock.
     found = [job for job in where(tx, named, lock=lock) if scope.covers(job.team, job.id)]
     return min(found, key=lambda job: job.id != id_or_name, default=None)

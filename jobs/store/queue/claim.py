@@ -1,7 +1,7 @@
 """Hands waiting attempts to a node."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -85,6 +85,13 @@ class ClaimedAttempt(NamedTuple):
         return next((name for name, is_damaged in damaged.items() if is_damaged), None)
 
 
+class Target(NamedTuple):
+    """What an attempt asks of its node."""
+
+    labels: tuple[str, ...]
+    pinned_node: str | None
+
+
 class _Candidate(NamedTuple):
     """An attempt that could be claimed. The fields are in the order of its priority."""
 
@@ -132,18 +139,26 @@ _its_run = select(runs).where(runs.c.id == attempts.c.run_id).correlate(attempts
 _its_version = _its_run.where(
     job_versions.c.job_id == runs.c.job_id, job_versions.c.version == runs.c.job_version
 )
+_its_definition = Lookup(_its_version.with_only_columns(job_versions.c.definition))
 CLAIMED_COLUMNS = columns_for(
     ClaimedAttempt,
     attempts,
     attempt_id=attempts.c.id,
     params=Lookup(_its_run.with_only_columns(runs.c.params)),
     inputs=Lookup(_its_run.with_only_columns(runs.c.inputs)),
-    definition=Lookup(_its_version.with_only_columns(job_versions.c.definition)),
+    definition=_its_definition,
     state=Lookup(
         select(job_reports.c.state)
         .where(job_reports.c.job_id == attempts.c.job_id)
         .correlate(attempts)
     ),
+)
+_DUE_NOW = (
+    select(_its_definition, attempts.c.step)
+    .where(attempt_is_waiting, attempts.c.pool.is_(None), attempts.c.ready_at.is_(None))
+    .where(attempts.c.due_at == bindparam("now"))
+    .order_by(*READY_ORDER)
+    .limit(bindparam("limit"))
 )
 _next_retry = (
     select(attempts.c.ready_at)
@@ -278,6 +293,16 @@ def _best_in_range(
         if len(better) >= limit:
             break
     return sorted(({each.id: each for each in found} | better).values())[:limit]
+
+
+def scripts_due_now(tx: Transaction, *, limit: int) -> Iterable[tuple[str | None, str | None]]:
+    """Return the definition and the step of the waiting attempts that are due at this very time."""
+    return tx.execute(_DUE_NOW, {"now": tx.now, "limit": limit}).all()
+
+
+def waiting_targets(tx: Transaction) -> list[Target]:
+    query = select(*columns_for(Target, attempts)).where(attempt_is_waiting).distinct()
+    return list(map(Target._make, tx.execute(query)))
 
 
 def next_retry_time(tx: Transaction) -> datetime | None:

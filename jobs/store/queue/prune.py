@@ -7,7 +7,15 @@ from sqlalchemy import delete, exists, select
 
 from jobclock.durations import LONGEST
 from jobs.store.db.batch import among
-from jobs.store.db.schema import job_teams, job_versions, jobs, node_is_present, nodes, runs
+from jobs.store.db.schema import (
+    job_teams,
+    job_versions,
+    jobs,
+    node_is_present,
+    nodes,
+    run_is_active,
+    runs,
+)
 from jobs.store.db.transaction import Transaction
 
 KEPT_PER_JOB = 20
@@ -33,7 +41,7 @@ def own_retentions(tx: Transaction) -> dict[str, timedelta]:
 def find_expired_runs(
     tx: Transaction, *, cutoff: datetime, after: int, job_id: str | None = None
 ) -> ExpiredRuns:
-    """Look at the next batch of runs, by id: one job's, or those of jobs with no `keep_for`."""
+    """Look at the next ended runs, by id: one job's, or those of jobs with no `keep_for`."""
     same_job = runs.alias("same_job")
     oldest_kept = (
         select(same_job.c.id)
@@ -43,16 +51,18 @@ def find_expired_runs(
         .limit(1)
         .scalar_subquery()
     )
-    its_job = exists().where(jobs.c.id == runs.c.job_id)
-    dispensable = (runs.c.id < oldest_kept) | ~its_job
+    # For an EXISTS, PostgreSQL would read all the jobs again with each batch.
+    its_job = select(jobs.c.id).where(jobs.c.id == runs.c.job_id)
+    dispensable = (runs.c.id < oldest_kept) | its_job.scalar_subquery().is_(None)
     if job_id is None:
-        dispensable &= ~its_job.where(jobs.c.keep_seconds.is_not(None))
+        dispensable &= its_job.with_only_columns(jobs.c.keep_seconds).scalar_subquery().is_(None)
     query = select(runs.c.id, runs.c.finished_at, dispensable.label("dispensable"))
     if job_id is not None:
         query = query.where(runs.c.job_id == job_id)
-    batch = tx.execute(query.where(runs.c.id > after).order_by(runs.c.id).limit(_BATCH)).all()
-    old = [run for run in batch if run.finished_at and run.finished_at < cutoff]
-    more = len(batch) == _BATCH and bool(old or not any(run.finished_at for run in batch))
+    query = query.where(runs.c.id > after, ~run_is_active)
+    batch = tx.execute(query.order_by(runs.c.id).limit(_BATCH)).all()
+    old = [run for run in batch if run.finished_at < cutoff]
+    more = len(batch) == _BATCH and bool(old)
     return ExpiredRuns([run.id for run in old if run.dispensable], batch[-1].id if more else None)
 
 

@@ -28,6 +28,7 @@ from jobs.store.db.schema import (
     runs,
 )
 from jobs.store.db.transaction import Transaction
+from jobs.store.queue.claim import Target, waiting_targets
 from jobs.store.queue.finish import end_waiting_attempts, update_runs
 from jobs.store.queue.locking import lock_runs
 from jobs.store.queue.record import Outcome, record_results
@@ -111,16 +112,21 @@ def _last_heard(tx: Transaction, orphan: Row[*tuple[Any, ...]]) -> datetime:
     return min(last, tx.now)
 
 
+def targets_without_a_node(tx: Transaction) -> dict[Target, list[datetime]]:
+    """Return what waiting attempts ask for in vain, and when each node that had it was heard."""
+    cluster = node_store.current(tx)
+    found = {}
+    for target in waiting_targets(tx):
+        suitable = [node for node in cluster if node.suits(*target)]
+        if not any(node.present for node in suitable):
+            found[target] = [node.heartbeat_at for node in suitable]
+    return found
+
+
 def miss_unclaimable_attempts(tx: Transaction) -> None:
     """End the attempts that have found no matching node within their job's catch-up window."""
-    cluster = node_store.current(tx)
-    targets = select(attempts.c.labels, attempts.c.pinned_node).where(attempt_is_waiting).distinct()
-    for labels, pinned_node in tx.execute(targets).all():
-        suitable = [node for node in cluster if node.suits(labels, pinned_node)]
-        if any(node.present for node in suitable):
-            continue
-        # Days spent in a pool's queue do not count, or a restart would empty that queue.
-        last_heard = [node.heartbeat_at for node in suitable]
+    # Days spent in a pool's queue do not count, or a restart would empty that queue.
+    for (labels, pinned_node), last_heard in targets_without_a_node(tx).items():
         waiting = (
             select(*attempts.c["id", "run_id", "due_at", "ready_at"], jobs.c.rules)
             .outerjoin_from(attempts, jobs, jobs.c.id == attempts.c.job_id)

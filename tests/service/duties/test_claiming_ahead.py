@@ -96,3 +96,18 @@ def test_a_stop_or_pause_holds_for_what_comes_back(world, burst):
     wait_for(lambda: node.held.slots_in_use == 2)
     node.dispatcher.step()
     assert [world.runs(name)[0].status for name in "cde"] == ["stopped", "skipped", "queued"]
+
+
+def test_the_jobs_of_a_burst_are_all_parsed_before_their_due_time(
+    world, burst, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("jobs.service.duties.dispatch.MOST_AHEAD", 1)
+    (tmp_path / "go").touch()
+    node = burst()
+    assert claimed_jobs(world) == list("abc")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("jobs.store.catalog.versions.read_definition", pytest.fail)
+        node.record()
+        node.work_off()
+    assert [world.story(name) for name in "abcde"] == [["succeeded"]] * 5

@@ -2,8 +2,11 @@
 
 from sqlalchemy import event, text
 
+from jobs.model.access import EVERYTHING
 from jobs.model.attention import AttentionQuery
 from jobs.model.run import Status
+from jobs.store.catalog import jobs
+from jobs.store.queue import prune
 from jobs.store.queue.claim import Queue, next_retry_time
 from jobs.store.queue.record import Outcome, record_results
 from tests.support.marks import on_postgres, on_sqlite
@@ -22,6 +25,9 @@ HISTORY = """
 ROWS_READ = """
     SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables
     WHERE relname IN ('runs', 'attempts')
+"""
+JOBS_READ = """
+    SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'jobs'
 """
 
 
@@ -103,3 +109,32 @@ def test_a_claim_does_not_pass_over_the_retries_that_wait(world):
         assert next_retry_time(tx) > world.now
         read = tx.execute(text(ROWS_READ)).scalar() - before if tx.on_postgres else len(work)
     assert 0 < read < 100
+
+
+def add_many_jobs(world):
+    many = [{"name": f"job-{number}", "script": "true"} for number in range(2000)]
+    world.admin.apply(ADMIN, {"jobs": many})
+    world.sql("ANALYZE")
+
+
+@on_postgres
+def test_a_writer_finds_a_job_by_id_or_name_without_reading_the_others(world):
+    job = world.add()
+    add_many_jobs(world)
+    with world.store.write() as tx:
+        before = tx.execute(text(JOBS_READ)).scalar()
+        for key in (job.id, job.name):
+            assert jobs.find(tx, EVERYTHING, key, lock=True).id == job.id
+        assert 0 < tx.execute(text(JOBS_READ)).scalar() - before < 20
+
+
+@on_postgres
+def test_the_search_for_old_runs_reads_only_their_own_jobs(world):
+    world.add()
+    add_many_jobs(world)
+    world.sql(HISTORY, job=world.job().id)
+    world.sql("ANALYZE")
+    with world.store.read() as tx:
+        before = tx.execute(text(JOBS_READ)).scalar()
+        assert prune.find_expired_runs(tx, cutoff=world.now, after=0).expired
+        assert 0 < tx.execute(text(JOBS_READ)).scalar() - before < 2000

@@ -88,3 +88,11 @@ def test_a_node_frozen_halfway_through_a_batch_does_not_keep_its_locks(world, da
             return world.story() == ["lost:node_lost"]
 
         wait_for(rescued)
+
+
+def test_the_rescuer_misses_a_run_for_which_no_node_has_come(world):
+    world.add(target="gpu", catch_up_window="1h")
+    world.start()
+    world.advance(minutes=61)
+    watch(world, world.heartbeat, world.heartbeat.interval)
+    assert world.story() == ["missed:no_node"]

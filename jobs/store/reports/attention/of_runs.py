@@ -31,6 +31,7 @@ from jobs.store.db.schema import (
 )
 from jobs.store.db.scopes import in_scope
 from jobs.store.db.transaction import Transaction
+from jobs.store.queue.claim import waiting_targets
 from jobs.store.reports import waiting
 from jobs.store.reports.sample import sample
 
@@ -163,11 +164,10 @@ def _long_queued(
 
 
 def _no_node_takes_it(tx: Transaction, cluster: Sequence[Node]) -> ColumnElement[bool]:
-    targets = select(attempts.c.labels, attempts.c.pinned_node).where(attempt_is_waiting).distinct()
     unserved = (
         attempts.c.labels.is_not_distinct_from(literal(labels or None, attempts.c.labels.type))
         & attempts.c.pinned_node.is_not_distinct_from(pinned_node)
-        for labels, pinned_node in tx.execute(targets).all()
+        for labels, pinned_node in waiting_targets(tx)
         if not any(node.takes(labels, pinned_node) for node in cluster)
     )
     return or_(false(), *unserved)
