@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Table, Text, cast, insert, literal, make_url, select
 
 from benchmarks.bursts import NewDatabase
-from benchmarks.figures import Burst, due_in
+from benchmarks.figures import Burst
 from benchmarks.ours import cluster
 from jobs.store.db.schema import attempts, job_versions, jobs, runs
 from jobs.store.db.transaction import Transaction
@@ -57,7 +57,7 @@ def _p99(url: str) -> float:
 def _filled(url: str, fill: Callable[[Transaction], None]) -> str:
     """The rows are written straight into the tables, since applying them would take minutes."""
     with cluster(url) as running:
-        running.api.add("true", "stored", cron=f"{due_in(36_000):%-M %-H} * * *")
+        running.store_jobs(1)
     with closing(running.database), running.database.write() as tx:
         fill(tx)
     return url
@@ -77,7 +77,7 @@ def _copy_job(tx: Transaction, count: int) -> None:
     for table, key in ((jobs, "id"), (job_versions, "job_id")):
         name = "copy-" + cast(number := _numbers(count), Text)
         values = {**dict(table.c.items()), key: name, "name": name}
-        _insert(tx, table, values, table.c.name == "stored", number > table.c.version - 1)
+        _insert(tx, table, values, table.c.name == "stored-0", number > table.c.version - 1)
 
 
 def _add_retries(tx: Transaction, count: int) -> None:

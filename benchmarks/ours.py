@@ -43,6 +43,13 @@ class Cluster:
         tasks = 32 * len(self.nodes)
         self.api.execute("time:sleep", args=[0.3 + 0.3 * len(self.nodes)], tasks=tasks, **WARM)
 
+    def store_jobs(self, count: int) -> None:
+        """They are daily jobs, and not due for the next ten hours."""
+        cron = f"{due_in(36_000):%-M %-H} * * *"
+        jobs = [{"name": f"stored-{n}", "script": "true", "cron": cron} for n in range(count)]
+        self.api.api.timeout = None
+        self.api.call("POST", "/apply", {"jobs": jobs})
+
     def burst(self, count: int, work: str, *, distinct: bool = False) -> list[float]:
         """The lateness of `count` jobs that are due at once."""
         due = due_in(4 + count / (350 if distinct else 700))

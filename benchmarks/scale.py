@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import exists, func, insert, literal, select, update
 
 from benchmarks.bursts import NewDatabase, peer
-from benchmarks.figures import Burst, due_in
+from benchmarks.figures import Burst
 from benchmarks.ours import Cluster, cluster
 from jobs.store.db.schema import attempts, jobs, runs
 from jobs.store.db.transaction import Transaction
@@ -27,14 +27,8 @@ def measure(sqlite: NewDatabase) -> dict[str, Any]:
         figures["small database"] = _responsiveness(small)
     url = sqlite()
     with cluster(url) as large:
-        later = due_in(36_000)
-        stored = [
-            {"name": f"stored-{n}", "script": "true", "cron": f"{later:%-M %-H} * * *"}
-            for n in range(JOBS)
-        ]
-        large.api.api.timeout = None
         figures["storing, s"] = {
-            "jobclock": _seconds(lambda: large.api.call("POST", "/apply", {"jobs": stored})),
+            "jobclock": _seconds(lambda: large.store_jobs(JOBS)),
             "APScheduler": peer("apscheduler_storing", JOBS, "no-op", sqlite())[0],
         }
         figures["idle after the apply"] = large.idle_cost()

@@ -2,6 +2,7 @@
 
 import time
 from datetime import timedelta
+from secrets import token_hex
 from statistics import median
 from typing import Any
 
@@ -65,12 +66,15 @@ def lone(url: str, *, seconds: int, beside: str | None = None, **fields: Any) ->
     return {"median_ms": median(lateness) * 1000, "p99_ms": percentile(lateness, 99) * 1000}
 
 
-def idle(url: str) -> dict[str, float]:
+def idle(url: str) -> dict[str, Any]:
+    """A first start also loads the code that makes the tables and invites the first admin."""
     with cluster(url) as running:
-        cron = f"{due_in(36_000):%-M %-H} * * *"
-        stored = [{"name": str(number), "script": "true", "cron": cron} for number in range(100)]
-        running.api.call("POST", "/apply", {"jobs": stored})
-        return running.idle_cost(seconds=30)
+        running.store_jobs(100)
+        first = running.idle_cost(seconds=30)
+        admin = {"name": "admin", "role": "admin", "password": token_hex()}
+        running.api.call("POST", "/users", admin)
+    with cluster(url) as running:
+        return {"first start": first, "later start": running.idle_cost(seconds=30)}
 
 
 def soak(url: str, *, minutes: int, per_second: int = 200) -> dict[str, Any]:

@@ -54,9 +54,7 @@ def _beside_a_released_node(url: str) -> dict[str, float]:
 
 
 def _fill(old: Cluster) -> None:
-    cron = f"{due_in(36_000):%-M %-H} * * *"
-    stored = [{"name": str(number), "script": "true", "cron": cron} for number in range(_JOBS)]
-    old.api.call("POST", "/apply", {"jobs": stored})
+    old.store_jobs(_JOBS)
     add_history(old, days=_DAYS)
 
 
