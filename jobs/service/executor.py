@@ -59,6 +59,10 @@ class Executor:
     def has_backlog(self) -> bool:
         return any(each.is_ahead and not each.started_at for each in self.running)
 
+    def in_a_burst(self) -> bool:
+        """Say whether attempts are starting as fast as the node can start them."""
+        return self.has_backlog or self.pace.ahead() > 0
+
     def work_as(self, node_id: str) -> None:
         """Kill what was claimed under any earlier id, since other nodes may be retrying it."""
         with self._lock:

@@ -169,7 +169,7 @@ class Service:
                 [Signal.CALLS, Signal.SCHEDULES],
             ),
             Loop("check_lateness", LatenessChecker(store, poll=poll), runs_while_draining=True),
-            Loop("check_jobs", JobChecker(store), woken_every=_HOURLY),
+            Loop("check_jobs", JobChecker(store, self._executor.in_a_burst), woken_every=_HOURLY),
             Loop("send_alerts", self._alert_sender, [Signal.ALERTS], runs_while_draining=True),
             Loop("listen", self._listener, runs_while_draining=True),
         ]

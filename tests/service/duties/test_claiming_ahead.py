@@ -54,6 +54,7 @@ def test_what_finds_no_slot_goes_back_and_later_runs_once(world, burst, tmp_path
     assert claimed_jobs(world) == list("abcde")
 
     wait_for(lambda: node.held.slots_in_use == 2)
+    wait_for(lambda: not node.executor.in_a_burst())
     node.dispatcher.step()
     assert claimed_jobs(world) == list("ab")
 
