@@ -41,8 +41,6 @@ _LINKS = {"calendars": Link.BLACKOUT, "channels": Link.CHANNEL}
 _NO_VALUE = message(
     "no_value_yet", "This does not exist and no value is given for it, so it is not created."
 )
-
-
 _NOT_COMPARED = message("value_not_compared", "The value is compared only for an admin.")
 _TEAM_IS_KEPT = message(
     "team_is_kept", "Its source no longer has this team. Pruning keeps teams, so remove it by hand."
@@ -257,7 +255,8 @@ class ResourcePlan:
         fields = []
         if old:
             before = {"language": old.language, "timezone": old.timezone, "default": old.is_default}
-            fields = _differences(before, self._settings_of(entry))
+            after = entry.model_dump(include=set(before)) | {"timezone": self._zone_of(entry)}
+            fields = _differences(before, after)
             fields += self._hidden_change("channels", name, old.sealed, entry.url.value)
         self._note("channels", name, entry, fields)
 
@@ -315,17 +314,17 @@ class ResourcePlan:
             ResourceWarning(section=section, name=name, code=warning.code, detail=str(warning))
         )
 
-    def _settings_of(self, entry: ChannelEntry) -> dict[str, Any]:
-        zone = entry.timezone or self._settings.timezone
-        return {"language": entry.language, "timezone": zone, "default": entry.default}
+    def _zone_of(self, entry: ChannelEntry) -> str:
+        return entry.timezone or self._settings.timezone
 
     def _save_channel(self, name: str, entry: ChannelEntry, author: Actor) -> None:
         old, url = self._channels.get(name), entry.url.value
         if old and (url is None or self._holds(name, old.sealed, url)):
-            address = old.service, old.sealed  # The result of its last try then stays too.
+            service, sealed = old.service, old.sealed  # The result of its last try then stays too.
         else:
-            address = service_of(url or ""), self._vault.seal(url or "")
-        channel = StoredChannel(name, *address, *self._settings_of(entry).values())
+            service, sealed = service_of(url or ""), self._vault.seal(url or "")
+        zone = self._zone_of(entry)
+        channel = StoredChannel(name, service, sealed, entry.language, zone, entry.default)
         save_channel(self._tx, channel, by=author.name)
 
     def _remove(self, section: Section, name: str) -> None:

@@ -67,12 +67,7 @@ def _ends_plainly(script: str) -> bool:
 
 
 def _folder(workdir: str) -> str:
-    """Quote a folder for the shell, except for a leading
-
-     or
-
-    user.
-    """
+    """Quote a folder for the shell, except for a leading `~` or `~user`."""
     home, slash, rest = workdir.partition("/")
     if re.fullmatch(r"~[\w.-]*", home):
         return home + slash + (rest and _word(rest))
