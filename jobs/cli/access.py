@@ -7,6 +7,7 @@ import typer
 
 from jobs.cli.options import (
     DurationOption,
+    InTeamOption,
     JsonOption,
     NameArgument,
     RoleOption,
@@ -56,9 +57,7 @@ def create_token(
     name: NameArgument,
     role: RoleOption,
     expires_in: DurationOption = None,
-    team: Annotated[
-        str | None, typer.Option(metavar="TEAM", help=_("The role holds only in this team."))
-    ] = None,
+    team: InTeamOption = None,
     jobs: Annotated[
         list[str] | None,
         typer.Option(

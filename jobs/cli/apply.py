@@ -15,6 +15,7 @@ from jobs.cli.options import (
     JsonOption,
     RecursiveOption,
     UserOption,
+    refuse_empty,
 )
 from jobs.cli.remote import connect
 from jobs.cli.terminal import note, print_json, progress, say, warn
@@ -47,7 +48,9 @@ def apply(
     team: Annotated[
         str | None,
         typer.Option(
-            metavar="TEAM", help=_("All of it belongs to this team, and nothing else is touched.")
+            metavar="TEAM",
+            callback=refuse_empty,
+            help=_("All of it belongs to this team, and nothing else is touched."),
         ),
     ] = None,
     recursive: RecursiveOption = False,

@@ -11,11 +11,25 @@ from jobs.formats.format import Format
 from jobs.i18n import _
 from jobs.model import refusals
 
+
+def refuse_empty(option: typer.CallbackParam, text: str | None) -> str | None:
+    """An empty team, as from a variable that is not set, would mean the whole installation."""
+    if text is not None and not text.strip():
+        raise InvalidInputError.at(option.opts[0], refusals.EMPTY)
+    return text
+
+
 JsonOption = Annotated[bool, typer.Option("--json", help=_("Write JSON, for scripts."))]
 NameArgument = Annotated[str, typer.Argument(metavar="NAME")]
 NameOption = Annotated[str | None, typer.Option(metavar="NAME")]
 RoleOption = Annotated[str, typer.Option(metavar="viewer|operator|admin")]
-TeamOption = Annotated[str | None, typer.Option("--team", metavar="TEAM")]
+TeamOption = Annotated[str | None, typer.Option("--team", metavar="TEAM", callback=refuse_empty)]
+InTeamOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="TEAM", callback=refuse_empty, help=_("The role holds only in this team.")
+    ),
+]
 TimeOption = Annotated[str | None, typer.Option(metavar="TIME")]
 FromOption = Annotated[str | None, typer.Option("--from", "--since", metavar="TIME")]
 ToOption = Annotated[str | None, typer.Option("--to", "--until", metavar="TIME")]

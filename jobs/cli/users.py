@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.cli.options import JsonOption, NameArgument, RoleOption, list_command
+from jobs.cli.options import InTeamOption, JsonOption, NameArgument, RoleOption, list_command
 from jobs.cli.remote import connect
 from jobs.cli.tables import print_list
 from jobs.cli.teams import roles_in_words
@@ -17,10 +17,6 @@ from jobs.messages import message
 
 if TYPE_CHECKING:
     from jobs.model.user import User
-
-InTeamOption = Annotated[
-    str | None, typer.Option(metavar="TEAM", help=_("The role holds only in this team."))
-]
 
 users = typer.Typer(help=_("List, add, change and remove the console's users."))
 

@@ -156,7 +156,6 @@ class Client:
         `expected_version` is the `version` of a dry run, whose changes must still be the same.
         """
         newer = {
-            "team": team,
             "teams": teams,
             "calendars": calendars,
             "channels": channels,
@@ -165,6 +164,7 @@ class Client:
         body = {
             # A node of release 0.1.0 refuses these, even if they are empty.
             **_given(**newer),
+            **_unless_none(team=team),
             "jobs": [job.to_data() if isinstance(job, Job) else job for job in jobs],
             "pools": pools or {},
             "source": source,
@@ -297,7 +297,7 @@ class Client:
         With `tail`, begin with that many of the last lines that it has written so far.
         """
         # A node of release 0.1.0 refuses `step`, even if it is null.
-        query = {"task": task, "attempt": attempt, **({} if step is None else {"step": step})}
+        query = {"task": task, "attempt": attempt, **_unless_none(step=step)}
         if follow or tail is not None:
             yield from self._poller.output(run_id, query, follow=follow, tail=tail)
             return
@@ -454,7 +454,7 @@ class Client:
     ) -> NewToken:
         """With `team` or `jobs`, the role holds only there."""
         # An empty list is sent and refused. Left out, it would give the role everywhere.
-        scope = {name: each for name, each in (("team", team), ("jobs", jobs)) if each is not None}
+        scope = _unless_none(team=team, jobs=jobs)
         body = {"name": name, "role": role, "expires_at": expires_at, "expires_in": expires_in}
         return self._api.ask(NewToken, "POST", "/tokens", body=body | scope)
 
@@ -540,9 +540,13 @@ class Client:
         self._api.delete(path("pools", name))
 
 
-def _expecting(version: str | int | None) -> dict[str, str | int]:
+def _expecting(version: str | int | None) -> dict[str, object]:
     """Leave the field out unless it is wanted, since a node of release 0.1.0 refuses it."""
-    return {} if version is None else {"expected_version": version}
+    return _unless_none(expected_version=version)
+
+
+def _unless_none(**fields: object) -> dict[str, object]:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _given(**fields: object) -> dict[str, object]:

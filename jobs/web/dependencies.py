@@ -38,7 +38,8 @@ PathName = Annotated[str, AfterValidator(lambda name: unquote(name))]
 
 
 TeamName = Annotated[
-    SearchText | None, Query(description="The default is no team, or the caller's only one.")
+    SearchText | None,
+    Query(min_length=1, description="The default is no team, or the caller's only one."),
 ]
 
 

@@ -5,6 +5,10 @@ import json
 import pytest
 import yaml
 
+from jobs.client import Client
+from jobs.errors import InvalidInputError
+from tests.support.served import TOKEN
+
 pytestmark = pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 
 
@@ -56,3 +60,28 @@ def test_an_export_can_be_checked_and_applied_by_the_admin_and_by_the_team(servi
     cli("check", file, "--team", "two", "--strict")
     file.write_text("jobs: []\nchannels: {chat: {url: nonsense}}")
     assert "export.yaml:2: channels.chat.url" in service.cli("apply", file, "--team", "two").stderr
+
+
+def test_an_empty_team_never_means_the_whole_installation(service, tmp_path):
+    cli, file = succeeding(service), tmp_path / "jobs.yaml"
+    file.write_text("jobs: [{name: job, script: 'true'}]")
+    cli("secrets", "set", "KEY", stdin="the installation's")
+    cli("users", "add", "guest", "--role", "viewer", stdin="correct horse")
+    before = service.call("GET", "/audit")
+    for command in (
+        ["users", "add", "lead", "--role", "admin"],
+        ["users", "set-role", "guest", "admin"],
+        ["tokens", "create", "ci", "--role", "admin"],
+        ["secrets", "remove", "KEY"],
+        ["add", "job", "true"],
+        ["apply", str(file)],
+    ):
+        done = service.cli(*command, "--team", "", stdin="correct horse")
+        assert (done.returncode, done.stderr) == (2, "error: --team: This cannot be empty.\n")
+
+    with Client(service.url, TOKEN) as client:
+        with pytest.raises(InvalidInputError, match="team"):
+            client.apply([{"name": "job", "script": "true"}], team="")
+        with pytest.raises(InvalidInputError, match="team"):
+            client.delete_secret("KEY", team="")
+    assert service.call("GET", "/audit") == before
