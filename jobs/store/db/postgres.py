@@ -136,8 +136,12 @@ def _set_up(connection: Any, entry: ConnectionPoolEntry) -> None:
         connection.commit()
 
 
-def _replace_if_ended(connection: Any, *_: object) -> None:
+def _replace_if_ended(connection: Any, entry: ConnectionPoolEntry, _: object) -> None:
     """A restart or a time-out ends a connection. Unlike `pool_pre_ping`, this makes no query."""
+    # A new one is left to fail in use. The pool would give up on it as if for a bug of ours.
+    if not entry.info.get("was_used"):
+        entry.info["was_used"] = True
+        return
     try:
         connection.pgconn.consume_input()  # This reads the server's last words, if it had any.
         connection.pgconn.consume_input()  # This one meets the end of the stream.

@@ -4,9 +4,9 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
-from sqlalchemy import text
+from sqlalchemy import event, text
 
-from jobs.errors import JobclockError
+from jobs.errors import JobclockError, UnavailableError
 from jobs.store.db.database import Database
 from jobs.store.db.migrate import migrate
 from jobs.store.db.types import UNREADABLE_TIME
@@ -130,3 +130,17 @@ def test_a_refused_write_ends_a_connection_that_was_read_only_from_its_start(
         owner.execute(f"{change} = off")  # This holds only for new connections.
         with database.write() as tx:
             tx.execute(text("CREATE TABLE wanted ()"))
+
+
+@on_postgres
+def test_new_connections_that_are_cut_at_once_are_an_outage(database_url):
+    with closing(Database(database_url)) as database, closing(Database(database_url)) as other:
+
+        @event.listens_for(database.engine, "checkout", insert=True)
+        def cut(connection, *_):
+            with other.read() as tx:
+                end = text("SELECT pg_terminate_backend(:pid, 10000)")
+                tx.execute(end, {"pid": connection.info.backend_pid})
+
+        with pytest.raises(UnavailableError), database.write():
+            pass
