@@ -30,7 +30,6 @@ class PostgresServer:
 
         It begins empty, as a base backup of another server, or as its streaming replica.
         """
-        self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="jobclock-postgres-"))
         # A checkpoint must not remove the log that a new replica has yet to fetch.
         self._options = f"-h 127.0.0.1 -k {self.folder} -c wal_keep_size=64MB"
@@ -48,6 +47,7 @@ class PostgresServer:
             self._run(
                 "initdb", "-U", "jobclock", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"
             )
+        self.port = free_port()  # This comes last, since a connection can take the port meanwhile.
 
     def __enter__(self):
         self.start()
